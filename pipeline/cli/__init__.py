@@ -1,0 +1,1 @@
+"""One small module per command group: parse, call, print."""

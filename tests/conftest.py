@@ -1,0 +1,94 @@
+"""Runs the real command in a scratch HOME with a cleared environment."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+import tomlkit
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+START = datetime(2026, 3, 2, 9, tzinfo=UTC)
+
+needs_shared = pytest.mark.skipif(not (SHARED / "corpora").is_dir(), reason="the outside corpora are not present")
+
+
+def day(number, hours=0):
+    return START + timedelta(days=number, hours=hours)
+
+
+class Nightcap:
+    """One person's machine: a HOME, a folder of transcripts and a project."""
+
+    def __init__(self, folder):
+        self.user = folder / "user"
+        self.home = self.user / ".nightcap"
+        self.transcripts = folder / "transcripts"
+        self.project = folder / "shop"
+        for path in (self.user, self.transcripts, self.project / ".git"):
+            path.mkdir(parents=True)
+        self.env = {"HOME": str(self.user), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+        self.command = [str(Path(sys.executable).with_name("nightcap"))]
+
+    def __call__(self, *arguments, code=0, stdin="", env=None, cwd=None):
+        done = subprocess.run(
+            [*self.command, *map(str, arguments)],
+            input=stdin,
+            env=self.env | (env or {}),
+            cwd=cwd or self.project,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+        )
+        assert code is None or done.returncode == code, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def configure(self, **settings):
+        self.home.mkdir(exist_ok=True)
+        settings.setdefault("sources", [{"type": "messages", "path": str(self.transcripts)}])
+        (self.home / "config.toml").write_text(tomlkit.dumps(settings))
+
+    def session(self, name, *turns, at=START, cwd=None):
+        """Write, or add to, a transcript. A turn is the person's text, or a dict in the `messages` format."""
+        with (self.transcripts / f"{name}.jsonl").open("a", encoding="utf-8") as file:
+            for index, turn in enumerate(turns):
+                line = {"role": "user", "content": turn} if isinstance(turn, str) else turn
+                when = (at + timedelta(seconds=index)).isoformat()
+                print(json.dumps({"timestamp": when, "cwd": str(cwd or self.project)} | line), file=file)
+
+    def run(self, now, *arguments, **options):
+        return self.json("run", "--now", now.isoformat(), *arguments, **options)
+
+    def texts(self, state="active"):
+        return sorted(entry["text"] for entry in self.json("list", "--all") if entry["state"] == state)
+
+    def context(self, cwd=None):
+        return self("context", "--cwd", cwd or self.project).stdout
+
+    def memory_file(self):
+        (path,) = self.home.glob("memory/projects/shop-*/MEMORY.md")
+        return path
+
+
+@pytest.fixture
+def nightcap(tmp_path):
+    return Nightcap(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def scratch_environment(tmp_path_factory, monkeypatch):
+    """No test can reach the real agent homes or keys, even when it calls the package directly."""
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_TOKEN")) or name.startswith(
+            ("CODEX", "CLAUDE", "HERMES", "NIGHTCAP", "OPENAI", "ANTHROPIC", "XDG_")
+        ):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
