@@ -1,0 +1,1 @@
+"""Phase 1: from an idle session to grounded raw memories."""

@@ -1,0 +1,49 @@
+"""Names what happened to entries, for reports and the log."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pipeline.memory.entry import IN_REVIEW, Book, Entry
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    id: str
+    change: str
+    scope: str
+    text: str
+    reason: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.change:<10} {self.id}  {self.text}" + (f"  ({self.reason})" if self.reason else "")
+
+
+def change(entry: Entry, name: str, reason: str = "") -> Change:
+    return Change(entry.id, name, entry.scope, entry.text, reason)
+
+
+def _name(old: Entry | None, new: Entry) -> str | None:
+    if old is None or old.state != new.state:
+        if new.state != "active":
+            return new.state
+        return "added" if old is None else "approved" if old.state in IN_REVIEW else "restored"
+    differences = {
+        "approved": old.authority != new.authority,
+        "pinned" if new.pinned else "unpinned": old.pinned != new.pinned,
+        "restated": old.evidence != new.evidence,
+        "reworded": old.text != new.text,
+        "flagged": old.flag != new.flag and bool(new.flag),
+        "checked": old.checks != new.checks,
+    }
+    return next((name for name, differs in differences.items() if differs), None)
+
+
+def between(before: Book, after: Book) -> Iterator[Change]:
+    for entry in after.entries.values():
+        old = before.entries.get(entry.id)
+        if old is not entry and (name := _name(old, entry)):
+            moved = old is None or old.state != entry.state
+            yield change(entry, name, entry.flag if name == "flagged" else entry.reason if moved else "")
+    aliases = {alias: entry.id for entry in after.entries.values() for alias in entry.aliases}
+    for id_ in sorted(before.entries.keys() - after.entries.keys()):
+        yield change(before.entries[id_], "merged", f"into {aliases.get(id_, 'another entry')}")

@@ -1,0 +1,88 @@
+"""Archives entries that nobody has used for a while, and brings back those that are cited again."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+
+from pipeline.config import Config, DecayConfig
+from pipeline.home import GLOBAL
+from pipeline.memory.entry import IN_REVIEW, Book, Entry
+from pipeline.memory.markdown import ID
+
+UNUSED = "not cited"
+
+_WRAPPED = re.compile(
+    r"<oai-mem-citation>.{0,8000}?(?:</oai-mem-citation>|\Z)|<cc-memory\b.{0,4000}?</cc-memory>", re.S
+)
+# A whole tag, with authority and date, is a copy of the summary and no citation.
+_PLAIN = re.compile(rf"\[{ID}(?:[,;] ?{ID}| {ID})*\]")
+# The name that an entry has as a file in Claude Code's memory folder.
+_TOPIC_FILE = re.compile(r"\bnightcap-([0-9a-z]{6})\.md\b")
+
+
+def topic_file_ids(text: str) -> set[str]:
+    return {f"m:{name}" for name in _TOPIC_FILE.findall(text)}
+
+
+def citations_in(reply: str) -> set[str]:
+    """The ids that one of the assistant's replies cites."""
+    if "m:" not in reply and "nightcap-" not in reply:
+        return set()
+    cited = " ".join([*_WRAPPED.findall(reply), *_PLAIN.findall(reply)])
+    return set(re.findall(rf"\b{ID}\b", cited)) | topic_file_ids(cited)
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What the ledger knows of when entries and projects were used."""
+
+    started: Mapping[str, datetime] = field(default_factory=dict)
+    cited: Mapping[str, datetime] = field(default_factory=dict)
+    days: Mapping[str, frozenset[date]] = field(default_factory=dict)
+
+    def last_cited(self, entry: Entry) -> datetime | None:
+        return max((self.cited[id_] for id_ in (entry.id, *entry.aliases) if id_ in self.cited), default=None)
+
+    def last_used(self, entry: Entry) -> datetime:
+        return max(entry.last_said, self.last_cited(entry) or entry.said)
+
+    def elapsed(self, scope: str, since: datetime, now: datetime, rules: DecayConfig) -> timedelta:
+        if not rules.active_days_only:
+            return now - since
+        days = frozenset().union(*self.days.values()) if scope == GLOBAL else self.days.get(scope, frozenset())
+        return timedelta(days=sum(since.date() < day <= now.date() for day in days))
+
+    def time_left(self, entry: Entry, now: datetime, rules: DecayConfig) -> timedelta | None:
+        """None for an entry that never expires."""
+        if entry.pinned or (rules.keep_stated and entry.authority == "stated"):
+            return None
+        clock = max(self.started.get(entry.id, now), self.last_used(entry))
+        return timedelta(days=rules.days) - self.elapsed(entry.scope, clock, now, rules)
+
+
+def _aged(entry: Entry, usage: Usage, now: datetime, config: Config) -> Entry | None:
+    if entry.state == "active":
+        left = usage.time_left(entry, now, config.decay)
+        if left is not None and left <= timedelta(0):
+            return entry.moved("archived", now, f"{UNUSED} for {config.decay.days} days")
+    elif entry.state == "archived" and (cited := usage.last_cited(entry)):
+        recent = usage.elapsed(entry.scope, cited, now, config.decay) < timedelta(days=config.decay.days)
+        if recent and (entry.reason.startswith(UNUSED) or cited > (entry.since or now)):
+            return entry.moved("active", now, "cited again")
+    # The person's own words wait for the person.
+    elif entry.state in IN_REVIEW and not (entry.state == "competing" and entry.authority == "stated"):
+        waited = now - (entry.since or now)
+        return entry.moved("dismissed", now, "never reviewed") if waited.days >= config.review.expire_days else None
+    return None
+
+
+def decay(book: Book, usage: Usage, now: datetime, config: Config) -> Book:
+    return book.with_entries(filter(None, (_aged(entry, usage, now, config) for entry in book.entries.values())))
+
+
+def expiring(book: Book, usage: Usage, now: datetime, rules: DecayConfig) -> list[tuple[Entry, timedelta]]:
+    """Active entries in the last quarter of their time, soonest first."""
+    times = ((entry, usage.time_left(entry, now, rules)) for entry in book.active())
+    soon = [(entry, left) for entry, left in times if left is not None and left <= timedelta(days=rules.days / 4)]
+    return sorted(soon, key=lambda pair: pair[1])

@@ -1,0 +1,134 @@
+"""An entry, its evidence, and the book of entries that makes one scope."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal
+
+from pipeline.redact import redact
+from pipeline.text import one_line
+
+Authority = Literal["stated", "tool", "inferred", "unknown"]
+Kind = Literal["preference", "convention", "fact", "procedure", "pitfall"]
+State = Literal["active", "stale", "proposed", "competing", "superseded", "archived", "dismissed", "forgotten"]
+CheckKind = Literal["static", "runtime", "log", "fingerprint", "http"]
+
+RANK: dict[Authority, int] = {"unknown": 0, "inferred": 1, "tool": 2, "stated": 3}
+IN_REVIEW: tuple[State, ...] = ("proposed", "competing")
+# Kept only so that the same memory is not learned again.
+TOMBSTONES: tuple[State, ...] = ("dismissed", "forgotten")
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """One occasion on which a memory was said."""
+
+    quote: str
+    speaker: str
+    """A turn's speaker, or `owner`, `import`, `model`."""
+    at: datetime
+    source: str
+    """A session, a file, a commit or a command."""
+    turn: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """A test of whether an entry is still true."""
+
+    kind: CheckKind
+    target: str
+    """A command, a file or a URL."""
+    expect: str = ""
+    approved: bool = False
+    passed: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A memory in any state. A raw memory is an entry that is not yet in a book."""
+
+    id: str
+    scope: str
+    text: str
+    authority: Authority
+    said: datetime
+    evidence: tuple[Evidence, ...] = ()
+    kind: Kind = "fact"
+    topic: str = ""
+    state: State = "active"
+    reason: str = ""
+    since: datetime | None = None
+    """When it last left or re-entered the active state, or joined the review queue."""
+    pinned: bool = False
+    aliases: tuple[str, ...] = ()
+    rivals: tuple[str, ...] = ()
+    """What it would replace if the owner approved it."""
+    replaced_by: str = ""
+    overrides: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    flag: str = ""
+    """Something an audit wants the owner to look at."""
+    signals: tuple[tuple[str, float], ...] = ()
+    """Reasons, with weights, that an importer adds to the review score."""
+
+    @property
+    def protected(self) -> bool:
+        return self.authority == "stated" or self.pinned or any(c.approved and c.passed for c in self.checks)
+
+    @property
+    def last_said(self) -> datetime:
+        """When the person last said it; for other entries, when it was first observed."""
+        own = (e.at for e in self.evidence if e.speaker in ("user", "owner") and self.authority == "stated")
+        return max([self.said, *own])
+
+    def moved(self, state: State, now: datetime, reason: str = "") -> "Entry":
+        return replace(self, state=state, since=now, reason=reason, replaced_by="")
+
+    def superseded(self, by: "Entry", now: datetime) -> "Entry":
+        return replace(self.moved("superseded", now, f"replaced by {by.id}"), replaced_by=by.id, pinned=False)
+
+    def absorbing(self, other: "Entry") -> "Entry":
+        """This entry with a restatement's id as an alias and its evidence as a further source."""
+        return replace(
+            self,
+            aliases=tuple(dict.fromkeys((*self.aliases, other.id, *other.aliases))),
+            evidence=tuple(dict.fromkeys((*self.evidence, *other.evidence))),
+            overrides=tuple(dict.fromkeys((*self.overrides, *other.overrides))),
+            checks=tuple(dict.fromkeys((*self.checks, *other.checks))),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Book:
+    """Everything known in one scope."""
+
+    scope: str
+    root: str | None = None
+    entries: Mapping[str, Entry] = field(default_factory=dict)
+    document: str = ""
+    """`MEMORY.md` as last read. It gives the order of entries and the owner's prose."""
+    outline: tuple[tuple[str, str], ...] = ()
+    """The summary's (heading, id) pairs, in order."""
+
+    def active(self) -> list[Entry]:
+        return [entry for entry in self.entries.values() if entry.state == "active"]
+
+    def with_entries(self, entries: Iterable[Entry]) -> "Book":
+        return replace(self, entries={**self.entries, **{entry.id: entry for entry in entries}})
+
+
+def make_id(*origin: str) -> str:
+    """An id that depends only on where a memory came from, so that reading it again is harmless."""
+    number = int.from_bytes(hashlib.sha256("\0".join(origin).encode("utf-8", "replace")).digest()[:8])
+    return "m:" + "".join("0123456789abcdefghijklmnopqrstuvwxyz"[number // 36**place % 36] for place in range(6))
+
+
+def entry_text(text: str) -> str:
+    """Text fit for an entry: one line, no secret, and nothing that could pass for a tag, a comment or a wrapper."""
+    text = redact(one_line(text))
+    text = re.sub(r"\\?\[(\s*m\s*:[^\[\]]*)\]?", r"(\1)", text, flags=re.I)
+    text = re.sub(r"<(?=!--|/?\s*(?:nightcap|system|oai-mem|cc-memory))", "‹", text, flags=re.I)
+    return re.sub(r"^(?:(?:[-*+•>]|#+|\d+[.)]) )+", "", text)

@@ -1,0 +1,47 @@
+"""Takes what the owner typed into `MEMORY.md` as their own word."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from pipeline.memory import markdown
+from pipeline.memory.entry import Book, Entry, Evidence, entry_text, make_id
+from pipeline.memory.markdown import Bullet
+
+
+def _written(bullet: Bullet, text: str, book: Book, now: datetime) -> Entry:
+    id_ = make_id(book.scope, "hand edit", text)
+    while id_ in book.entries:
+        id_ = make_id(id_)
+    evidence = Evidence(text, "owner", now, "hand edit")
+    return Entry(id_, book.scope, text, "stated", now, (evidence,), topic=bullet.topic, pinned=True)
+
+
+def absorb(book: Book, now: datetime) -> Book:
+    """A new bullet becomes a pinned entry, a changed one a correction, and a deleted one is forgotten."""
+    blocks = markdown.parse(book.document)
+    entries = dict(book.entries)
+    by_text = {entry.text: entry for entry in book.active()}
+    typed = [(i, block) for i, block in enumerate(blocks) if isinstance(block, Bullet)]
+    present = {b.id for _, b in typed if b.id in entries and entries[b.id].text == b.text}
+    for index, bullet in typed:
+        known = entries.get(bullet.id or "")
+        if known and known.text == bullet.text:
+            entry = known if known.state == "active" else known.moved("active", now, "put back by hand")
+        elif not (text := entry_text(bullet.text)):
+            continue
+        elif text in by_text:
+            entry = by_text[text]
+        else:
+            entry = by_text[text] = _written(bullet, text, book, now)
+            if known and known.state == "active" and known.id not in present:
+                entry = replace(entry, kind=known.kind, overrides=known.overrides, checks=known.checks)
+                entries[known.id] = known.superseded(entry, now)
+        entries[entry.id] = entry if entry.topic == bullet.topic else replace(entry, topic=bullet.topic)
+        present.add(entry.id)
+        if entry is not known:
+            blocks[index] = markdown.line(entry, bullet.prefix)
+    # An entry inside a comment or a code block counts as deleted, and its text stays where it is.
+    for entry in book.active():
+        if entry.id not in present and entries[entry.id].state == "active":
+            entries[entry.id] = entry.moved("forgotten", now, "deleted by hand")
+    return replace(book, entries=entries, document=markdown.source(blocks))

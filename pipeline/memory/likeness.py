@@ -1,0 +1,90 @@
+"""Tells from wording alone how two texts are related."""
+
+import re
+
+from pipeline.memory import vocabulary
+from pipeline.memory.words import GENERIC, opposed, overlap, read, stem, tokens
+from pipeline.text import fold
+
+_CHOICE = frozenset({"use", "uses", "using", "with", "from", "to", "in", "on", "is", "prefer"})
+_CHANGE_TERMS = read("switch moved migrated changed replaced renamed longer anymore correction update").terms
+
+
+def wording(text: str) -> str:
+    """Equal for texts that differ only in case, spacing and punctuation."""
+    return " ".join(tokens(fold(text))) or fold(text)
+
+
+def one_word_apart(one: str, other: str) -> bool:
+    """Such as "Indent with tabs" and "Always indent with spaces"."""
+    first, second = read(one), read(other)
+    if (
+        len(first.order) != len(second.order)
+        or sum(a != b for a, b in zip(first.order, second.order, strict=True)) != 1
+    ):
+        return False
+    return len(first.order) > 1 or bool(_CHOICE & set(tokens(fold(one))) & set(tokens(fold(other))))
+
+
+def may_restate(new: str, old: str) -> bool:
+    """False when the wording shows that the two differ, whatever a model says."""
+    first, second = read(new), read(old)
+    return (
+        bool(first.terms & second.terms)
+        and first.values <= second.terms
+        and first.limits <= second.limits
+        and not opposed(first, second)
+        and not (first.specific - second.terms and second.specific - first.terms and one_word_apart(new, old))
+        and (overlap(first.terms, second.terms) >= 0.5)
+    )
+
+
+def restates(new: str, old: str) -> bool:
+    """True only when the wording shows that the two say the same."""
+    first, second = read(new), read(old)
+    same_terms = first.affirmed == second.affirmed and first.negated == second.negated
+    same_order = [t for t in first.order if t not in GENERIC] == [t for t in second.order if t not in GENERIC]
+    return bool(first.terms) and same_terms and same_order and first.limits == second.limits
+
+
+def nearly_repeats(one: str, other: str) -> bool:
+    """Whether two texts are on the same point, so that an agent given both might follow either."""
+    first, second = read(one), read(other)
+    topics = first.terms - first.values, second.terms - second.values
+    shared = first.terms & second.terms
+    if not shared:
+        return len(first.terms) == 1 and one_word_apart(one, other)
+    if opposed(first, second) - GENERIC or overlap(*topics) == 1 or one_word_apart(one, other):
+        return True
+    if len(shared) == 1:
+        return shared <= GENERIC and overlap(*topics) >= 0.5 and max(map(len, topics)) <= 3
+    return max(overlap(*topics), overlap(first.terms, second.terms)) >= 0.5
+
+
+def changes_number(new: str, old: str) -> bool:
+    """Such as "port 9000" after "port 8000". Prohibitions add up, so they never qualify."""
+    first, second = read(new), read(old)
+    gained, lost = first.affirmed - second.terms - _CHANGE_TERMS, second.affirmed - first.affirmed - _CHANGE_TERMS
+    return (
+        len(gained) == len(lost) == 1
+        and all(re.fullmatch(r"v?[\d.:]+\w{0,2}", term) for term in gained | lost)
+        and bool(first.affirmed & second.affirmed)
+    )
+
+
+def plainly_corrects(new: str, old: str) -> bool:
+    """Whether `new` gives another value for the same thing, or takes back what `old` asked for."""
+    first, second = read(new), read(old)
+    if not first.terms & second.terms or first.limits != second.limits:
+        return False
+    if changes_number(new, old):
+        return True
+    if turned := opposed(first, second):
+        return second.specific <= first.terms and (bool(turned - GENERIC) or second.terms <= first.terms)
+    gained, lost = first.affirmed - second.terms - _CHANGE_TERMS, second.affirmed - first.terms - _CHANGE_TERMS
+    if len(gained - GENERIC) != 1 or len(lost) != 1 or lost <= GENERIC:
+        return False
+    words = tokens(fold(old))
+    chosen = any(before in _CHOICE and stem(word) in lost for before, word in zip(words, words[1:], strict=False))
+    numbered = any(re.search(r"\d", term) for term in lost)
+    return bool(vocabulary.CHANGE.search(fold(new))) or (chosen and len(gained) == 1 and not numbered)

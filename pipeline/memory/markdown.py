@@ -1,0 +1,181 @@
+"""Reads the bullets of a `MEMORY.md`, and writes entries back without disturbing the owner's prose."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pipeline.home import GLOBAL
+from pipeline.memory.entry import Book, Entry, Kind, entry_text
+
+ID = r"m:[0-9a-z]{6}"
+TOPICS: dict[Kind, str] = {
+    "preference": "Preferences",
+    "convention": "Conventions",
+    "fact": "Facts",
+    "procedure": "Procedures",
+    "pitfall": "Pitfalls",
+}
+
+_TAG = re.compile(rf"\\?\[({ID})\b([^\[\]]*)\]")
+_MARK = re.compile(rf"\b(same|replaces|overrides|conflicts)\s*=\s*((?:{ID},?\s*)+)")
+_BULLET = re.compile(r"\s*(?:(?:[-*+–—]|\d{1,4}[.)])\s+|[•◦‣·]\s*)(?:\[[ xX]\]\s+)?")
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
+_RULE = re.compile(r"\s*([-*_])(?:\s*\1){2,}\s*")
+_FENCE = re.compile(r"\s*(```|~~~)[^`]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Bullet:
+    text: str
+    id: str | None = None
+    topic: str = ""
+    marks: tuple[tuple[str, str], ...] = ()
+    prefix: str = "- "
+    source: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    topic: str
+    source: str
+
+
+Block = Bullet | Heading | str
+
+
+def tag(entry: Entry) -> str:
+    return f"[{entry.id} {entry.authority} {entry.said:%Y-%m-%d}]"
+
+
+def line(entry: Entry, prefix: str = "- ") -> str:
+    return f"{prefix}{entry.text} {tag(entry)}"
+
+
+def _bullet(source: str, topic: str) -> Bullet:
+    prefix = marker[0] if (marker := _BULLET.match(source)) else ""
+    body = source[len(prefix) :]
+    if not (tags := list(_TAG.finditer(body))):
+        return Bullet(" ".join(body.split()), None, topic, (), prefix, source)
+    last = tags[-1]
+    marks = tuple((name, id_) for name, ids in _MARK.findall(last[2]) for id_ in re.findall(ID, ids))
+    text = " ".join(f"{body[: last.start()]} {body[last.end() :]}".split())
+    return Bullet(text, last[1], topic, marks, prefix or "- ", source)
+
+
+def _closing(lines: list[str], start: int) -> int:
+    """The last line of the code block, comment or front matter that opens at `start`."""
+    text = lines[start]
+    fence = _FENCE.fullmatch(text)
+    if fence or (start == 0 and text == "---"):
+        closer = fence[1] if fence else text
+    elif text.lstrip().startswith("<!--") and "-->" not in text:
+        closer = "-->"
+    else:
+        return start
+    # One that is never closed must not swallow the entries below it.
+    return next((i for i in range(start + 1, len(lines)) if closer in lines[i]), start)
+
+
+def parse(document: str) -> list[Block]:
+    lines = document.removesuffix("\n").split("\n") if document else []
+    blocks: list[Block] = []
+    topic, start = "", 0
+    while start < len(lines):
+        text, end = lines[start], _closing(lines, start)
+        marker = _BULLET.match(text)
+        if end > start or _RULE.fullmatch(text):
+            blocks.append("\n".join(lines[start : end + 1]))
+        elif heading := _HEADING.match(text):
+            topic = heading[2].rstrip("# \t") if len(heading[1]) > 1 or any(blocks) else ""
+            blocks.append(Heading(topic, text))
+        elif (marker and text[marker.end() :].strip()) or ((last := _TAG.search(text)) and last[2].strip()):
+            while _continues(lines, end):
+                end += 1
+            blocks.append(_bullet("\n".join(lines[start : end + 1]), topic))
+        else:
+            blocks.append(text)
+        start = end + 1
+    return blocks
+
+
+def _continues(lines: list[str], at: int) -> bool:
+    """Whether an editor wrapped the bullet on this line onto the next."""
+    following = lines[at + 1] if at + 1 < len(lines) else ""
+    plain = following.strip() and not (_BULLET.match(following) or _FENCE.fullmatch(following))
+    return bool(plain and following[0] in " \t" and not _TAG.search(lines[at]))
+
+
+def bullets(document: str) -> list[Bullet]:
+    return [block for block in parse(document) if isinstance(block, Bullet)]
+
+
+def source(blocks: Iterable[Block]) -> str:
+    return "".join(f"{block if isinstance(block, str) else block.source}\n" for block in blocks)
+
+
+def topic_of(entry: Entry) -> str:
+    return entry.topic or TOPICS[entry.kind]
+
+
+def title(book: Book) -> str:
+    return f"# Memory for {'all projects' if book.scope == GLOBAL else entry_text(book.scope)}"
+
+
+def render(book: Book) -> str:
+    """The book's document, brought in line with its active entries. Lines that need no change keep their bytes."""
+    unplaced = {entry.id: entry for entry in book.active()}
+    sections: list[tuple[Heading | None, list[str], bool]] = [(None, [], False)]
+    for block in parse(book.document or title(book)):
+        heading, lines, _ = sections[-1]
+        if isinstance(block, Heading):
+            sections.append((block, [], False))
+        elif isinstance(block, str):
+            lines.append(block)
+        elif (entry := unplaced.get(block.id or "")) and entry.topic in (block.topic, ""):
+            intact = block.text == entry.text and tag(entry) in block.source
+            lines.append(block.source if intact else line(entry, block.prefix))
+            del unplaced[entry.id]
+        else:
+            sections[-1] = (heading, lines, True)
+    by_topic = {heading.topic: lines for heading, lines, _ in sections if heading}
+    for entry in unplaced.values():
+        if topic_of(entry) not in by_topic:
+            if sections[-1][1][-1:] != [""]:
+                sections[-1][1].append("")
+            by_topic[topic_of(entry)] = [""]
+            sections.append((Heading(topic_of(entry), f"## {topic_of(entry)}"), by_topic[topic_of(entry)], False))
+        lines = by_topic[topic_of(entry)]
+        end = next((i + 1 for i in reversed(range(len(lines))) if lines[i].strip()), min(1, len(lines)))
+        lines.insert(end, line(entry))
+    kept: list[str] = []
+    for heading, lines, lost_entries in sections:
+        if heading and heading.topic and lost_entries and not any(map(str.strip, lines)):
+            continue
+        kept += [heading.source, *lines] if heading else lines
+    return "\n".join(kept).rstrip("\n") + "\n"
+
+
+def render_archive(book: Book) -> str:
+    parts = [
+        title(book).replace("Memory", "Archive", 1),
+        "Nothing here is current. `nightcap restore ID` brings one back.",
+    ]
+    for state in ("stale", "superseded", "archived"):
+        if found := [f"{line(e)} ({e.reason})" for e in book.entries.values() if e.state == state]:
+            parts += [f"## {state.title()}", "\n".join(found)]
+    return "\n\n".join(parts) + "\n"
+
+
+def merge(base: str, edited: str, new: str) -> str:
+    """`new`, with the line changes that turned `base` into `edited`."""
+    before, theirs, merged = set(base.split("\n")), edited.split("\n"), new.split("\n")
+    removed = before - set(theirs)
+    merged = [text for text in merged if text not in removed or not text]
+    place = 0
+    for text in filter(None, theirs):
+        if text in merged:
+            place = merged.index(text) + 1
+        elif text not in before:
+            merged.insert(place, text)
+            place += 1
+    return "\n".join(merged).rstrip("\n") + "\n"
