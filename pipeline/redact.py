@@ -1,0 +1,230 @@
+"""Replaces secrets with `[redacted]` and leaves everything else as it is.
+
+Every pattern starts at a word's edge or a fixed string, and repeats only within a bound or without
+backtracking, so the time taken grows with the length of the text and no faster.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+REDACTED = "[redacted]"
+
+# A word starts here, or an escaped line break (as in JSON) ends here.
+_EDGE = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+_PREFIXED = (
+    r"sk-|[sr]k_(?:live|test|prod)_|sk_|whsec_|gh[pousr]_|github_pat_|gl(?:pat|ptt|rt|dt|cbt|oas|soat|ft|agent)-"
+    r"|xox[a-z][-.]|xapp-|hf_|r8_|gsk_|xai-|pplx-|nvapi-|csk-|tvly-|fw_|pcsk_|lsv2_|npm_|pypi-|rubygems_|dckr_pat_"
+    r"|do[opr]_v1_|shp(?:at|ca|pa|ss)_|sq0(?:atp|csp)-|sbp_|sb_secret_|lin_api_|ntn_|figd_|glsa_|glc_|sntry[su]_"
+    r"|pscale_(?:tkn|pw|oauth)_|tskey-|xkeysib-|phx_|pul-|ops_(?=eyJ)|hv[sbr]\.|dp\.(?:pt|st|ct|sa)\.|ya29\.|1//0"
+    r"|GOCSPX-|PMAK-|NRAK-|ATATT3|ATCTT3|AGE-SECRET-KEY-1|CCIPAT_|HRKU-|nfp_|fm2_|rnd_|bkua_|vc[pk]_|napi_|AIza"
+)
+_SHAPED = (
+    r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b|SG\.[\w-]{16,32}\.[\w-]{30,}+|(?:SK|dapi|key-)[0-9a-f]{32}\b"
+    r"|[0-9a-f]{32}-us\d{1,2}\b|\d{8,10}:AA[\w-]{30,}+|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}+"
+    r"|pat[A-Za-z0-9]{14}\.[0-9a-f]{64}|secret_[A-Za-z0-9]{43}\b|[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{40,}+"
+    r"|[\w~.]{3}\dQ~[\w~.-]{31,34}|re_[A-Za-z0-9]{8}_[A-Za-z0-9]{24}\b"
+    r"|(?<![-_])eyJ[\w-]{8,}+\.[\w-]{8,}+(?:\.[\w-]*+){1,3}(?<!\.)"
+)
+_PASSWORD = r"pass(?:word|wd|phrase|code|wort)|(?<![a-z])pass|(?<=[a-z][_.-])pwd?"
+_KEY = (
+    r"secret(?:[_-]?key(?:[_-]?base)?)?|token|credentials?|(?<![a-z])(?:auth|pat)"
+    r"|(?:api|access|private|account|signing|encryption|master|license|auth|client|app|subscription)[_ -]?key"
+    r"|(?-i:(?<=[A-Z]_)KEY)|key-data"
+)
+_QUOTED = r"""(?P<quote>\\?["'`])(?P<quoted>[^\n]{1,500}?)(?<!\\)(?P=quote)"""
+_VALUE = rf"""(?:{_QUOTED}|\\?["'`]?(?P<secret>(?:(?!&\w{{1,40}}=|[;,]\w[\w ]{{0,30}}=)[^\s"'`\\])++))"""
+_BREAK = r"(?:\s|\\{1,4}[rn]|[\"',+]|(?<=\s)\d{1,6}[\t:→|])"
+_PEM = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+_BASE64 = r"[A-Za-z0-9+/=]"
+
+_PLACEHOLDER = re.compile(
+    r"\[redacted|^(?:\$[{(]|\$[A-Za-z_][A-Za-z_:]*\d?(?!\w)|\$[A-Z_0-9]+$|[<{\[(]|%[\w(]*[%s)]|#\{|\.{0,2}/[a-z.]+/|~/|\./|\w+://)"
+    r"|^[\W_]*$|^x+$|xxxx|\*\*\*|\.\.\.|…|^your|[_-]here$|^(?:change|replace)[_-]?(?:me|this)"
+    r"|(?:^|[_-])(?:example|placeholder|dummy|redacted)(?:$|[_-])"
+    r"|^(?:(?:my|the|new|old|db)[_-]?)?(?:pass(?:word|wd)?|pwd|secret|token|(?:api[_-]?)?key)$"
+    r"|^(?:true|false|null|none|nil|undefined|yes|no|on|off|str|string|required|optional|include|omit|same-origin)$",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"[&*!]?[A-Za-z_][\w.?:>-]*[(\[<]|[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_][A-Za-z_]*\d{0,2})+!?$")
+_WORDS = re.compile(r"[_-]*(?:(?:[A-Z]?[a-z]{2,14}+|[A-Z]{2,14}+(?![a-z])|v?\d{1,3}+(?![A-Za-z\d]))[_./:-]*+)++")
+
+
+def _real(value: str) -> bool:
+    return not _PLACEHOLDER.search(value)
+
+
+def _random(value: str) -> bool:
+    """Whether a value looks generated, not written."""
+    mixed = re.search("[A-Za-z]", value) and re.search(r"\d|[a-z][A-Z]", value)
+    return len(value) >= 8 and bool(mixed) and " " not in value and not _WORDS.fullmatch(value)
+
+
+def _odd(value: str) -> bool:
+    """Whether a value could not be a word of a sentence."""
+    return (
+        len(value) >= 4 and bool(re.search(r"[\d!@#$%^&+]", value)) and not re.fullmatch(r"\d+-[a-z]+|\d{1,5}", value)
+    )
+
+
+def _any(match: re.Match[str], value: str) -> bool:
+    return _real(value)
+
+
+def _prefixed(match: re.Match[str], value: str) -> bool:
+    body = match["body"]
+    return not _WORDS.fullmatch(body) and len(set(body)) > 4 and not re.search("(?i)x{8}|your[_-]", body)
+
+
+def _header(match: re.Match[str], value: str) -> bool:
+    return _real(value) and not _CODE.match(value) and (_odd(value) or _random(value))
+
+
+def _assigned(match: re.Match[str], value: str) -> bool:
+    quoted, sign = match["quoted"] is not None, match["sign"]
+    if not _real(value) or (not quoted and _CODE.match(value)) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+\d?)+", value):
+        return False
+    variable = match["name"].isupper() and sign == "="
+    if not match["password"]:
+        if match["name"] == "KEY":
+            return len(value) >= 16 and _random(value) and "PUBLI" not in _line_before(match)
+        written = variable or (quoted and "secret" in match["name"].lower())
+        return _random(value) or (
+            len(value) >= 8 and " " not in value and not value.isdigit() and (written or _odd(value))
+        )
+    if match["name"].lower() == "pass" and not _line_before(match).endswith(("_", ".")):
+        return " " not in value and _odd(value) and value[0].isalpha()
+    if quoted:
+        return value == value.strip() and not re.search(r"(?i)password\b.* | .*password", value)
+    if variable or _odd(value):
+        return True
+    # A plain word counts only as the whole value of a setting: elsewhere it is prose or a name in code.
+    alone = re.match(r"[ \t]*(?:\n|$)", _after(match))
+    setting = re.fullmatch(r"[\s-]*[\w.-]*", _line_before(match)) and sign in ("=", ": ")
+    return bool(alone and setting and re.fullmatch("[a-z-]{4,}", value))
+
+
+def _said(match: re.Match[str], value: str) -> bool:
+    if not _real(value) or _CODE.match(value) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+\d?)+|[\w.-]*/[\w./-]*\.\w+", value):
+        return False
+    if not match["password"]:
+        return _random(value) and len(value) >= 12
+    if match["quoted"]:
+        return True
+    return (_odd(value) or _random(value)) and not re.match(
+        r"(?i)(?:sha|md|argon|base|aes|utf|pbkdf)-?\d|1password", value
+    )
+
+
+def _flag(match: re.Match[str], value: str) -> bool:
+    if not _real(value) or value.startswith("-") or re.fullmatch("[A-Z_]+", value):
+        return False
+    if match["password"]:
+        return not re.fullmatch("flag|option|argument|and|or|is|to|on|in|for|with|the|a|as|when|if|instead", value)
+    return _odd(value) or _random(value)
+
+
+def _line_before(match: re.Match[str]) -> str:
+    return match.string[max(0, match.start() - 80) : match.start()].rpartition("\n")[2]
+
+
+def _after(match: re.Match[str]) -> str:
+    return match.string[match.end() : match.end() + 40]
+
+
+class _Rule(NamedTuple):
+    hints: str  # The rule is skipped unless the text holds one of these.
+    pattern: str  # The group `secret` or `quoted` is replaced.
+    accepts: Callable[[re.Match[str], str], bool] = _any
+
+
+_NAME = rf"(?P<name>(?P<password>{_PASSWORD})|{_KEY})"
+_NAMES = "pass pw secret token credential auth pat key"
+_RULES = (
+    _Rule(
+        "private",
+        rf"(?P<secret>-----BEGIN{_PEM}(?:(?:(?!-----)[\s\S]){{1,20000}}+-----END{_PEM}"
+        rf"|(?:{_BREAK}{{0,40}}+(?:{_BASE64}{{16,}}+|(?:Proc-Type|DEK-Info): [\w,-]++))++))",
+        lambda match, value: bool(re.search(f"{_BASE64}{{16}}", value)),
+    ),
+    _Rule(
+        "-----end",
+        rf"(?P<secret>(?<!{_BASE64})(?:{_BASE64}{{16,}}+{_BREAK}{{1,40}}+)++"
+        rf"(?:{_BASE64}{{1,15}}+{_BREAK}{{1,40}}+)?(?P<end>-----END{_PEM})?)",
+        lambda match, value: bool(match["end"]),
+    ),
+    _Rule("", rf"{_EDGE}(?P<secret>(?:{_PREFIXED})(?P<body>[\w+=-]{{16,}}+(?:[./][\w+=-]{{16,}}+)*+))", _prefixed),
+    _Rule("", rf"{_EDGE}(?P<secret>{_SHAPED})"),
+    _Rule(
+        "hook",
+        r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks"
+        r"|webhook\.office\.com/webhookb2|hooks\.zapier\.com/hooks/catch)/(?P<secret>[\w@/-]{12,}+)",
+    ),
+    _Rule("://", r"""://[^\s:/@"'\[]{0,100}+:(?P<secret>(?!\d{1,5}/)[^\s/"'`]{1,200})@(?=[\w\[$<{])"""),
+    _Rule("://", r"://(?P<secret>[\w-]{20,200}+)@", lambda match, value: _random(value)),
+    _Rule("sig key=", r"(?i)[?&](?:key|sig|(?:x-amz-|x-goog-)?signature)=(?P<secret>[\w%+/=-]{20,}+)", _header),
+    _Rule(
+        "authorization",
+        r"""(?i)authorization\\?["']?\]?[ \t]{0,9}[:=,][ \t]{0,9}\\?["'`]?(?:[a-z-]{3,12} )?(?P<secret>[\w.~+/=:-]{6,}+)""",
+        _header,
+    ),
+    _Rule("bearer", r"(?i)\bbearer (?P<secret>[\w.~+/=-]{12,}+(?<!\.)|[\w~+/=-]{12,}+)", _header),
+    _Rule(
+        "cookie",
+        r"""(?i)\bcookie\\?["']?:? {1,9}\\?["']?(?P<secret>[\w.-]{1,80}=[^\s;"'`\\]++(?:; ?[\w.-]{1,80}=[^\s;"'`\\]*+)*+)""",
+        lambda match, value: any(_real(part) and _random(part) for part in re.split("[=;] ?", value)),
+    ),
+    _Rule("mysql mariadb", rf"\b(?:mysql|mariadb)[\w-]{{0,10}} (?:[^\n|;]{{0,200}}? )?-p{_VALUE}"),
+    _Rule(
+        "sshpass login redis-cli",
+        rf"\b(?:sshpass -p ?|(?:docker|podman|az) login (?:[^\n|;]{{0,200}}? )?-p |redis-cli (?:[^\n|;]{{0,200}}? )?-a ){_VALUE}",
+    ),
+    _Rule("curl", r"""\bcurl\b[^|;]{0,400}? (?:-u ?|--user[ =])["']?[^\s:"']{0,100}:(?P<secret>[^\s"'`\\]++)"""),
+    _Rule("--", rf"(?i)(?<![\w-])--(?:[a-z]{{1,20}}-){{0,3}}(?<!no-)(?<!ask-){_NAME}[ =]{_VALUE}", _flag),
+    _Rule("identified password", rf"(?:(?i:identified by|(?:with|encrypted) password)|PASSWORD) (?=['\"]){_VALUE}"),
+    _Rule("machine", r"\bmachine \S{1,200}+\s{1,20}login \S{1,100}+\s{1,20}password (?P<secret>\S++)"),
+    _Rule(
+        _NAMES,
+        rf"""(?i){_NAME}(?:\\?["']\]?|\*\*)?(?:: (?:str|string)(?= =))?"""
+        rf"(?P<sign>[ \t]{{0,40}}(?:=>|:=|=(?!=)|:(?!:)|>(?=[^\s<]{{1,200}}</))(?:\*\*(?= ))?[ \t]{{0,40}}){_VALUE}",
+        _assigned,
+    ),
+    _Rule(
+        _NAMES,
+        rf"(?i)\b(?:(?P<password>pass(?:word|phrase|code)|pwd?)|token|secret|key)"
+        rf"(?:(?: (?:for|of|on|to)(?: [^\s,;]{{1,60}}){{1,4}}?)?(?: is| was|'s|:)(?: now| still| set to)?:?| to)? {_VALUE}",
+        _said,
+    ),
+)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)
+
+
+def _apply(rule: _Rule, text: str) -> str:
+    pieces: list[str] = []
+    done = position = 0
+    while match := _compiled(rule.pattern).search(text, position):
+        group = "secret" if match["secret"] else "quoted"
+        value = match[group]
+        if group == "secret" and "quoted" in match.re.groupindex:
+            value = value.partition("</")[0].rstrip(".,;:)]}")
+        position = match.end()
+        if value and not value.startswith(REDACTED[:-1]) and rule.accepts(match, value[:2000]):
+            pieces += text[done : match.start(group)], REDACTED
+            done = match.start(group) + len(value)
+        elif len(value) <= 500:
+            # What was passed over may itself hold a secret, as in `auth: "password=..."`.
+            position = max(match.start(group), match.start() + 1) if "quoted" in match.re.groupindex else position
+    return "".join([*pieces, text[done:]])
+
+
+def redact(text: str) -> str:
+    lower = text.lower()
+    for rule in _RULES:
+        if not rule.hints or any(hint in lower for hint in rule.hints.split()):
+            text = _apply(rule, text)
+    return text
