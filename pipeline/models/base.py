@@ -67,6 +67,9 @@ class Model(Protocol):
 class ModelError(NightcapError):
     """The call failed, and the same call would fail again now."""
 
+    free = False
+    """Whether the call is known to have cost nothing, as when the server refused it."""
+
 
 class Transient(ModelError):
     """A timeout, a rate limit or a server fault: worth another attempt."""

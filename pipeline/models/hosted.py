@@ -1,0 +1,118 @@
+"""Calls hosted providers, and Ollama, through litellm."""
+
+import logging
+import os
+from functools import cache
+from typing import Any
+
+from pipeline.config import ModelConfig
+from pipeline.models import catalog
+from pipeline.models.base import Fatal, Reply, Request
+from pipeline.models.compatible import importing
+from pipeline.models.endpoint import NO_KEY, is_local, is_ollama, openai_key, required_key
+from pipeline.models.failures import translated, within
+from pipeline.models.wire import chat_body, parse_completion
+
+# Without these, importing litellm downloads lists and loads whatever `.env` file is near.
+_OFFLINE = {
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_OFFLINE_MODE": "true",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_MODE": "PRODUCTION",
+}
+
+
+@cache
+def _import() -> Any:
+    os.environ.update(_OFFLINE)
+    import litellm
+
+    litellm.suppress_debug_info = True
+    logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+    return litellm
+
+
+def _litellm() -> Any:
+    with importing:
+        return _import()
+
+
+def _provider(config: ModelConfig) -> str:
+    litellm = _litellm()
+    try:
+        return str(litellm.get_llm_provider(config.model, api_base=config.api_base)[1])
+    except litellm.BadRequestError:
+        raise Fatal(
+            "this name has no known provider. Write PROVIDER/NAME, such as anthropic/claude-sonnet-4-5, "
+            "or openai/NAME with api_base for a local server."
+        ) from None
+
+
+def key_variable(config: ModelConfig) -> str | None:
+    """The environment variable that holds this model's key, if it needs one."""
+    if config.api_key_env or config.api_base or is_local(config):
+        return config.api_key_env
+    with translated(config):
+        usual = f"{_provider(config).upper()}_API_KEY"
+        missing: list[str] = _litellm().validate_environment(config.model)["missing_keys"]
+    if os.environ.get(usual) or usual in missing:
+        return usual
+    return next((name for name in missing if name.endswith("_API_KEY")), None)
+
+
+def _key(config: ModelConfig, provider: str) -> str | None:
+    """None leaves it to litellm, which also knows cloud credentials that are no key."""
+    if provider == "openai":
+        return openai_key(config)
+    if config.api_key_env:
+        return required_key(config.api_key_env)
+    missing = _litellm().validate_environment(config.model)
+    if missing["keys_in_environment"] or is_ollama(config):
+        return None
+    if config.api_base:
+        return NO_KEY
+    keys = [name for name in missing["missing_keys"] if name.endswith("_API_KEY")]
+    usual = f"{provider.upper()}_API_KEY"
+    return required_key(usual if usual in keys else keys[0]) if keys and not is_local(config) else None
+
+
+class HostedModel:
+    def __init__(self, config: ModelConfig) -> None:
+        self.config = config
+        self.name = config.model
+
+    @property
+    def window(self) -> int:
+        return catalog.window(self.config)
+
+    def _arguments(self, request: Request) -> dict[str, Any]:
+        config, provider = self.config, _provider(self.config)
+        arguments = chat_body(request, config)
+        arguments.pop("max_completion_tokens", None)
+        arguments |= {
+            "model": config.model,
+            "max_tokens": request.max_output_tokens,
+            "api_base": config.api_base,
+            "api_key": _key(config, provider),
+            "timeout": config.timeout_seconds,
+            "max_retries": 0,
+            "num_retries": 0,
+        }
+        if provider == "openai":
+            arguments["store"] = False
+        if is_ollama(config):
+            # Only Ollama's chat endpoint has real tool calls, and without num_ctx it cuts long prompts silently.
+            arguments |= {"model": "ollama_chat/" + config.model.partition("/")[2], "num_ctx": self.window}
+        return arguments
+
+    def complete(self, request: Request) -> Reply:
+        with translated(self.config):
+            litellm, arguments = _litellm(), self._arguments(request)
+            answer = within(self.config.timeout_seconds, lambda: litellm.completion(**arguments))
+            body = answer.model_dump(warnings=False)
+            # The Responses API's text and tool calls can come back as choices of their own.
+            for choice in body["choices"][1:]:
+                first, more = body["choices"][0]["message"], choice["message"]
+                first["content"] = (first.get("content") or "") + (more.get("content") or "")
+                first["tool_calls"] = (first.get("tool_calls") or []) + (more.get("tool_calls") or [])
+            return parse_completion(body)
