@@ -1,0 +1,1 @@
+"""Finds out whether entries are still true."""
