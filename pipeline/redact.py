@@ -10,6 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 REDACTED = "[redacted]"
+_PASSES = 8
 
 # A word starts here, or an escaped line break (as in JSON) ends here.
 _EDGE = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
@@ -47,8 +48,15 @@ _PLACEHOLDER = re.compile(
     r"|^(?:true|false|null|none|nil|undefined|yes|no|on|off|str|string|required|optional|include|omit|same-origin)$",
     re.IGNORECASE,
 )
-_CODE = re.compile(r"[&*!]?[A-Za-z_][\w.?:>-]*[(\[<]|[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_][A-Za-z_]*\d{0,2})+!?$")
-_WORDS = re.compile(r"[_-]*(?:(?:[A-Z]?[a-z]{2,14}+|[A-Z]{2,14}+(?![a-z])|v?\d{1,3}+(?![A-Za-z\d]))[_./:-]*+)++")
+_CODE = re.compile(
+    r"[&*][A-Za-z_]+$|[&*!]?[A-Za-z_][\w.?:>-]*[(\[<]"
+    r"|[&*]?[A-Za-z_]\w*(?:(?:\??\.|::|->)[A-Za-z_][A-Za-z_]*\d{0,2})+!?$"
+)
+_WORDS = re.compile(
+    r"[_-]*(?:(?:[A-Z]?[a-z]{2,14}+(?![a-z])|[A-Z]{2,14}?(?=[A-Z][a-z]{2}|[^A-Za-z]|$)"
+    r"|v?\d{1,3}+(?![A-Za-z\d]))[_./:-]*+)++"
+)
+_HASH = re.compile(r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def _real(value: str) -> bool:
@@ -74,7 +82,8 @@ def _any(match: re.Match[str], value: str) -> bool:
 
 def _prefixed(match: re.Match[str], value: str) -> bool:
     body = match["body"]
-    return not _WORDS.fullmatch(body) and len(set(body)) > 4 and not re.search("(?i)x{8}|your[_-]", body)
+    written = _WORDS.fullmatch(body) and (len(body) < 24 or re.search("[_.-]", body))
+    return not written and not re.search("(?i)x{8}|your[_-]", body)
 
 
 def _header(match: re.Match[str], value: str) -> bool:
@@ -85,16 +94,18 @@ def _assigned(match: re.Match[str], value: str) -> bool:
     quoted, sign = match["quoted"] is not None, match["sign"]
     if not _real(value) or (not quoted and _CODE.match(value)) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+\d?)+", value):
         return False
+    if match["suffix"] or match["name"] == "KEY":
+        name = _line_before(match)[-12:] + (match["suffix"] or "")
+        harmless = re.search(r"(?i)publi|cache|_(?:id|name|path|file|url|hash|sha)", name)
+        return len(value) >= 16 and _random(value) and not harmless and not _HASH.fullmatch(value)
     variable = match["name"].isupper() and sign == "="
     if not match["password"]:
-        if match["name"] == "KEY":
-            return len(value) >= 16 and _random(value) and "PUBLI" not in _line_before(match)
         written = variable or (quoted and "secret" in match["name"].lower())
         return _random(value) or (
             len(value) >= 8 and " " not in value and not value.isdigit() and (written or _odd(value))
         )
     if match["name"].lower() == "pass" and not _line_before(match).endswith(("_", ".")):
-        return " " not in value and _odd(value) and value[0].isalpha()
+        return " " not in value and _odd(value) and value[0].isalpha() and not (match["name"] == "PASS" and ":" in sign)
     if quoted:
         return value == value.strip() and not re.search(r"(?i)password\b.* | .*password", value)
     if variable or _odd(value):
@@ -109,7 +120,7 @@ def _said(match: re.Match[str], value: str) -> bool:
     if not _real(value) or _CODE.match(value) or re.fullmatch(r"[A-Z]+(?:_[A-Z]+\d?)+|[\w.-]*/[\w./-]*\.\w+", value):
         return False
     if not match["password"]:
-        return _random(value) and len(value) >= 12
+        return _random(value) and len(value) >= 12 and not re.search(r"\.\d+\.", value) and not _HASH.fullmatch(value)
     if match["quoted"]:
         return True
     return (_odd(value) or _random(value)) and not re.match(
@@ -166,19 +177,22 @@ _RULES = (
     _Rule("sig key=", r"(?i)[?&](?:key|sig|(?:x-amz-|x-goog-)?signature)=(?P<secret>[\w%+/=-]{20,}+)", _header),
     _Rule(
         "authorization",
-        r"""(?i)authorization\\?["']?\]?[ \t]{0,9}[:=,][ \t]{0,9}\\?["'`]?(?:[a-z-]{3,12} )?(?P<secret>[\w.~+/=:-]{6,}+)""",
+        r"""(?i)authorization\\?["']?\]?[ \t]{0,9}[:=,](?!:)[ \t]{0,9}\\?["'`]?"""
+        r"""(?:[a-z-]{3,12} )?(?P<secret>[\w.~+/=:-]{6,}+)""",
         _header,
     ),
     _Rule("bearer", r"(?i)\bbearer (?P<secret>[\w.~+/=-]{12,}+(?<!\.)|[\w~+/=-]{12,}+)", _header),
     _Rule(
         "cookie",
-        r"""(?i)\bcookie\\?["']?:? {1,9}\\?["']?(?P<secret>[\w.-]{1,80}=[^\s;"'`\\]++(?:; ?[\w.-]{1,80}=[^\s;"'`\\]*+)*+)""",
+        r"""(?i)\bcookie\\?["']?:? {1,9}\\?["']?"""
+        r"""(?P<secret>[\w.-]{1,80}=[^\s;"'`\\]++(?:; ?[\w.-]{1,80}=[^\s;"'`\\]*+)*+)""",
         lambda match, value: any(_real(part) and _random(part) for part in re.split("[=;] ?", value)),
     ),
     _Rule("mysql mariadb", rf"\b(?:mysql|mariadb)[\w-]{{0,10}} (?:[^\n|;]{{0,200}}? )?-p{_VALUE}"),
     _Rule(
         "sshpass login redis-cli",
-        rf"\b(?:sshpass -p ?|(?:docker|podman|az) login (?:[^\n|;]{{0,200}}? )?-p |redis-cli (?:[^\n|;]{{0,200}}? )?-a ){_VALUE}",
+        rf"\b(?:sshpass -p ?|(?:docker|podman|az) login (?:[^\n|;]{{0,200}}? )?-p "
+        rf"|redis-cli (?:[^\n|;]{{0,200}}? )?-a ){_VALUE}",
     ),
     _Rule("curl", r"""\bcurl\b[^|;]{0,400}? (?:-u ?|--user[ =])["']?[^\s:"']{0,100}:(?P<secret>[^\s"'`\\]++)"""),
     _Rule("--", rf"(?i)(?<![\w-])--(?:[a-z]{{1,20}}-){{0,3}}(?<!no-)(?<!ask-){_NAME}[ =]{_VALUE}", _flag),
@@ -186,14 +200,16 @@ _RULES = (
     _Rule("machine", r"\bmachine \S{1,200}+\s{1,20}login \S{1,100}+\s{1,20}password (?P<secret>\S++)"),
     _Rule(
         _NAMES,
-        rf"""(?i){_NAME}(?:\\?["']\]?|\*\*)?(?:: (?:str|string)(?= =))?"""
+        rf"""(?i)(?=[pstckaelm][aeiouwrcnpl]){_NAME}(?P<suffix>_[a-z\d_]{{1,20}}+|\d)??"""
+        r"""(?:\\?["']\]?|\*\*)?(?:: (?:str|string)(?= =))?"""
         rf"(?P<sign>[ \t]{{0,40}}(?:=>|:=|=(?!=)|:(?!:)|>(?=[^\s<]{{1,200}}</))(?:\*\*(?= ))?[ \t]{{0,40}}){_VALUE}",
         _assigned,
     ),
     _Rule(
         _NAMES,
         rf"(?i)\b(?:(?P<password>pass(?:word|phrase|code)|pwd?)|token|secret|key)"
-        rf"(?:(?: (?:for|of|on|to)(?: [^\s,;]{{1,60}}){{1,4}}?)?(?: is| was|'s|:)(?: now| still| set to)?:?| to)? {_VALUE}",
+        r"(?:(?: (?:for|of|on|to)(?: [^\s,;]{1,60}){1,4}?)?"
+        rf"(?: is| was|'s|:)(?: now| still| set to)?:?| to)? {_VALUE}",
         _said,
     ),
 )
@@ -223,8 +239,23 @@ def _apply(rule: _Rule, text: str) -> str:
 
 
 def redact(text: str) -> str:
+    # One replacement can bring a neighbour within a rule's reach. The bound keeps the time linear.
+    for _ in range(_PASSES):
+        before, text = text, _pass(text)
+        if text == before:
+            return text
+    return REDACTED
+
+
+def _pass(text: str) -> str:
     lower = text.lower()
     for rule in _RULES:
-        if not rule.hints or any(hint in lower for hint in rule.hints.split()):
+        if rule.hints and not any(hint in lower for hint in rule.hints.split()):
+            continue
+        if rule.hints == _NAMES:
+            # These rules cost the most and never span lines, so they see only the lines that could match.
+            hint = _compiled(_NAMES.replace(" ", "|"))
+            text = "\n".join(_apply(rule, line) if hint.search(line.lower()) else line for line in text.split("\n"))
+        else:
             text = _apply(rule, text)
     return text

@@ -37,7 +37,7 @@ def found(text, root):
         ("The server config is in src/server.py:12.", "path", "src/server.py"),
         ("See **src/gone.py**.", "path", "src/gone.py"),
         ("Handlers are in `src/handlers/`.", "path", "src/handlers/"),
-        ("Seed with `python scripts/seed.py --all`.", "path", "scripts/seed.py"),
+        ("Seed with `source scripts/seed.sh`.", "path", "scripts/seed.sh"),
         ("Release with `./release.sh patch`.", "path", "./release.sh"),
         ("Never guess the schema; it is in `db/schema.sql`.", "path", "db/schema.sql"),
         ("Deploy to staging with `shipit --env staging`.", "command", "shipit --env staging"),

@@ -36,7 +36,8 @@ _DISOWNED_AFTER = re.compile(r"\W*(?:\w+ ){0,3}(?:moved|renamed|replaced|became|
 _REFERS_BACK = re.compile(r"\s*(?:it|they|this|that|these|both|since|now|but)\b", re.IGNORECASE)
 _OTHER_SYSTEM = "linux|ubuntu|debian" if sys.platform == "darwin" else "mac(?:os|book)?|homebrew"
 _ELSEWHERE = re.compile(
-    rf"\b(?:{_OTHER_SYSTEM}|windows|wsl|(?:dev)?containers?|dockerfile|pods?|ssh|remote(?:ly)?|vms?|vps|github actions)\b"
+    rf"\b(?:{_OTHER_SYSTEM}|windows|wsl|(?:dev)?containers?|dockerfile|pods?|ssh|remote(?:ly)?"
+    r"|vms?|vps|github actions)\b"
     r"|\b(?:on|in|inside|within) (?!this |my machine)(?:[\w'-]+ ){0,3}(?:servers?|hosts?|box|machines?|laptop|image"
     r"|docker|ci|runners?|prod|production|staging|cluster|nodes?|instances?|bastion|nas|pi|device|bucket|sandbox)\b"
     r"|\bon [a-z][a-z-]*\d+\b|\b(?:ci|server|host)(?:'s| has| runs| uses| keeps| reads)\b"
