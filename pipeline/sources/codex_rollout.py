@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 import msgspec
 
 from pipeline.sources.draft import SUBAGENT, Draft
+from pipeline.sources.prompt import split_prompt
 from pipeline.sources.values import (
     Record,
     command_line,
@@ -164,10 +165,11 @@ class Rollout:
             if typed and (text := "\n".join(typed)) != self.last_event:
                 self._prompt(text)
             self.last_event = ""
-        elif not from_user or self.has_events:
-            for text in texts:
-                if text.strip() != self.last_event.strip():
-                    draft.load(text)
+        elif not from_user:
+            draft.load("\n".join(texts))
+        elif self.has_events:
+            for loaded in (loaded for text in texts for loaded in split_prompt(text).loaded):
+                draft.load(loaded)
         else:
             start = self.guessed[0] if self.guessed and self.guessed[1] == len(draft.turns) else len(draft.turns)
             scope, draft.scope = draft.scope, f"{draft.scope}:guessed"

@@ -145,7 +145,8 @@ def _add(draft: Draft, row: Record, headless: bool) -> None:
     draft.clock(row.get("timestamp"))
     if role == "user":
         draft.prompt(text, headless=headless)
-        draft.load(string(row.get("api_content")).replace(text, "", 1))
+        if text in (sent := string(row.get("api_content"))):
+            draft.load(sent.replace(text, "", 1))
     elif role == "assistant":
         draft.assistant(text)
         for call in map(mapping, sequence(embedded(row.get("tool_calls")))):

@@ -39,7 +39,7 @@ class Records:
 
     def __iter__(self) -> Iterator[Record]:
         try:
-            with open(self.path, "rb", buffering=_BUFFER) as file:
+            with io.BufferedReader(io.FileIO(self.path), _BUFFER) as file:
                 yield from self._records(self._lines(file))
         except zstandard.ZstdError as error:
             self.blank = False
