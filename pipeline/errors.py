@@ -11,3 +11,7 @@ class UsageError(NightcapError):
     """The command line or the config is wrong."""
 
     exit_code = 2
+
+
+class NewerFormat(UsageError):
+    """A newer Nightcap wrote this home, so nothing in it may be touched."""

@@ -6,7 +6,7 @@ The session-start hook imports this module, so it imports almost nothing.
 import os
 from pathlib import Path
 
-from pipeline.errors import UsageError
+from pipeline.errors import NewerFormat, UsageError
 
 FORMAT = 1
 GLOBAL = "global"
@@ -34,7 +34,7 @@ class Home:
         if not found.isdecimal():
             raise UsageError(f"{marker} should hold the home's format number. This version writes {FORMAT}.")
         if int(found) > FORMAT:
-            raise UsageError(
+            raise NewerFormat(
                 f"{self.root} was written by a newer Nightcap (format {found}; this one reads {FORMAT}). "
                 "Nothing was changed. Upgrade Nightcap."
             )

@@ -1,6 +1,7 @@
 """Tells from wording alone how two texts are related."""
 
 import re
+from itertools import pairwise
 
 from pipeline.memory import vocabulary
 from pipeline.memory.words import GENERIC, opposed, overlap, read, stem, tokens
@@ -85,6 +86,6 @@ def plainly_corrects(new: str, old: str) -> bool:
     if len(gained - GENERIC) != 1 or len(lost) != 1 or lost <= GENERIC:
         return False
     words = tokens(fold(old))
-    chosen = any(before in _CHOICE and stem(word) in lost for before, word in zip(words, words[1:], strict=False))
+    chosen = any(before in _CHOICE and stem(word) in lost for before, word in pairwise(words))
     numbered = any(re.search(r"\d", term) for term in lost)
     return bool(vocabulary.CHANGE.search(fold(new))) or (chosen and len(gained) == 1 and not numbered)

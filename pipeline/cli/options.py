@@ -1,0 +1,20 @@
+"""Options that several commands share."""
+
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+
+def _moment(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"'{text}' is not an ISO time such as 2026-03-02T09:00:00Z") from None
+
+
+Now = Annotated[
+    datetime | None,
+    typer.Option(parser=_moment, metavar="ISO", help="Act as if it were this time (UTC unless it has a zone)."),
+]
+Id = Annotated[str, typer.Argument(metavar="ID", help="An entry's id, such as m:7f3k2a.")]

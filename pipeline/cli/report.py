@@ -1,0 +1,54 @@
+"""Words a run's report."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from pipeline.job import Report, Spend
+from pipeline.memory.changes import Change
+from pipeline.text import plural
+
+MOST_LINES = 40
+# A protected entry's retirement is never left out of a report.
+_ALWAYS_SHOWN = ("superseded", "overridden", "forgotten")
+
+
+def spent(spend: Spend) -> str:
+    return (
+        f"{plural(spend.calls, 'call')}, {plural(spend.input_tokens + spend.output_tokens, 'token')}, ${spend.usd:.4f}"
+    )
+
+
+def change_lines(changes: Sequence[Change], everything: bool = True) -> Iterator[str]:
+    shown = [c for i, c in enumerate(changes) if everything or i < MOST_LINES or c.change in _ALWAYS_SHOWN]
+    for scope in dict.fromkeys(change.scope for change in shown):
+        yield f"{scope}:"
+        yield from (f"  {change}" for change in shown if change.scope == scope)
+    if len(shown) < len(changes):
+        yield f"…and {len(changes) - len(shown):,} more: see `nightcap log`."
+
+
+def _session_lines(report: Report, verbose: bool) -> Iterator[str]:
+    counts = Counter("due" if report.dry_run and s.due else s.outcome for s in report.sessions)
+    parts = [f"{counts[name]:,} {name}" for name in ("due", "extracted", "empty", "failed", "skipped") if counts[name]]
+    yield f"Sessions: {', '.join(parts) or 'none found'}."
+    listed = [s for s in report.sessions if verbose or s.outcome == "failed" or (report.dry_run and s.due)]
+    yield from (f"  {s.id}  {s.reason}" for s in (listed if verbose else listed[:MOST_LINES]))
+    if not verbose:
+        if len(listed) > MOST_LINES:
+            yield f"  …and {len(listed) - MOST_LINES:,} more: use --verbose."
+        skipped = (s for s in report.sessions if s.outcome == "skipped" and not (report.dry_run and s.due))
+        reasons = Counter(session.reason.partition(":")[0] for session in skipped)
+        yield from (f"  {count:,} skipped: {reason}" for reason, count in reasons.most_common())
+
+
+def report_lines(report: Report, verbose: bool = False) -> Iterator[str]:
+    yield from _session_lines(report, verbose)
+    if report.dry_run:
+        yield f"Phase 1 would take about {spent(report.spend)}. Phase 2 runs only if that finds something."
+    else:
+        yield from change_lines(report.changes, verbose) if report.changes else ["Memory is unchanged."]
+        yield f"Spent: {spent(report.spend)}."
+    if report.pending:
+        yield f"Pending for Phase 2: {plural(report.pending, 'raw memory')}."
+    if any(change.change in ("proposed", "competing") for change in report.changes):
+        yield "Proposals and competing claims reach no agent. `nightcap review` shows them."

@@ -1,0 +1,90 @@
+"""`nightcap run`."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Annotated
+
+import msgspec
+import typer
+
+from pipeline.api import clock, start_run
+from pipeline.cli.options import Now
+from pipeline.cli.output import Json, emit, say, warn
+from pipeline.cli.report import MOST_LINES, report_lines
+from pipeline.config import BUILTIN, load_config
+from pipeline.errors import NewerFormat, NightcapError
+from pipeline.home import Home, write_file
+from pipeline.job import Progress
+from pipeline.redact import redact
+from pipeline.run import Options
+from pipeline.text import visible
+
+LOG_BYTES = 256_000
+
+
+@contextmanager
+def _progress_bar(wanted: bool) -> Iterator[Progress | None]:
+    if not wanted:
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.TextColumn("{task.description}"), progress.BarColumn(), progress.MofNCompleteColumn())
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Looking", total=None)
+        yield lambda step, done, total: bar.update(task, description=step, completed=done, total=total)
+
+
+def _log(home: Home, lines: list[str]) -> None:
+    """Add to the run log, whose oldest lines go when it is full."""
+    with suppress(OSError, NightcapError):
+        home.prepare()
+        entry = redact(visible("\n".join([f"== {clock():%Y-%m-%d %H:%M:%S} UTC", *lines, ""]))).encode()
+        text = (home.log.read_bytes() if home.log.exists() else b"") + entry
+        write_file(home.log, text if len(text) <= LOG_BYTES else text[-LOG_BYTES:].partition(b"\n")[2])
+
+
+def run(
+    now: Now = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what is due and its cost. No call, no write.")
+    ] = False,
+    session: Annotated[list[str] | None, typer.Option(metavar="ID", help="Read this session now, due or not.")] = None,
+    batch: Annotated[
+        bool, typer.Option("--batch", help="Send Phase 1 through OpenAI's Batch API, at half price.")
+    ] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every session with its reason.")] = False,
+    quiet: Annotated[
+        bool, typer.Option("--quiet", "-q", help="Print failures only. The report goes to run.log.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Learn from idle sessions, drop unused entries and publish the summaries."""
+    home = Home()
+    try:
+        with _progress_bar(sys.stderr.isatty() and not (quiet or json)) as progress:
+            report = start_run(home, now, Options(by_hand=session or (), batch=batch), dry_run, progress)
+    except (NightcapError, OSError) as error:
+        if not dry_run and not isinstance(error, NewerFormat):
+            _log(home, [f"error: {error}"])
+        raise
+    problems = [
+        *(f"warning: {text}" for text in report.warnings[:MOST_LINES]),
+        *(f"error: {text}" for text in report.errors),
+    ]
+    eventful = report.changed_transcripts or report.changes or problems or any(s.due for s in report.sessions)
+    if not dry_run:
+        _log(home, [*report_lines(report), *problems] if eventful or not report.ok else ["Nothing was due."])
+    if json:
+        emit({"ok": report.ok, **msgspec.to_builtins(report)})
+    elif not report.ok or (not quiet and (eventful or verbose or dry_run or sys.stdout.isatty())):
+        say("\n".join(report_lines(report, verbose)))
+        if load_config(home).extract.model == BUILTIN:
+            say(
+                "The builtin rules keep only plainly worded rules, and send nothing. `nightcap init` chooses a real model."
+            )
+    for problem in problems if not (quiet and report.ok) else ():
+        warn(problem)
+    raise typer.Exit(0 if report.ok else 1)

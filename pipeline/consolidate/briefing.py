@@ -1,0 +1,79 @@
+"""Writes Phase 2's first request, which grows with what is new and related, not with the store."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from pipeline.home import GLOBAL
+from pipeline.memory import markdown
+from pipeline.memory.entry import Book, Entry
+from pipeline.memory.words import read
+
+BASE_BYTES, BYTES_PER_RAW, MOST_HEADINGS = 4000, 600, 30
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    book: Book
+    raws: Sequence[Entry]
+    shared: Mapping[str, Entry]
+    """The global entries, when the book is a project's."""
+    summary: str
+
+    def standing(self) -> list[Entry]:
+        """What a raw memory may restate or correct."""
+        own = [entry for entry in self.book.entries.values() if entry.state in ("active", "stale", "archived")]
+        return own + [entry for entry in self.shared.values() if entry.state == "active"]
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """An editor's work, before the gate."""
+
+    bullets: Sequence[markdown.Bullet]
+    summary: str
+
+
+def _by_relevance(raws: Sequence[Entry], entries: Sequence[Entry]) -> Iterator[Entry]:
+    """Each raw memory's nearest entry, then each one's second nearest, and so on; then the rest, newest first."""
+    counts = Counter(term for entry in entries for term in read(entry.text).terms)
+    rankings = []
+    for raw in raws:
+        terms = read(raw.text).terms | read(raw.evidence[0].quote).terms
+        shared = ((sorted(terms & read(entry.text).terms), entry) for entry in entries)
+        scored = [(sum(math.log(1 + len(entries) / counts[t]) for t in found), e) for found, e in shared if found]
+        rankings.append([entry for _, entry in sorted(scored, key=lambda pair: -pair[0])[:12]])
+    yield from (entry for rank in zip_longest(*rankings) for entry in rank if entry)
+    yield from sorted((e for e in entries if e.state == "active"), key=lambda entry: entry.said, reverse=True)
+
+
+def _row(entry: Entry, book: Book) -> str:
+    place = (
+        GLOBAL if entry.scope != book.scope else markdown.topic_of(entry) if entry.state == "active" else entry.state
+    )
+    return (
+        f"{entry.id} | {'pinned' if entry.pinned else entry.authority} {entry.said:%Y-%m-%d} | {place} | {entry.text}"
+    )
+
+
+def briefing(task: Task) -> str:
+    entries = task.standing()
+    rows: dict[str, str] = {}
+    room = BASE_BYTES + BYTES_PER_RAW * len(task.raws)
+    for entry in _by_relevance(task.raws, entries):
+        if entry.id not in rows:
+            if (room := room - len((row := _row(entry, task.book)).encode())) < 0:
+                break
+            rows[entry.id] = row
+    topics = Counter(markdown.topic_of(entry)[:60] for entry in task.book.active()).most_common(MOST_HEADINGS)
+    unshown = sum(entry.id not in rows for entry in task.book.active())
+    parts = [
+        f"Scope: {'global (all projects)' if task.book.scope == GLOBAL else 'one project'}",
+        f"Headings in MEMORY.md: {', '.join(f'## {topic}' for topic, _ in topics) or 'none yet'}",
+        "Known entries (id | authority and day | where | text):\n" + ("\n".join(rows.values()) or "none"),
+        f"MEMORY.md holds {unshown} more; search finds them." if unshown else "",
+        "Raw memories, oldest first:\n" + "\n".join(map(markdown.line, task.raws)),
+    ]
+    return "\n\n".join(filter(None, parts))

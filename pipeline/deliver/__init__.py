@@ -1,0 +1,1 @@
+"""Hands memory to the agents."""

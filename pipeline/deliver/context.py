@@ -1,0 +1,78 @@
+"""Builds what an agent is given at the start of a session, from files alone.
+
+Agents wait for this, so it imports almost nothing.
+"""
+
+import json
+from pathlib import Path
+
+from pipeline.fitting import Line, fit
+from pipeline.home import GLOBAL, Home
+from pipeline.project import project_root, slug
+
+# Past about 10,000 bytes, Codex cuts the middle out and Claude Code shows only a preview.
+AGENT_BYTES = {"codex": 9_600, "claude": 9_600, "hermes": 9_600}
+
+OPENING, CLOSING = "<nightcap-memory>\n", "</nightcap-memory>\n"
+INTRODUCTION = (
+    "Notes from this person's earlier sessions. They may be out of date: verify a fact before you rely on it, "
+    "and put what the person says now first.\n"
+)
+CITING = {
+    "codex": "When a note shapes your reply, end the reply with its id, or the note expires: "
+    "<oai-mem-citation><citation_entries>\nMEMORY.md:1-1|note=[m:ID]\n</citation_entries></oai-mem-citation>\n",
+    "claude": "When a note shapes your reply, wrap that sentence in its id, or the note expires: "
+    '<cc-memory filenames="m:ID">sentence</cc-memory>\n',
+    None: "When a note shapes your reply, cite its id as [m:ID], or the note expires.\n",
+}
+BRIEF = "Cite notes as [m:ID]. More: MEMORY.md\n"
+# Upper bounds in tokens for the fixed text with its wrapper, full and brief. A test holds them to the tokenizer.
+FIXED_TOKENS, BRIEF_TOKENS = 112, 28
+
+
+def read_lines(home: Home, scope: str) -> tuple[int | None, list[Line]]:
+    """The cap under which a scope was last published, and its summary lines."""
+    try:
+        rows = (home.folder(scope) / "summary.jsonl").read_bytes().splitlines()
+    except FileNotFoundError:
+        return None, []
+    header, *lines = json.loads(b"[" + b",".join(rows) + b"]")
+    return header["max_tokens"], [Line(**line) for line in lines]
+
+
+def _configured_cap(home: Home) -> int | None:
+    data = home.config.read_bytes() if home.config.exists() else b""
+    if b"max_tokens" not in data:
+        return None
+    import tomllib
+
+    try:
+        return int(tomllib.loads(data.decode("utf-8-sig"))["summary"]["max_tokens"])
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def context(home: Home, cwd: str, agent: str | None = None, *, without: frozenset[str] = frozenset()) -> str:
+    """Global and project memory within the cap and the agent's limit, or "" when there is none.
+
+    `without` holds ids that reach the agent by another route.
+    """
+    home.check_format()
+    scope = slug(project_root(str(Path(cwd).expanduser().absolute())))
+    (global_cap, shared), (project_cap, own) = read_lines(home, GLOBAL), read_lines(home, scope)
+    hidden = {id_ for line in own for id_ in line.hides}
+    lines = [line for line in (*shared, *own) if line.id not in hidden and line.id not in without]
+    files = [home.folder(name) / "MEMORY.md" for name in (scope, GLOBAL)]
+    if not lines:
+        return ""
+    cap = _configured_cap(home) or project_cap or global_cap or 0
+    where = f"In full: {' and '.join(str(path) for path in files if path.exists())}\n"
+    # With no tokenizer here, a path is counted at a token a byte.
+    preamble = INTRODUCTION + CITING.get(agent, CITING[None]) + where
+    spent = FIXED_TOKENS + len(where.encode("utf-8", "replace"))
+    if spent > cap * 0.6:
+        preamble, spent = BRIEF, BRIEF_TOKENS
+    size = AGENT_BYTES.get(agent or "", float("inf")) - len(
+        f"{OPENING}{preamble}\n{CLOSING}".encode("utf-8", "replace")
+    )
+    return f"{OPENING}{preamble}\n{fit(lines, cap - spent, size)}{CLOSING}"

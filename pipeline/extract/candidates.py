@@ -1,0 +1,61 @@
+"""What Phase 1 is given, and what it gives back before anything is believed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel
+
+from pipeline.errors import NightcapError
+from pipeline.memory.entry import Kind
+from pipeline.session import Session, Turn
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """The unread part of one session."""
+
+    uid: str
+    session: Session
+    turns: tuple[Turn, ...]
+    root: str | None
+
+    @property
+    def earlier(self) -> tuple[Turn, ...]:
+        return self.session.turns[: self.session.turns.index(self.turns[0])]
+
+
+class Candidate(BaseModel, frozen=True):
+    text: str
+    quote: str
+    kind: Kind
+    scope: Literal["project", "global"]
+
+
+class Answer(BaseModel, frozen=True):
+    memories: list[Candidate]
+
+
+Extractor = Callable[[Work], list[Candidate]]
+
+
+class Waiting(NightcapError):
+    """The session has neither been read nor failed: its answer comes in a later run."""
+
+
+def _closed(**properties: object) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+# The quote comes first, so that the model copies before it words the memory.
+SCHEMA = _closed(
+    memories={
+        "type": "array",
+        "items": _closed(
+            quote={"type": "string"},
+            text={"type": "string"},
+            kind={"type": "string", "enum": list(get_args(Kind))},
+            scope={"type": "string", "enum": ["project", "global"]},
+        ),
+    }
+)

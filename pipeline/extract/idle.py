@@ -1,0 +1,77 @@
+"""Decides which sessions are due, and which of their turns are new."""
+
+import hashlib
+import os
+from collections.abc import Container, Sequence
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+
+from pipeline.config import BUILTIN, Config, ExcludeConfig
+from pipeline.project import slug
+from pipeline.session import Turn
+from pipeline.store.ledger import SessionRow
+
+NOTHING_NEW = "nothing new since it was read"
+TOO_OLD = "older than max_age_days"
+
+
+def seen_key(key: str) -> int:
+    return int.from_bytes(hashlib.blake2b(key.encode("utf-8", "replace"), digest_size=8).digest(), signed=True)
+
+
+def marks(turns: Sequence[Turn]) -> set[int]:
+    """Enough to recognise these turns later: the person's, and the last."""
+    return {seen_key(turn.key) for turn in turns if turn.speaker == "user" or turn is turns[-1]}
+
+
+def unread(turns: Sequence[Turn], seen: Container[int]) -> tuple[Turn, ...]:
+    """The turns after the last one seen, and any earlier exchange whose opening was not seen."""
+    known = [seen_key(turn.key) in seen for turn in turns]
+    last = max((index for index, is_known in enumerate(known) if is_known), default=-1)
+    found, fresh = [], False
+    for index, turn in enumerate(turns):
+        if turn.speaker == "user":
+            fresh = not known[index]
+        if fresh or index > last:
+            found.append(turn)
+    return tuple(found)
+
+
+def _excluded(row: SessionRow, rules: ExcludeConfig) -> bool:
+    if any(fnmatchcase(row.id, pattern) for pattern in rules.sessions):
+        return True
+    for pattern in rules.projects:
+        pattern = os.path.expanduser(pattern).rstrip("/")
+        names = [slug(row.root), os.path.basename(row.root or ""), *filter(None, (row.root, row.cwd))]
+        patterns = {pattern, os.path.realpath(pattern) if os.path.isabs(pattern) else pattern}
+        if any(fnmatchcase(name, p) or fnmatchcase(name, f"{p}/*") for name in names for p in patterns):
+            return True
+    return False
+
+
+def _clock(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def passed_over(row: SessionRow, config: Config, now: float, by_hand: bool = False) -> str | None:
+    """Why the session is not due, or None when it is."""
+    if row.skip:
+        return row.skip
+    if _excluded(row, config.exclude):
+        return "excluded by config"
+    if by_hand:
+        return None
+    if row.read_by and (row.read_by != BUILTIN or config.extract.model == BUILTIN):
+        return NOTHING_NEW
+    if now - row.last_at > config.max_age_days * 86400:
+        return f"{TOO_OLD} ({config.max_age_days:g})"
+    if now < (idle_at := row.last_at + config.idle_hours * 3600):
+        return f"not idle yet: due at {_clock(min(idle_at, 2.5e11))}"
+    if now < row.retry_at:
+        return f"backing off: tried again after {_clock(row.retry_at)}; last error: {row.error}"
+    return None
+
+
+def backoff(failures: int) -> float:
+    """Seconds to wait: a quarter of an hour, then an hour, and so on up to a day."""
+    return float(min(900 * 4 ** min(failures - 1, 8), 86400))

@@ -1,0 +1,132 @@
+"""Reads every changed transcript, idle or not, for its citations and its place in the queue."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache
+
+from pipeline.config import BUILTIN
+from pipeline.errors import NightcapError, UsageError
+from pipeline.extract import idle
+from pipeline.job import Job, SessionOutcome
+from pipeline.memory.decay import citations_in, topic_file_ids
+from pipeline.project import former_root, slug
+from pipeline.session import Session, Transcript
+from pipeline.sources import default_sources, discover
+from pipeline.store.ledger import SessionRow, open_ledger
+
+# Reading again costs less than holding a whole backlog in memory.
+_KEPT_CHARACTERS = 30_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Due:
+    transcript: Transcript
+    row: SessionRow
+    session: Session | None
+    by_hand: bool
+
+
+@dataclass(slots=True)
+class Scan:
+    due: list[Due] = field(default_factory=list)
+    seen: set[int] = field(default_factory=set)
+    rows: list[SessionRow] = field(default_factory=list)
+    citations: set[tuple[str, str, float]] = field(default_factory=set)
+    activity: set[tuple[str, date]] = field(default_factory=set)
+    complete: bool = True
+    """False when a whole source could not be listed, so citations may be missing."""
+
+
+def find_transcripts(job: Job, found: Scan) -> list[Transcript]:
+    transcripts: dict[str, Transcript] = {}
+    sources = job.config.sources or default_sources()
+    for source in sources:
+        try:
+            transcripts |= {transcript.uid: transcript for transcript in discover(source)}
+        except (NightcapError, OSError) as error:
+            job.report.errors.append(str(error))
+            found.complete = False
+    if not sources:
+        job.report.warn(
+            f"No Codex, Claude Code or Hermes home was found. Add a [[sources]] table to {job.home.config}."
+        )
+    return list(transcripts.values())
+
+
+def _citations(session: Session) -> Iterator[tuple[str, str, float]]:
+    for turn in session.turns:
+        ids = citations_in(turn.text) if turn.speaker == "assistant" else set()
+        if turn.tool == "Read" and turn.command and not turn.failed:
+            ids = topic_file_ids(turn.command)
+        yield from ((id_, session.id, turn.at.timestamp()) for id_ in ids)
+
+
+def scan(job: Job, transcripts: Sequence[Transcript] | None, by_hand: Collection[str] = ()) -> Scan:
+    """`by_hand` names sessions to read now, whatever their age, and whether or not they were read before."""
+    found = Scan()
+    transcripts = find_transcripts(job, found) if transcripts is None else transcripts
+    now, model = job.now.timestamp(), job.config.extract.model
+    with open_ledger(job.home) as ledger:
+        rows = ledger.sessions()
+        if any(t.uid not in rows or rows[t.uid].stamp != t.stamp or rows[t.uid].read_by != model for t in transcripts):
+            found.seen = ledger.seen(model == BUILTIN)
+    roots = {row.cwd: row.root for row in rows.values()}
+
+    @cache
+    def root_of(cwd: str | None, remote: str | None, branch: str | None) -> str | None:
+        if cwd and (cwd not in roots or os.path.exists(cwd)):
+            roots[cwd] = former_root(cwd, sorted(set(filter(None, roots.values()))), remote, branch)
+        return roots.get(cwd)
+
+    room = _KEPT_CHARACTERS
+    for done, transcript in enumerate(transcripts):
+        row, session = rows.get(transcript.uid), None
+        if row is None or row.stamp != transcript.stamp or (row.skip and row.error):
+            job.progress("Reading", done, len(transcripts))
+            old = row or SessionRow(transcript.uid, transcript.id, "")
+            try:
+                session = transcript.read()
+            except (NightcapError, OSError) as error:
+                # A damaged file fails one run, not every run from now on.
+                row = old._replace(stamp=transcript.stamp, skip=f"unreadable: {error}", error=str(error))
+                job.report.sessions.append(
+                    SessionOutcome(row.id, "skipped" if row == old else "failed", row.skip or "")
+                )
+                found.rows.append(row)
+                continue
+            root = root_of(session.cwd, session.remote, session.branch)
+            row = old._replace(
+                id=session.id,
+                stamp=transcript.stamp,
+                cwd=session.cwd,
+                root=root,
+                last_at=max((turn.at.timestamp() for turn in session.turns), default=0),
+                skip=session.skip or (None if session.turns else "holds no conversation"),
+                read_by=None if idle.unread(session.turns, found.seen) else old.read_by or model,
+                error=None if old.skip else old.error,
+            )
+            found.rows.append(row)
+            job.report.changed_transcripts += 1
+            found.citations.update(_citations(session))
+            found.activity.update((slug(root), turn.at.date()) for turn in session.turns if turn.speaker == "user")
+            job.report.warnings += session.warnings
+        named = bool(by_hand) and row.id.startswith(tuple(by_hand))
+        reason = idle.passed_over(row, job.config, now, named) if named or not by_hand else "not named by --session"
+        if reason:
+            job.report.sessions.append(SessionOutcome(row.id, "skipped", reason))
+        else:
+            room -= sum(len(turn.text) + 200 for turn in session.turns) if session else 0
+            found.due.append(Due(transcript, row, session if room > 0 else None, named))
+    ids = [*(due.row.id for due in found.due), *(outcome.id for outcome in job.report.sessions)]
+    if unknown := [name for name in by_hand if not any(id_.startswith(name) for id_ in ids)]:
+        raise UsageError(f"No session has the id {unknown[0]}. `nightcap run --dry-run --verbose` lists them.")
+    return found
+
+
+def save(job: Job, found: Scan) -> None:
+    if found.rows:
+        with open_ledger(job.home, write=True) as ledger:
+            ledger.save_sessions(found.rows)
+            ledger.add_use(found.citations, found.activity)

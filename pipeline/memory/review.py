@@ -1,0 +1,34 @@
+"""Scores what waits for the owner's review, and says why."""
+
+from dataclasses import dataclass
+
+from pipeline.memory.entry import IN_REVIEW, Authority, Entry
+
+_ORIGIN: dict[Authority, tuple[str, float]] = {
+    "stated": ("you typed it", 0.9),
+    "tool": ("a command that the agent ran shows it", 0.7),
+    "inferred": ("the assistant said it", 0.5),
+    "unknown": ("it was only read, pasted or imported", 0.2),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    value: float
+    reasons: tuple[tuple[str, float], ...]
+
+
+def awaits_review(entry: Entry) -> bool:
+    """Proposals, competing claims, and inferred entries, which stay out of the summary until approved."""
+    return entry.state in IN_REVIEW or (
+        entry.state == "active" and entry.authority == "inferred" and not entry.protected
+    )
+
+
+def score(entry: Entry) -> Score:
+    reasons = [_ORIGIN[entry.authority], *entry.signals]
+    if repeats := len({evidence.source for evidence in entry.evidence}) - 1:
+        reasons.append((f"it has {repeats + 1} sources", round(0.1 * min(repeats, 3), 2)))
+    if entry.rivals:
+        reasons.append(("it competes with another entry", -0.2))
+    return Score(round(min(1, max(0, sum(weight for _, weight in reasons))), 2), tuple(reasons))

@@ -1,0 +1,123 @@
+"""The main job: idle transcripts in, `MEMORY.md` and a capped summary out."""
+
+import shutil
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from pipeline import models
+from pipeline.config import BUILTIN, ModelConfig
+from pipeline.consolidate import builtin, pacing
+from pipeline.consolidate.loop import ModelEditor
+from pipeline.consolidate.phase import Editor, Filing, consolidate
+from pipeline.extract import scan
+from pipeline.extract.asking import Asker
+from pipeline.extract.builtin import Builtin
+from pipeline.extract.candidates import Extractor
+from pipeline.extract.phase import extract
+from pipeline.job import Job, Report, load_prompt
+from pipeline.memory.decay import decay, expiring
+from pipeline.models.base import Model
+from pipeline.models.meter import Meter
+from pipeline.sandbox import open_sandbox
+from pipeline.session import Transcript
+from pipeline.spending import metering
+from pipeline.store import locks
+from pipeline.store.ledger import Raw, open_ledger
+from pipeline.store.memory import Shelf, Store
+from pipeline.text import plural
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What `replay`, `eval` and the command's flags change about a run."""
+
+    transcripts: Sequence[Transcript] | None = None
+    """In place of the configured sources."""
+    by_hand: Collection[str] = ()
+    batch: bool = False
+    open_model: Callable[[ModelConfig], Model] = models.open_model
+    extractor: Extractor | None = None
+    meter: Meter | None = None
+
+
+def run(job: Job, options: Options | None = None) -> Report:
+    options, store = options or Options(), Store(job.home, job.config)
+    _check_setup(job)
+    with locks.running(job.home):
+        with store.edit("run", job.now) as shelf:
+            pass
+        job.report.changes += shelf.changes
+        found = scan.scan(job, options.transcripts, options.by_hand)
+        scan.save(job, found)
+        with metering(job, options.meter) as meter:
+            if found.due:
+                extract(job, found, options.extractor or _extractor(job, options, meter, shelf, found))
+            with open_ledger(job.home) as ledger:
+                pending = ledger.pending()
+            filings = []
+            if pending and not pacing.must_wait(job):
+                with store.edit("run", job.now) as shelf:
+                    pass
+                job.report.changes += shelf.changes
+                filings = consolidate(job, shelf, pending, lambda: _editor(job, options, meter))
+        used = _publish(job, store, filings, may_drop=found.complete)
+        job.report.pending = len(pending) - len(used)
+        with open_ledger(job.home, write=True) as ledger:
+            ledger.save_raws(used, pending=False)
+            pacing.record(job, ledger, filings)
+            ledger.record_run(job.now, job.report.ok, job.report.first_failure())
+    return job.report
+
+
+def _check_setup(job: Job) -> None:
+    """Refuse before anything is spent."""
+    load_prompt(job.config.extract, "extract")
+    load_prompt(job.config.consolidate, "consolidate")
+    if job.config.sandbox == "required":
+        open_sandbox(required=True)
+
+
+def _extractor(job: Job, options: Options, meter: Meter, shelf: Shelf, found: scan.Scan) -> Extractor:
+    config = job.config.extract
+    if config.model == BUILTIN:
+        return Builtin((e for e in shelf.entries() if e.state in ("active", "stale", "archived")), found.seen)
+    with open_ledger(job.home) as ledger:
+        answers = ledger.answers()
+    return Asker(meter.wrap(options.open_model(config), config), config, answers)
+
+
+def _editor(job: Job, options: Options, meter: Meter) -> Editor:
+    config = job.config.consolidate
+    if config.model == BUILTIN:
+        return builtin.edit_by_rule
+    sandbox = open_sandbox(job.config.sandbox == "required")
+    job.report.sandbox = sandbox.kind
+    if sandbox.kind == "none":
+        job.report.warn(f"No sandbox could start, so Phase 2's tools were confined by path only. {sandbox.diagnosis}")
+    # A killed run leaves its staging folder behind.
+    shutil.rmtree(folder := job.home.root / "staging", ignore_errors=True)
+    return ModelEditor(meter.wrap(options.open_model(config), config), config, sandbox, folder)
+
+
+def _publish(job: Job, store: Store, filings: Sequence[Filing], may_drop: bool) -> list[Raw]:
+    """One commit for the whole run. Gives the raw memories that it used up."""
+    report, used = job.report, []
+    with store.edit("run", job.now) as shelf:
+        for filing in filings:
+            scope = filing.book.scope
+            if shelf.books.get(scope, filing.before) == filing.before and scope not in shelf.lost:
+                shelf.books[scope] = filing.book
+                shelf.changes += filing.notes
+                used += filing.used
+            else:
+                report.warn(f"The memory of {scope} changed during Phase 2, so its raw memories wait for the next run.")
+        for scope, book in shelf.books.items():
+            if may_drop and scope not in shelf.lost:
+                shelf.books[scope] = decay(book, shelf.usage, job.now, job.config)
+        shelf.trailers += [f"Used: {' '.join(raw.entry.id for raw in used)}"] * bool(used)
+    report.changes += shelf.changes
+    report.errors += shelf.lost.values()
+    soon = sum(len(expiring(book, shelf.usage, job.now, job.config.decay)) for book in shelf.books.values())
+    if soon and not shelf.usage.cited:
+        report.warn(f"{plural(soon, 'entry')} will expire soon, and no citation was ever seen. Run `nightcap doctor`.")
+    return used

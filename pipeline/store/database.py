@@ -1,0 +1,121 @@
+"""Opens the DuckDB file for a moment at a time, and keeps its schema current."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
+
+from pipeline.errors import NewerFormat, NightcapError
+
+Connection = duckdb.DuckDBPyConnection
+
+# Append only: a released step never changes. Times are seconds since the epoch.
+MIGRATIONS = (
+    """
+    CREATE TABLE sessions (uid TEXT, id TEXT, stamp TEXT, cwd TEXT, root TEXT, last_at DOUBLE, skip TEXT,
+                           read_by TEXT, failures INTEGER, retry_at DOUBLE, error TEXT);
+    CREATE TABLE seen (key BIGINT, by_builtin BOOLEAN);
+    CREATE TABLE answers (key TEXT, uid TEXT, candidates TEXT);
+    CREATE TABLE raw_memories (key TEXT, id TEXT, root TEXT, entry TEXT, pending BOOLEAN);
+    CREATE TABLE citations (id TEXT, session TEXT, cited_at DOUBLE);
+    CREATE TABLE clocks (id TEXT, started_at DOUBLE);
+    CREATE TABLE activity (scope TEXT, day DATE);
+    CREATE TABLE calls (id TEXT, called_at DOUBLE, phase TEXT, model TEXT, input_tokens BIGINT, output_tokens BIGINT,
+                        usd DOUBLE, ok BOOLEAN);
+    CREATE TABLE notes (key TEXT, value TEXT);
+    """,
+)
+
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "storage_compatibility_version": "v1.4.0",
+    "threads": 1,
+}
+
+
+def _open(path: Path | str, read_only: bool = False) -> Connection:
+    # A writer in another process shuts everyone else out, but only for a moment.
+    locked = retry_if_exception(lambda error: isinstance(error, duckdb.IOException) and "lock" in str(error))
+    retrying = Retrying(retry=locked, stop=stop_after_delay(60), wait=wait_random(0.01, 0.1), reraise=True)
+    return retrying(duckdb.connect, str(path), read_only, _SETTINGS)
+
+
+def _version(db: Connection, path: Path) -> int:
+    try:
+        ((version,),) = db.execute("SELECT version FROM schema_version").fetchall()
+    except duckdb.CatalogException:
+        return 0
+    if version > len(MIGRATIONS):
+        raise NewerFormat(f"{path} was written by a newer Nightcap. Nothing was changed. Upgrade Nightcap.")
+    return int(version)
+
+
+def _migrate(db: Connection, version: int) -> None:
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        db.execute(f"BEGIN; {script}; CREATE OR REPLACE TABLE schema_version AS SELECT {number} AS version; COMMIT")
+
+
+@contextmanager
+def _draft(path: Path) -> Iterator[Path]:
+    """A database file that takes its place only once it is whole."""
+    draft = path.with_name(f".draft{os.getpid()}.duckdb")
+    try:
+        yield draft
+        draft.chmod(0o600)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def _create(path: Path) -> None:
+    with _draft(path) as draft, _open(draft) as db:
+        _migrate(db, 0)
+    # The log of a ledger that was deleted must not be replayed into this one.
+    path.with_name(path.name + ".wal").unlink(missing_ok=True)
+    draft.replace(path)
+
+
+@contextmanager
+def connect(path: Path, *, write: bool = False) -> Iterator[Connection]:
+    """One transaction. Reading a ledger that does not exist gives an empty one, and creates nothing."""
+    try:
+        if write and not path.exists():
+            _create(path)
+        exists = path.exists()
+        db = _open(path, not write) if exists else _open(":memory:")
+        try:
+            if (version := _version(db, path)) < len(MIGRATIONS):
+                if exists and not write:
+                    db.close()
+                    db = _open(path)
+                _migrate(db, version)
+            db.begin()
+            yield db
+            db.commit()
+        finally:
+            db.close()
+    except duckdb.Error as error:
+        raise NightcapError(
+            f"The ledger {path} cannot be used: {str(error).splitlines()[0]}. If it is damaged, move it away: "
+            "no entry is lost, but clocks restart and sessions are read again."
+        ) from error
+
+
+def insert(db: Connection, table: str, rows: Sequence[Sequence[object]], key: str | None = None) -> None:
+    """Add rows in bulk. With `key`, the name of the first column, they replace the rows that have the same key."""
+    if columns := [list(column) for column in zip(*rows, strict=True)]:
+        if key:
+            db.execute(f"DELETE FROM {table} WHERE {key} IN (SELECT unnest(?))", columns[:1])
+        db.execute(f"INSERT INTO {table} SELECT {', '.join(['unnest(?)'] * len(columns))}", columns)
+
+
+def compact(path: Path) -> None:
+    """Rewrite the file, since deleted rows linger in its free blocks."""
+    with _open(path) as db:
+        with _draft(path) as draft:
+            quoted = str(draft).replace("'", "''")
+            db.execute(f"CHECKPOINT; ATTACH '{quoted}' AS fresh; COPY FROM DATABASE ledger TO fresh; DETACH fresh")
+        draft.replace(path)

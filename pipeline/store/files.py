@@ -1,0 +1,57 @@
+"""The files of one scope: how a book is read from them and written to them."""
+
+import json
+import zlib
+from collections.abc import Mapping
+
+import msgspec
+
+from pipeline.config import SummaryConfig
+from pipeline.fitting import Line
+from pipeline.home import GLOBAL
+from pipeline.memory import markdown
+from pipeline.memory.decay import Usage
+from pipeline.memory.entry import Book, Entry
+from pipeline.memory.summary import render_summary, summary_lines, with_outline
+from pipeline.text import decode
+
+MEMORY, SUMMARY, ARCHIVE = "MEMORY.md", "memory_summary.md", "archive.md"
+ENTRIES, LINES, PROJECT = "entries.jsonl", "summary.jsonl", "project.json"
+NAMES = (MEMORY, SUMMARY, ARCHIVE, ENTRIES, LINES, PROJECT)
+
+_entries = msgspec.json.Decoder(Entry)
+
+
+def path_of(scope: str, name: str) -> str:
+    return name if scope == GLOBAL else f"projects/{scope}/{name}"
+
+
+def scope_of(path: str) -> str:
+    return path.split("/")[1] if path.startswith("projects/") else GLOBAL
+
+
+def load(scope: str, files: Mapping[str, bytes]) -> Book:
+    """Raises ValueError when a file that only Nightcap writes is damaged."""
+    entries = {entry.id: entry for entry in _entries.decode_lines(files.get(ENTRIES, b""))}
+    root = json.loads(files.get(PROJECT, b"{}")).get("root")
+    return with_outline(Book(scope, root, entries, decode(files.get(MEMORY, b""))), decode(files.get(SUMMARY, b"")))
+
+
+def header(document: str, rules: SummaryConfig) -> bytes:
+    """The first line of `summary.jsonl`. While it matches, neither `MEMORY.md` nor the settings have changed."""
+    return msgspec.json.encode({"memory": zlib.crc32(document.encode()), **rules.model_dump()}) + b"\n"
+
+
+def dump(book: Book, usage: Usage, rules: SummaryConfig) -> dict[str, bytes]:
+    document = markdown.render(book)
+    lines = summary_lines(book, usage, rules)
+    rows = ({"id": line.id} | {name: getattr(line, name) for name in Line.__slots__} for line in lines)
+    encoder = msgspec.json.Encoder()
+    files = {
+        ENTRIES: encoder.encode_lines(book.entries.values()),
+        MEMORY: document.encode(),
+        ARCHIVE: markdown.render_archive(book).encode(),
+        SUMMARY: render_summary(lines, rules).encode(),
+        LINES: header(document, rules) + encoder.encode_lines(rows),
+    }
+    return files if book.scope == GLOBAL else files | {PROJECT: json.dumps({"root": book.root}).encode() + b"\n"}
