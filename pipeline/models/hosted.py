@@ -9,7 +9,7 @@ from pipeline.config import ModelConfig
 from pipeline.models import catalog
 from pipeline.models.base import Fatal, Reply, Request
 from pipeline.models.compatible import importing
-from pipeline.models.endpoint import NO_KEY, is_local, is_ollama, openai_key, required_key
+from pipeline.models.endpoint import NO_KEY, is_at_openai, is_local, is_ollama, required_key
 from pipeline.models.failures import translated, within
 from pipeline.models.wire import chat_body, parse_completion
 
@@ -48,32 +48,30 @@ def _provider(config: ModelConfig) -> str:
         ) from None
 
 
-def key_variable(config: ModelConfig) -> str | None:
-    """The environment variable that holds this model's key, if it needs one."""
-    if config.api_key_env or config.api_base or is_local(config):
-        return config.api_key_env
-    with translated(config):
-        usual = f"{_provider(config).upper()}_API_KEY"
-        missing: list[str] = _litellm().validate_environment(config.model)["missing_keys"]
-    if os.environ.get(usual) or usual in missing:
+def _key_variable(config: ModelConfig, provider: str) -> str | None:
+    usual = f"{provider.upper()}_API_KEY"
+    if provider == "openai":
+        return usual if is_at_openai(config) else None
+    if os.environ.get(usual):
         return usual
-    return next((name for name in missing if name.endswith("_API_KEY")), None)
+    if config.api_base or is_local(config):
+        return None
+    needs = _litellm().validate_environment(config.model)
+    keys = [name for name in needs["missing_keys"] if name.endswith("_API_KEY") and not needs["keys_in_environment"]]
+    return usual if usual in keys else next(iter(keys), None)
+
+
+def provider_key_variable(config: ModelConfig) -> str | None:
+    """Where the model's provider looks for a key, if it needs one."""
+    with translated(config):
+        return _key_variable(config, _provider(config))
 
 
 def _key(config: ModelConfig, provider: str) -> str | None:
     """None leaves it to litellm, which also knows cloud credentials that are no key."""
-    if provider == "openai":
-        return openai_key(config)
-    if config.api_key_env:
-        return required_key(config.api_key_env)
-    missing = _litellm().validate_environment(config.model)
-    if missing["keys_in_environment"] or is_ollama(config):
-        return None
-    if config.api_base:
-        return NO_KEY
-    keys = [name for name in missing["missing_keys"] if name.endswith("_API_KEY")]
-    usual = f"{provider.upper()}_API_KEY"
-    return required_key(usual if usual in keys else keys[0]) if keys and not is_local(config) else None
+    if variable := config.api_key_env or _key_variable(config, provider):
+        return required_key(variable)
+    return NO_KEY if config.api_base and provider in ("openai", "anthropic") else None
 
 
 class HostedModel:

@@ -15,7 +15,6 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_at
 from pipeline.config import BudgetConfig, ModelConfig
 from pipeline.models.base import Fatal, Model, ModelError, OverBudget, Reply, Request, Transient
 from pipeline.models.call import Call, ceiling, estimate, settled, sized
-from pipeline.models.catalog import prices
 from pipeline.models.wire import CUT_OFF
 
 __all__ = ["Call", "Meter", "estimate", "read_journal", "settled"]
@@ -110,10 +109,8 @@ class Meter:
         if input_usd > usd:
             return 0
         room = tokens - call.input_tokens
-        if not prices(config, call.input_tokens)[1]:
-            return room
-        usd_per_token = sized(call, call.input_tokens, 1000, config, batch).usd / 1000 - input_usd / 1000
-        return min(room, math.floor((usd - input_usd) / usd_per_token))
+        usd_per_token = sized(call, call.input_tokens, 1, config, batch).usd - input_usd
+        return min(room, math.floor((usd - input_usd) / usd_per_token)) if usd_per_token else room
 
     def _over_budget(self, call: Call) -> OverBudget:
         tokens, usd = self._left(call)

@@ -1,0 +1,76 @@
+"""Restates a request as one prompt and one schema, for programs that take neither messages nor our tools."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pipeline.models.base import Message, ModelError, Reply, Request, Tool, ToolCall
+from pipeline.models.failures import excerpt
+from pipeline.models.wire import encodable
+
+# The readers skip any session that starts with this, should a program keep a transcript after all.
+MARK = "<nightcap-task>"
+_CALLING = """
+You are given the conversation so far, one JSON message a line. Write the assistant's next message.
+The tools below are not among your own: to use them, list calls in `tool_calls`. They run in that order, and you are
+then asked again with their results. Leave `tool_calls` empty only when the work is finished.
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    instructions: str
+    prompt: str
+    schema: dict[str, Any] | None
+
+
+def strict_object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _call_schema(tool: Tool) -> dict[str, Any]:
+    # A strict schema has no optional fields, only ones that may be null.
+    arguments = {
+        name: shape if name in tool.parameters.get("required", ()) else {"anyOf": [shape, {"type": "null"}]}
+        for name, shape in tool.parameters.get("properties", {}).items()
+    }
+    return strict_object(name={"type": "string", "enum": [tool.name]}, arguments=strict_object(**arguments))
+
+
+def _line(message: Message) -> str:
+    calls = [{"id": call.id, "name": call.name, "arguments": call.arguments} for call in message.tool_calls]
+    fields = {"role": message.role, "answers": message.tool_call_id, "text": message.content, "tool_calls": calls}
+    return json.dumps({name: value for name, value in fields.items() if value}, ensure_ascii=False)
+
+
+def as_task(request: Request) -> Task:
+    instructions = [message.content for message in request.messages if message.role == "system"]
+    turns = [message for message in request.messages if message.role != "system"]
+    schema = request.schema
+    if request.tools:
+        instructions += [_CALLING, *(f"- {tool.name}: {tool.description}" for tool in request.tools)]
+        calls = {"type": "array", "items": {"anyOf": list(map(_call_schema, request.tools))}}
+        schema = strict_object(text={"type": "string"}, tool_calls=calls)
+    prompt = turns[0].content if len(turns) == 1 and not request.tools else "\n".join(map(_line, turns))
+    return Task(encodable("\n".join(instructions) or "Do the task."), f"{MARK}\n{prompt}\n</nightcap-task>\n", schema)
+
+
+def with_tool_calls(reply: Reply, request: Request) -> Reply:
+    """The reply to a task, as the reply to the request that it stood for."""
+    if not request.tools or reply.incomplete:
+        return reply
+    try:
+        answer = json.loads(reply.message.content)
+        calls = tuple(
+            ToolCall(
+                f"call_{len(request.messages)}_{number}",
+                str(call["name"]),
+                json.dumps({k: v for k, v in call["arguments"].items() if v is not None}, ensure_ascii=False),
+            )
+            for number, call in enumerate(answer["tool_calls"])
+        )
+        return replace(reply, message=Message("assistant", str(answer.get("text") or ""), calls))
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise ModelError(
+            f"the answer lists no tool calls in the form asked: {excerpt(reply.message.content)}"
+        ) from None
