@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,7 +10,7 @@ import msgspec
 import zstandard
 
 from pipeline.errors import NightcapError
-from pipeline.sources.values import Record
+from pipeline.sources.values import LENIENT, Record
 from pipeline.text import decode
 
 MAX_LINE = 64 * 2**20
@@ -23,7 +22,6 @@ WHOLE = msgspec.json.Decoder(Record)
 _BUFFER = 2**18
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _DOCUMENT = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*(?:[{\]]|\Z)|\{\s*\Z|\{.{0,2000}?"messages"\s*:\s*\[\s*\{?\s*\Z)')
-_LENIENT = json.JSONDecoder(strict=False)
 
 
 class Records:
@@ -90,7 +88,7 @@ class Records:
     def _slowly(self, line: bytes) -> list[Record]:
         """The standard parser accepts lone surrogates, NaN and raw control characters, all of which occur."""
         try:
-            value = _LENIENT.decode(decode(line.strip(b"\0")).strip().removesuffix(","))
+            value = LENIENT.decode(decode(line.strip(b"\0")).strip().removesuffix(","))
         except RecursionError:
             problem = "is nested too deeply"
         except ValueError:
@@ -115,7 +113,7 @@ class Records:
         while (start := text.find("{", end)) >= 0 and self.damaged < 100:
             self.line += text.count("\n", end, start)
             try:
-                record, end = _LENIENT.raw_decode(text, start)
+                record, end = LENIENT.raw_decode(text, start)
             except (ValueError, RecursionError):
                 self._skip(f"the object at line {self.line} is cut off, damaged or nested too deeply")
                 end = start + 1

@@ -9,6 +9,7 @@ from typing import Any
 
 Record = dict[str, Any]
 
+LENIENT = json.JSONDecoder(strict=False)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INTEGER = re.compile(r"\s*-?\d{1,18}\s*")
 _EPOCH = re.compile(r"\d{9,19}(?:\.\d+)?")
@@ -50,7 +51,7 @@ def embedded(value: object) -> Any:
     if not isinstance(value, str):
         return value
     try:
-        return json.loads(value, strict=False)
+        return LENIENT.decode(value)
     except (ValueError, RecursionError):
         return None
 
