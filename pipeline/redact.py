@@ -19,7 +19,11 @@ _PREFIXED = (
     r"|xox[a-z][-.]|xapp-|hf_|r8_|gsk_|xai-|pplx-|nvapi-|csk-|tvly-|fw_|pcsk_|lsv2_|npm_|pypi-|rubygems_|dckr_pat_"
     r"|do[opr]_v1_|shp(?:at|ca|pa|ss)_|sq0(?:atp|csp)-|sbp_|sb_secret_|lin_api_|ntn_|figd_|glsa_|glc_|sntry[su]_"
     r"|pscale_(?:tkn|pw|oauth)_|tskey-|xkeysib-|phx_|pul-|ops_(?=eyJ)|hv[sbr]\.|dp\.(?:pt|st|ct|sa)\.|ya29\.|1//0"
-    r"|GOCSPX-|PMAK-|NRAK-|ATATT3|ATCTT3|AGE-SECRET-KEY-1|CCIPAT_|HRKU-|nfp_|fm2_|rnd_|bkua_|vc[pk]_|napi_|AIza"
+    r"|GOCSPX-|PMAK-|NRAK-|ATATT3|ATCTT3|AGE-SECRET-KEY-1|CCIPAT_|HRKU-|nfp_|fm2_|rnd_|bkua_|vc[pkari]_|napi_|AIza"
+    r"|A3-(?=[A-Z\d]{6}-)|ABSK|bedrock-api-key-|AQ\.Ab8|tgp_v1_|wandb_v1_|llx-|rpa_|api_org_|apify_api_|cfat_"
+    r"|dd[po]_|BBDC-"
+    r"|dckr_oat_|SWM(?:TKN|KEY)-1-|gl(?:ffct|imt)-|GR1348941|bkps_|CCIPRJ_|CLOJARS_|CCDB1_|AstraCS:|dt0c01\.|essu_|sgp_"
+    r"|eyJrIjoi|sha256~|pnu_|mlsn\.|pdl_live_apikey_|polar_(?:[op]?at)_|FLWSECK|shippo_(?:live|test)_|PMAT-|p8e-|waka_"
 )
 _SHAPED = (
     r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b|SG\.[\w-]{16,32}\.[\w-]{30,}+|(?:SK|dapi|key-)[0-9a-f]{32}\b"

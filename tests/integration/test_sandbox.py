@@ -60,7 +60,7 @@ def test_variables_are_not_inherited(sandbox, work, monkeypatch):
 
 
 def test_home_is_a_throwaway_folder(sandbox, work):
-    outcome = shell(sandbox, 'touch "$HOME/a" "$TMPDIR/" && printf %s "$HOME"', work)
+    outcome = shell(sandbox, 'touch "$HOME/a" "$TMPDIR/b" && printf %s "$HOME"', work)
     assert outcome.exit_code == 0 and outcome.stdout and not os.path.exists(outcome.stdout)
 
 
@@ -71,8 +71,8 @@ def test_output_is_bounded(sandbox, work):
 
 def test_folders_may_be_reached_through_a_link(sandbox, work, tmp_path):
     (link := tmp_path / "link").symlink_to(work)
-    assert shell(sandbox, f"touch a {link}/", link, writable=link).exit_code == 0
-    assert sorted(os.listdir(work)) == ["a", ""]
+    assert shell(sandbox, f"touch a {link}/b", link, writable=link).exit_code == 0
+    assert sorted(os.listdir(work)) == ["a", "b"]
 
 
 HOLD_LOCK = """

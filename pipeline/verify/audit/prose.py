@@ -20,19 +20,21 @@ _ABSENT = re.compile(
     r"\b(?:removed|deleted|dropped|gone|retired|deprecated|obsolete|uninstalled|no longer|any ?more|used to|was|were"
     r"|former(?:ly)?|previously|originally|missing|absent|unavailable|banned|forbidden|not (?:yet|be used)"
     r"|(?:not|n't|never) (?:exists?|installed|available|present|found|there|work|used|on)|there is no"
-    r"|for (?:example|instance)|examples?|if|unless|optional(?:ly)?|might|would|could|planned|proposed|todo"
+    r"|for (?:example|instance)|examples?|(?:if|when) (?:it|present|available|installed|you have)|optional(?:ly)?|might|would|could|planned|proposed|todo"
     r"|will|to be \w+ed|(?:is|are|gets?|be) (?:auto-?)?(?:created|generated|written|produced|built|saved)"
     r"|generated|temporary|scratch|git-?ignored|at runtime|on first|(?:build|compiler) (?:outputs?|artifacts?))\b",
     re.IGNORECASE,
 )
 _DISOWNED_BEFORE = re.compile(
-    r"\b(?:never|not|no|avoid|stop|instead of|rather than|e\.g|such as|like|say|old|replace[sd]?|creates?|creating"
+    r"\b(?:never|not|no|if|unless|avoid|stop|instead of|rather than|e\.g|such as|like|say|replace[sd]?|creates?|creating"
     r"|generates?|produces?|emits?|outputs?|(?:moved|renamed|migrated|switched)(?: away)? from|delete|remove"
     r"|(?:writes?|saves?|dumps?|exports?|builds?|logs?|go(?:es)?|clone|copy|move|rename)\b.{0,60}\b(?:to|into)"
-    r"|(?:put|add|place|save|write)\b.{0,60}\b(?:in|under|at|as)|new|over)\b|n't\b|\b(?:add|write)(?: an?)?\W*$",
+    r"|(?:put|add|place|save|write)\b.{0,60}\b(?:in|under|at|as)|an? new|over)\b|n't\b"
+    r"|\b(?:old|new|add|write)(?: an?)?\W*$",
     re.IGNORECASE,
 )
 _DISOWNED_AFTER = re.compile(r"\W*(?:\w+ ){0,3}(?:moved|renamed|replaced|became|superseded)\b|\s*(?:->|→)")
+_FRESH_CLAUSE = re.compile(r"\bbut\b|\bforget to\b|[,:—] *(?:always |just )?(?:use|run|see|read|check)\b")
 _REFERS_BACK = re.compile(r"\s*(?:it|they|this|that|these|both|since|now|but)\b", re.IGNORECASE)
 _OTHER_SYSTEM = "linux|ubuntu|debian" if sys.platform == "darwin" else "mac(?:os|book)?|homebrew"
 _ELSEWHERE = re.compile(
@@ -67,7 +69,7 @@ class Sentence:
 
     def vouches_for(self, start: int, end: int) -> bool:
         """False for what is said to be gone, unwanted, yet to come or only an example."""
-        before = re.split(r"\bbut\b|[,:—] *(?:always |just )?(?:use|run|see)\b", _prose(self.text[:start]))[-1]
+        before = _FRESH_CLAUSE.split(_prose(self.text[:start]))[-1]
         introduction = _prose(self.lead_in.partition("\n")[2])
         return not (
             _ABSENT.search(_prose(f"{self.lead_in} {self.text} {self.follow_up}"))
