@@ -20,13 +20,15 @@ _ABSENT = re.compile(
     r"\b(?:removed|deleted|dropped|gone|retired|deprecated|obsolete|uninstalled|no longer|any ?more|used to|was|were"
     r"|former(?:ly)?|previously|originally|missing|absent|unavailable|banned|forbidden|not (?:yet|be used)"
     r"|(?:not|n't|never) (?:exists?|installed|available|present|found|there|work|used|on)|there is no"
-    r"|for (?:example|instance)|examples?|(?:if|when) (?:it|present|available|installed|you have)|optional(?:ly)?|might|would|could|planned|proposed|todo"
+    r"|for (?:example|instance)|examples?"
+    r"|(?:if|when) (?:it|present|available|installed|you have)|optional(?:ly)?|might|would|could|planned|proposed|todo"
     r"|will|to be \w+ed|(?:is|are|gets?|be) (?:auto-?)?(?:created|generated|written|produced|built|saved)"
     r"|generated|temporary|scratch|git-?ignored|at runtime|on first|(?:build|compiler) (?:outputs?|artifacts?))\b",
     re.IGNORECASE,
 )
 _DISOWNED_BEFORE = re.compile(
-    r"\b(?:never|not|no|if|unless|avoid|stop|instead of|rather than|e\.g|such as|like|say|replace[sd]?|creates?|creating"
+    r"\b(?:never|not|no|if|unless|avoid|stop|instead of|rather than|e\.g|such as|like|say|replace[sd]?"
+    r"|creates?|creating"
     r"|generates?|produces?|emits?|outputs?|(?:moved|renamed|migrated|switched)(?: away)? from|delete|remove"
     r"|(?:writes?|saves?|dumps?|exports?|builds?|logs?|go(?:es)?|clone|copy|move|rename)\b.{0,60}\b(?:to|into)"
     r"|(?:put|add|place|save|write)\b.{0,60}\b(?:in|under|at|as)|an? new|over)\b|n't\b"
