@@ -41,8 +41,8 @@ class Outcome:
     """Exit codes are a shell's (127: no such command), and 125 when the sandbox itself could not start."""
 
     exit_code: int
-    stdout: str
-    stderr: str
+    stdout: bytes
+    stderr: bytes
     timed_out: bool
 
 
@@ -99,7 +99,7 @@ class Sandbox:
             )
             outcome = finish(process, stdin, timeout)
         # Bubblewrap's own failure must not pass for the command's.
-        failed_itself = outcome.exit_code == 1 and outcome.stderr.startswith("bwrap: ")
+        failed_itself = outcome.exit_code == 1 and outcome.stderr.startswith(b"bwrap: ")
         return replace(outcome, exit_code=COULD_NOT_START) if failed_itself else outcome
 
 
@@ -129,7 +129,7 @@ def probe(kind: Kind) -> str:
         return str(error)
     if outcome.timed_out:
         return "it did not answer in 30 seconds"
-    said = " ".join(outcome.stderr.split())[-300:]
+    said = " ".join(outcome.stderr.decode("utf-8", "replace").split())[-300:]
     return (said or f"it exited with {outcome.exit_code}") if outcome.exit_code else ""
 
 
@@ -163,7 +163,7 @@ def finish(process: "subprocess.Popen[bytes]", stdin: bytes, timeout: float) -> 
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-    stdout, stderr = (data.decode("utf-8", "replace") for data in output.values())
+    stdout, stderr = map(bytes, output.values())
     return Outcome(process.returncode, stdout, stderr, timed_out)
 
 

@@ -37,7 +37,7 @@ def python(sandbox, source, cwd, **options):
 
 def test_input_output_and_exit_code_pass_through(sandbox, work):
     outcome = shell(sandbox, "cat; echo no >&2; exit 3", work, stdin=b"x" * 300_000)
-    assert (outcome.exit_code, outcome.stdout, outcome.stderr, outcome.timed_out) == (3, "x" * 300_000, "no\n", False)
+    assert (outcome.exit_code, outcome.stdout, outcome.stderr, outcome.timed_out) == (3, b"x" * 300_000, b"no\n", False)
 
 
 def test_unread_input_does_not_block(sandbox, work):
@@ -56,7 +56,7 @@ def test_a_missing_folder_is_named(sandbox, work):
 def test_variables_are_not_inherited(sandbox, work, monkeypatch):
     monkeypatch.setenv("PLANTED", "planted")
     seen = shell(sandbox, "env", work, path="/usr/bin:/bin:/extra").stdout
-    assert "planted" not in seen and "PATH=/usr/bin:/bin:/extra" in seen
+    assert b"planted" not in seen and b"PATH=/usr/bin:/bin:/extra" in seen
 
 
 def test_home_is_a_throwaway_folder(sandbox, work):
@@ -98,7 +98,7 @@ def test_a_timeout_ends_the_children_too(sandbox, work):
 
 def test_a_background_process_does_not_hold_up_the_result(sandbox, work):
     outcome = shell(sandbox, "sleep 600 & echo done", work)
-    assert (outcome.stdout, outcome.timed_out) == ("done\n", False)
+    assert (outcome.stdout, outcome.timed_out) == (b"done\n", False)
 
 
 def test_the_command_ends_when_nightcap_is_killed(sandbox, work):
@@ -118,7 +118,7 @@ def test_only_the_given_folders_can_be_read(sandbox, work, tmp_path):
     (private := tmp_path / "private").write_text("private")
     (shown := tmp_path / "shown").write_text("shown")
     (work / "link").symlink_to(private)
-    assert shell(sandbox, f"cat {private} link {shown}", work, readable=[shown]).stdout == "shown"
+    assert shell(sandbox, f"cat {private} link {shown}", work, readable=[shown]).stdout == b"shown"
 
 
 @confining
@@ -149,7 +149,7 @@ def test_a_listener_is_reached_only_without_confinement(sandbox, work, family, s
 @confining
 def test_a_socket_pair_works_as_a_pipe_but_not_for_datagrams(sandbox, work):
     assert python(sandbox, "import socket; socket.socketpair()", work).exit_code == 0
-    assert "PermissionError" in python(sandbox, "import socket; socket.socketpair(type=2)", work).stderr
+    assert b"PermissionError" in python(sandbox, "import socket; socket.socketpair(type=2)", work).stderr
 
 
 @pytest.fixture

@@ -42,5 +42,5 @@ def _ask(shell: str, home: str) -> str | None:
         )
     except OSError:
         return None
-    found = re.search(r"^PATH=(.+)", finish(process, b"", _TIMEOUT).stdout, re.MULTILINE)
-    return found[1] if found else None
+    found = re.search(rb"^PATH=(.+)", finish(process, b"", _TIMEOUT).stdout, re.MULTILINE)
+    return os.fsdecode(found[1]) if found else None
