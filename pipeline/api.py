@@ -1,5 +1,6 @@
 """The operations that the Python API offers and the commands share."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import msgspec
 from pipeline import owner
 from pipeline.config import load_config, load_keys
 from pipeline.deliver.context import context
+from pipeline.deliver.refresh import refresh
 from pipeline.errors import UsageError
 from pipeline.home import Home
 from pipeline.job import Job, Progress, Report
@@ -29,9 +31,14 @@ def clock(now: datetime | None = None) -> datetime:
     return now.astimezone(UTC) if now.tzinfo else now.replace(tzinfo=UTC)
 
 
+def _deliver(home: Home) -> None:
+    for warning in refresh(home):
+        logging.getLogger("nightcap").warning("warning: %s", warning)
+
+
 def open_store(home: Home | None = None) -> Store:
     home = home or Home()
-    return Store(home, load_config(home))
+    return Store(home, load_config(home), after_edit=_deliver)
 
 
 @contextmanager
@@ -51,7 +58,9 @@ def start_run(
 
         return dry_run(job, options)
     load_keys(home)
-    return run(job, options)
+    report = run(job, options)
+    report.warnings += refresh(home)
+    return report
 
 
 def root_of(cwd: Folder) -> str:

@@ -42,45 +42,45 @@ class Source(Table):
 
 
 class ModelConfig(Table):
-    model: str = Field(BUILTIN, min_length=1)
-    api_base: str | None = Field(None, pattern=r"^https?://")
+    model: str = Field(default=BUILTIN, min_length=1)
+    api_base: str | None = Field(default=None, pattern=r"^https?://")
     api_key_env: str | None = None
     effort: str | None = None
-    timeout_seconds: float = Field(120, gt=0)
-    attempts: int = Field(3, ge=1)
+    timeout_seconds: float = Field(default=120, gt=0)
+    attempts: int = Field(default=3, ge=1)
     prompt: ConfigPath | None = None
-    context_tokens: int | None = Field(None, ge=2000)
-    max_output_tokens: int = Field(4000, ge=100)
-    input_usd_per_million: float | None = Field(None, ge=0)
-    output_usd_per_million: float | None = Field(None, ge=0)
+    context_tokens: int | None = Field(default=None, ge=2000)
+    max_output_tokens: int = Field(default=4000, ge=100)
+    input_usd_per_million: float | None = Field(default=None, ge=0)
+    output_usd_per_million: float | None = Field(default=None, ge=0)
 
 
 class ExtractConfig(ModelConfig):
-    concurrency: int = Field(8, ge=1, le=64)
+    concurrency: int = Field(default=8, ge=1, le=64)
 
 
 class ConsolidateConfig(ModelConfig):
-    max_output_tokens: int = Field(8000, ge=100)
-    max_steps: int = Field(30, ge=1)
-    max_seconds: float = Field(900, gt=0)
-    max_retirements: int = Field(5, ge=1)
+    max_output_tokens: int = Field(default=8000, ge=100)
+    max_steps: int = Field(default=30, ge=1)
+    max_seconds: float = Field(default=900, gt=0)
+    max_retirements: int = Field(default=5, ge=1)
 
 
 class SummaryConfig(Table):
-    max_tokens: int = Field(5000, ge=50)
+    max_tokens: int = Field(default=5000, ge=50)
     include_inferred: bool = False
 
 
 class DecayConfig(Table):
-    days: int = Field(30, ge=1, le=36500)
+    days: int = Field(default=30, ge=1, le=36500)
     active_days_only: bool = False
     keep_stated: bool = False
 
 
 class BudgetConfig(Table):
-    daily_usd: float = Field(2.0, ge=0)
-    daily_tokens: int = Field(2_000_000, ge=0)
-    consolidate_share: float = Field(0.25, ge=0, lt=1)
+    daily_usd: float = Field(default=2.0, ge=0)
+    daily_tokens: int = Field(default=2_000_000, ge=0)
+    consolidate_share: float = Field(default=0.25, ge=0, lt=1)
 
 
 class ExcludeConfig(Table):
@@ -90,17 +90,17 @@ class ExcludeConfig(Table):
 
 class ReviewConfig(Table):
     everything: bool = False
-    expire_days: int = Field(30, ge=1, le=36500)
+    expire_days: int = Field(default=30, ge=1, le=36500)
 
 
 class VerifyConfig(Table):
     deep: bool = False
-    timeout_seconds: float = Field(30, gt=0)
+    timeout_seconds: float = Field(default=30, gt=0)
 
 
 class Config(Table):
-    idle_hours: float = Field(6, ge=0)
-    max_age_days: float = Field(90, gt=0)
+    idle_hours: float = Field(default=6, ge=0)
+    max_age_days: float = Field(default=90, gt=0)
     sandbox: Literal["auto", "required"] = "auto"
     trust_headless: bool = False
     sources: tuple[Source, ...] = ()

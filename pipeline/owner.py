@@ -55,7 +55,7 @@ def remember(
     if not (text := entry_text(text)) or len(text) > LONGEST:
         raise UsageError(f"An entry needs some text, and at most {LONGEST:,} characters.")
     book, agent = shelf.project(root) if root else shelf.books[GLOBAL], calling_agent()
-    rivals = (shelf.find(replaces).id,) if replaces else ()
+    rivals: tuple[str, ...] = (shelf.find(replaces).id,) if replaces else ()
     twin = next(
         (e for e in book.entries.values() if e.state not in TOMBSTONES and wording(e.text) == wording(text)), None
     )

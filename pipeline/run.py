@@ -1,7 +1,7 @@
 """The main job: idle transcripts in, `MEMORY.md` and a capped summary out."""
 
 import shutil
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from pipeline import models
@@ -16,6 +16,7 @@ from pipeline.extract.candidates import Extractor
 from pipeline.extract.phase import extract
 from pipeline.job import Job, Report, load_prompt
 from pipeline.memory.decay import decay, expiring
+from pipeline.memory.entry import Book
 from pipeline.models.base import Model
 from pipeline.models.meter import Meter
 from pipeline.sandbox import open_sandbox
@@ -25,6 +26,7 @@ from pipeline.store import locks
 from pipeline.store.ledger import Raw, open_ledger
 from pipeline.store.memory import Shelf, Store
 from pipeline.text import plural
+from pipeline.verify.phase import apply, inspect
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +62,7 @@ def run(job: Job, options: Options | None = None) -> Report:
                     pass
                 job.report.changes += shelf.changes
                 filings = consolidate(job, shelf, pending, lambda: _editor(job, options, meter))
-        used = _publish(job, store, filings, may_drop=found.complete)
+        used = _publish(job, store, shelf.books, filings, may_drop=found.complete)
         job.report.pending = len(pending) - len(used)
         with open_ledger(job.home, write=True) as ledger:
             ledger.save_raws(used, pending=False)
@@ -99,9 +101,10 @@ def _editor(job: Job, options: Options, meter: Meter) -> Editor:
     return ModelEditor(meter.wrap(options.open_model(config), config), config, sandbox, folder)
 
 
-def _publish(job: Job, store: Store, filings: Sequence[Filing], may_drop: bool) -> list[Raw]:
+def _publish(job: Job, store: Store, books: Mapping[str, Book], filings: Sequence[Filing], may_drop: bool) -> list[Raw]:
     """One commit for the whole run. Gives the raw memories that it used up."""
     report, used = job.report, []
+    results = inspect(job, {**books, **{filing.book.scope: filing.book for filing in filings}})
     with store.edit("run", job.now) as shelf:
         for filing in filings:
             scope = filing.book.scope
@@ -112,8 +115,9 @@ def _publish(job: Job, store: Store, filings: Sequence[Filing], may_drop: bool) 
             else:
                 report.warn(f"The memory of {scope} changed during Phase 2, so its raw memories wait for the next run.")
         for scope, book in shelf.books.items():
-            if may_drop and scope not in shelf.lost:
-                shelf.books[scope] = decay(book, shelf.usage, job.now, job.config)
+            if scope not in shelf.lost:
+                book = apply(book, results, job.now)
+                shelf.books[scope] = decay(book, shelf.usage, job.now, job.config) if may_drop else book
         shelf.trailers += [f"Used: {' '.join(raw.entry.id for raw in used)}"] * bool(used)
     report.changes += shelf.changes
     report.errors += shelf.lost.values()

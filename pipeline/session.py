@@ -37,7 +37,7 @@ class Session:
     remote: str | None = None
     branch: str | None = None
     loaded: tuple[str, ...] = ()
-    """Instructions and memory that the harness loaded (AGENTS.md, hook context). No turn, but an echo of it is no news."""
+    """Instructions and memory that the harness loaded. They are no turn, but an echo of them is no news."""
     skip: str | None = None
     """Why nothing may be learned here, such as an opt-out or a subagent. Assistant turns still count for citations."""
     warnings: tuple[str, ...] = ()

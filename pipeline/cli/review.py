@@ -50,7 +50,7 @@ def _ask(entry: Entry) -> bool:
         approve(entry.id, keep_both=answer == "b")
     elif answer == "r":
         reject(entry.id)
-    return answer != "q"
+    return bool(answer != "q")
 
 
 @app.callback(invoke_without_command=True)

@@ -82,9 +82,7 @@ def run(
     elif not report.ok or (not quiet and (eventful or verbose or dry_run or sys.stdout.isatty())):
         say("\n".join(report_lines(report, verbose)))
         if load_config(home).extract.model == BUILTIN:
-            say(
-                "The builtin rules keep only plainly worded rules, and send nothing. `nightcap init` chooses a real model."
-            )
+            say("No model is set, so only plainly worded rules are kept. `nightcap init` chooses a real model.")
     for problem in problems if not (quiet and report.ok) else ():
         warn(problem)
     raise typer.Exit(0 if report.ok else 1)

@@ -47,9 +47,8 @@ class Staging:
         if outcome.timed_out:
             return "error: the tool took too long"
         if outcome.exit_code:
-            raise NightcapError(
-                f"the file tools failed in the {self.sandbox.kind} sandbox: {decode(outcome.stderr[-300:])}"
-            )
+            cause = decode(outcome.stderr[-300:])
+            raise NightcapError(f"the file tools failed in the {self.sandbox.kind} sandbox: {cause}")
         return decode(outcome.stdout)
 
 

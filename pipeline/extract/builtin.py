@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from pipeline.extract import typed
-from pipeline.extract.candidates import Candidate, Work
+from pipeline.extract.candidates import Candidate, Reach, Work
 from pipeline.extract.idle import seen_key
 from pipeline.home import GLOBAL
 from pipeline.memory import vocabulary
@@ -25,7 +25,8 @@ _ACTS = (
     r"|install|format|import|delete|prefix|sign|squash|indent|mock|test|store|log|call|create|change|start|make)"
 )
 _RULE = re.compile(
-    rf"{_OPENING}(?:you (?:should|must) )?(?:always|never|don't ever|do not ever) (?!mind|seen|been|heard)(?![a-z]+(?:[^e]ed|[^s]s)\b)\w"
+    rf"{_OPENING}(?:you (?:should|must) )?(?:always|never|don't ever|do not ever) "
+    r"(?!mind|seen|been|heard)(?![a-z]+(?:[^e]ed|[^s]s)\b)\w"
     rf"|[,;:-] (?:and |so |please )?(?:always|never) {_ACTS}\b"
     rf"|{_OPENING}(?:we|i) (?:always|never|only ever) {_ACTS}\b"
     rf"|{_OPENING}(?:we (?:don't |do not |only )?use|(?:this|our) (?:repo|project|codebase|team) uses) "
@@ -44,7 +45,8 @@ _DIRECTIVE = re.compile(
 )
 _CONTRAST = re.compile(rf"{_OPENING}use .*\bhere\b.*\b(?:not|never|instead of)\b")
 _ONE_OFF = re.compile(
-    r"\b(?:for now|this time|this once|for the moment|right now|today|yet|temporar\w+|for this (?!repo|project|codebase)\w+"
+    r"\b(?:for now|this time|this once|for the moment|right now|today|yet|temporar\w+"
+    r"|for this (?!repo|project|codebase)\w+"
     r"|this (?:task|pr|change|one|function|test|file|bug|ticket|session))\b|[?？:：]$"
 )
 _EVERYWHERE = re.compile(
@@ -101,7 +103,7 @@ class Builtin:
                     continue
                 if scope := self._scope(sentence, slug(work.root), sightings):
                     self.stored.setdefault(scope, []).append(sentence)
-                    reach = "global" if scope == GLOBAL else "project"
+                    reach: Reach = "global" if scope == GLOBAL else "project"
                     found.append(Candidate(text=sentence, quote=sentence, kind=_kind(fold(sentence)), scope=reach))
         self.sighted |= sightings
         return found

@@ -10,6 +10,8 @@ from pipeline.errors import NightcapError
 from pipeline.memory.entry import Kind
 from pipeline.session import Session, Turn
 
+Reach = Literal["project", "global"]
+
 
 @dataclass(frozen=True, slots=True)
 class Work:
@@ -29,7 +31,7 @@ class Candidate(BaseModel, frozen=True):
     text: str
     quote: str
     kind: Kind
-    scope: Literal["project", "global"]
+    scope: Reach
 
 
 class Answer(BaseModel, frozen=True):
@@ -55,7 +57,7 @@ SCHEMA = _closed(
             quote={"type": "string"},
             text={"type": "string"},
             kind={"type": "string", "enum": list(get_args(Kind))},
-            scope={"type": "string", "enum": ["project", "global"]},
+            scope={"type": "string", "enum": list(get_args(Reach))},
         ),
     }
 )

@@ -1,7 +1,7 @@
 """Reads every scope's book, and publishes changes to them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -55,8 +55,8 @@ class Shelf:
 
 
 class Store:
-    def __init__(self, home: Home, config: Config) -> None:
-        self.home, self.config = home, config
+    def __init__(self, home: Home, config: Config, after_edit: Callable[[Home], None] = lambda home: None) -> None:
+        self.home, self.config, self.after_edit = home, config, after_edit
         self.repository = Repository(home.memory)
 
     def committed(self, scope: str, commit: str = "HEAD") -> dict[str, bytes]:
@@ -137,13 +137,15 @@ class Store:
             if active != usage.started.keys():
                 with open_ledger(self.home, write=True) as ledger:
                     ledger.set_clocks(active - usage.started.keys(), usage.started.keys() - active, now)
+        self.after_edit(self.home)
 
     def _publish(self, shelf: Shelf, before: Mapping[str, Book], scopes: list[str], title: str, now: datetime) -> None:
         if not scopes:
             return
         if not shelf.books[GLOBAL].document and GLOBAL not in (*scopes, *shelf.lost):
             scopes = [GLOBAL, *scopes]
-        contents, bases = {}, {}
+        contents: dict[str, bytes] = {}
+        bases = {}
         for scope in scopes:
             old, book = before.get(scope, Book(scope)), shelf.books[scope]
             dumped = files.dump(book, shelf.usage, self.config.summary)
