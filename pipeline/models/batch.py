@@ -66,9 +66,13 @@ class BatchClient:
     def submit(self, token: str, requests: Mapping[str, Request]) -> str:
         """Store the token first: after a crash, or an error that is not `free`, only `find` knows what happened."""
         data = b"".join(self._line(custom_id, request) for custom_id, request in requests.items())
-        with translated(self.config):
-            client = openai_client(self.config)
-            file = client.files.create(file=(f"nightcap-{token}.jsonl", data), purpose="batch")
+        try:
+            with translated(self.config):
+                client = openai_client(self.config)
+                file = client.files.create(file=(f"nightcap-{token}.jsonl", data), purpose="batch")
+        except ModelError as error:
+            error.free = True
+            raise
         try:
             with translated(self.config):
                 return client.batches.create(

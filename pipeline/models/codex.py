@@ -37,11 +37,11 @@ _SETTINGS: dict[str, Any] = {
     "approval_policy": "never",
     "web_search": "disabled",
     "project_doc_max_bytes": 0,
+    "project_root_markers": [],
     "include_environment_context": False,
     "include_permissions_instructions": False,
     "features": dict.fromkeys(_FEATURES, False),
     "agents": {"enabled": False},
-    "skills": {"include_instructions": False, "bundled": {"enabled": False}},
     "tools": {"experimental_request_user_input": {"enabled": False}, "update_plan": {"enabled": False}},
 }
 # Codex's catalogue gives each model tools that no setting removes, among them one that runs JavaScript.
@@ -79,6 +79,13 @@ def _own_settings(home: Path) -> dict[str, Any]:
     return {name: own[name] for name in _KEPT if name in own}
 
 
+def _no_skills() -> dict[str, Any]:
+    """These skills lie outside Codex's home, and a `$name` quoted from a transcript would load one."""
+    folders = os.walk(Path.home() / ".agents" / "skills", followlinks=True)
+    off = [{"path": f"{folder}/SKILL.md", "enabled": False} for folder, _, files in folders if "SKILL.md" in files]
+    return {"include_instructions": False, "bundled": {"enabled": False}, "config": off}
+
+
 @contextmanager
 def _shared_login(real: Path, link: Path) -> Iterator[None]:
     """A refreshed token voids the old one, so it must reach the person's own file, however Codex saves it."""
@@ -112,7 +119,7 @@ def ask(program: Program, place: Workplace, task: Task, config: ModelConfig, max
         return str(home / name)
 
     home.mkdir()
-    settings = _own_settings(real) | _SETTINGS
+    settings = _own_settings(real) | _SETTINGS | {"skills": _no_skills()}
     chosen = {"model": program.model, "model_reasoning_effort": config.effort}
     settings |= {name: value for name, value in chosen.items() if value}
     with _shared_login(real / "auth.json", home / "auth.json"):

@@ -70,7 +70,7 @@ def _explanation(text: str) -> str:
 
 def refusal(status: int | None, text: str, headers: Mapping[str, str] | None = None) -> ModelError:
     """The error for an HTTP status and its body, or for a program's own words."""
-    detail = ": ".join(filter(None, [status and f"HTTP {status}", _explanation(text)]))
+    detail = ": ".join(filter(None, [f"HTTP {status}" if status else "", _explanation(text)]))
     status, text = status or 0, text[:10_000]
     error: ModelError
     if status == 402 or _QUOTA.search(text):

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from functools import cache
 from typing import Any
 
@@ -29,6 +30,8 @@ def _import() -> Any:
 
     litellm.suppress_debug_info = True
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+    # pydantic remarks on litellm's own types, and a timer would mail that to the person.
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"pydantic\.")
     return litellm
 
 

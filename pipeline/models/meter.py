@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 
 import msgspec
-from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from pipeline.config import BudgetConfig, ModelConfig
 from pipeline.models.base import Fatal, Model, ModelError, OverBudget, Reply, Request, Transient
@@ -23,7 +23,7 @@ __all__ = ["Call", "Meter", "estimate", "read_journal", "settled"]
 OUTPUT_FLOOR = 500
 # A server that asks for a longer wait gets it: the work is left for a later run.
 LONGEST_WAIT = 120
-_backoff = wait_exponential_jitter(0.5, max=30, jitter=0.5)
+_backoff = wait_exponential(0.5, max=30) + wait_random(0, 0.5)
 
 
 def read_journal(path: Path) -> list[Call]:

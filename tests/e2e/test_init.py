@@ -1,0 +1,107 @@
+"""`nightcap init`, by flags and on a terminal."""
+
+import os
+import pty
+import subprocess
+import tomllib
+from contextlib import suppress
+
+import pytest
+from dotenv import dotenv_values
+
+from tests.server import Answer, ScriptedServer
+
+
+def capable(seen):
+    if not seen.tools:
+        return '{"memories": []}'
+    return "Memory" if seen.tool_results else Answer(calls=[("view", {"path": "MEMORY.md"})])
+
+
+def saved(nightcap):
+    return tomllib.loads((nightcap.home / "config.toml").read_text())
+
+
+def test_openai_is_tried_then_saved_with_its_key_kept_private(nightcap):
+    key = "dummy 'key' $HOME #1"
+    with ScriptedServer(capable) as server:
+        env = {"OPENAI_API_KEY": key, "OPENAI_BASE_URL": server.url, "CODEX_HOME": "/somewhere/my codex"}
+        done = nightcap("init", "--provider", "openai", env=env)
+    assert [seen.model for seen in server.requests] == ["gpt-5.4-mini", "gpt-5.4", "gpt-5.4"]
+    assert saved(nightcap) == {
+        "extract": {"model": "openai/gpt-5.4-mini", "effort": "low"},
+        "consolidate": {"model": "openai/gpt-5.4"},
+    }
+    assert dotenv_values(nightcap.home / "env", interpolate=False) == env
+    assert (nightcap.home / "env").stat().st_mode & 0o777 == 0o600
+    assert server.url in done.stdout
+    assert key not in done.stdout
+    assert done.stderr == ""
+
+
+def test_a_new_choice_keeps_comments_and_other_settings_but_not_the_old_model_s(nightcap):
+    nightcap.home.mkdir()
+    (nightcap.home / "config.toml").write_text(
+        '# Mine\nidle_hours = 2\n[extract]\nmodel = "openai/old"\neffort = "low"\nattempts = 5 # flaky\n'
+    )
+    with ScriptedServer(capable) as server:
+        flags = ("--provider", "local", "--api-base", server.url, "--model", "Qwen/small", "--consolidate-model", "big")
+        result = nightcap.json("init", *flags, env={"OPENAI_API_KEY": "dummy-key"})
+    assert saved(nightcap) == {
+        "idle_hours": 2,
+        "extract": {"model": "openai/Qwen/small", "api_base": server.url, "attempts": 5},
+        "consolidate": {"model": "openai/big", "api_base": server.url},
+    }
+    assert all(comment in (nightcap.home / "config.toml").read_text() for comment in ("# Mine", "# flaky"))
+    assert (result["extract"]["sends_to"], result["saved"]) == (server.url, [])
+    nightcap("init", "--provider", "builtin")
+    assert saved(nightcap)["consolidate"] == {"model": "builtin"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "problem"),
+    [
+        ("Sure!", "ignored the JSON schema"),
+        ('{"memories": []}', "no usable tool call"),
+        (Answer(status=401), "key was refused"),
+    ],
+)
+def test_a_failed_trial_says_why_and_saves_nothing(nightcap, answer, problem):
+    with ScriptedServer(lambda seen: answer) as server:
+        assert problem in nightcap("init", "--api-base", server.url, "--model", "small", code=1).stderr
+    assert not nightcap.home.exists()
+
+
+def test_without_a_trial_a_missing_key_is_reported(nightcap):
+    assert "OPENAI_API_KEY is not set" in nightcap("init", "--provider", "openai", "--no-check").stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        ("", "--provider"),
+        ("--provider local --model small", "--api-base"),
+        ("--provider litellm", "--model"),
+        ("--model small --api-base localhost:1", "--api-base"),
+        ("--provider builtin --model small", "takes no"),
+    ],
+)
+def test_flags_that_do_not_add_up_are_bad_usage(nightcap, flags, advice):
+    assert advice in nightcap("init", *flags.split(), code=2).stderr
+    assert not nightcap.home.exists()
+
+
+def test_on_a_terminal_it_asks_and_offers_only_what_is_installed(nightcap, tmp_path):
+    ours, theirs = pty.openpty()
+    with ScriptedServer(capable) as server:
+        os.write(ours, f"99\nlocal\n{server.url}\nsmall\n\ny\n".encode())
+        env = nightcap.env | {"PATH": str(tmp_path)}
+        subprocess.run([*nightcap.command, "init"], stdin=theirs, stdout=theirs, env=env, timeout=120, check=True)
+    os.close(theirs)
+    screen = b""
+    with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while chunk := terminal.read(4096):
+            screen += chunk
+    assert b"llama.cpp" in screen
+    assert b"Codex login" not in screen
+    assert saved(nightcap)["consolidate"] == {"model": "openai/small", "api_base": server.url}
