@@ -29,7 +29,7 @@ _MENU = {
 }
 _SENT: dict[Phase, str] = {
     "extract": "digests of idle sessions (what you typed, the agent's answers, commands and errors; secrets removed)",
-    "consolidate": "new memories, and the memory of the project that they belong to",
+    "consolidate": "new memories and the related entries of MEMORY.md",
 }
 _PROVED: dict[Phase, str] = {"extract": "follows a JSON schema", "consolidate": "calls tools"}
 
@@ -127,13 +127,15 @@ def init(
         if asking:
             _ask_keys(list(models.values()))
         variables = timer_variables(list(models.values()))
+    except ModelError as error:
+        raise UsageError(f"{error}\nNothing was saved.") from error
+    try:
         for phase, chosen in models.items():
             if check and places[phase]:
                 try_model(chosen, phase)
                 tell(f"Tried {chosen.model}: it {_PROVED[phase]}.")
     except ModelError as error:
-        advice = " To save without a trial, add --no-check." if check else ""
-        raise NightcapError(f"{error}\nNothing was saved.{advice}") from error
+        raise NightcapError(f"{error}\nNothing was saved. To save without a trial, add --no-check.") from error
 
     _save(home, text, variables)
     tell(f"Saved {home.config}.")

@@ -51,10 +51,12 @@ class Choice:
             raise UsageError("builtin takes no --model or --api-base. Leave them out, or choose another --provider.")
         if self.provider == Provider.LOCAL and not self.api_base:
             raise UsageError("A local server needs --api-base, such as http://127.0.0.1:8080/v1.")
-        openai: Settings = {"model": "openai/gpt-5.4-mini", "effort": "low"}
+        if self.api_key_env and not self.api_key_env.isidentifier():
+            raise UsageError("--api-key-env takes the name of a variable, such as MY_API_KEY, and not the key itself.")
+        low: Settings = {"effort": "low"} if phase == "extract" else {}
         defaults: dict[Provider, Settings] = {
-            Provider.OPENAI: openai if phase == "extract" else {"model": "openai/gpt-5.4"},
-            Provider.CODEX: {"model": "cli/codex"} | ({"effort": "low"} if phase == "extract" else {}),
+            Provider.OPENAI: {"model": "openai/gpt-5.4-mini" if phase == "extract" else "openai/gpt-5.4", **low},
+            Provider.CODEX: {"model": "cli/codex", **low},
             Provider.CLAUDE: {"model": "cli/claude/haiku" if phase == "extract" else "cli/claude/sonnet"},
             Provider.BUILTIN: {"model": BUILTIN},
         }
@@ -99,7 +101,7 @@ def destination(config: ModelConfig) -> str | None:
         return address
     if is_local(config):
         return "the server on this machine"
-    return "OpenAI" if config.model.startswith("openai/") else f"the provider of {config.model}"
+    return "OpenAI" if config.model.startswith("openai/") else "its provider"
 
 
 def timer_variables(configs: list[ModelConfig]) -> dict[str, str]:

@@ -51,7 +51,7 @@ def is_local(config: ModelConfig) -> bool:
 def required_key(variable: str) -> str:
     key = os.environ.get(variable, "").strip()
     if not key:
-        raise Fatal(f"{variable} is not set. Run `nightcap init`, which saves the key where a timer finds it too.")
+        raise Fatal(f"{variable} is not set. Export it or type it into `nightcap init`, which saves it for the timer.")
     if not (key.isascii() and key.isprintable()):
         raise Fatal(f"{variable} holds characters that no key has. Copy the key again and run `nightcap init`.")
     return key

@@ -76,7 +76,7 @@ def refusal(status: int | None, text: str, headers: Mapping[str, str] | None = N
     if status == 402 or _QUOTA.search(text):
         error = Fatal(f"the quota is spent ({detail}). Add credit, wait for it to reset, or choose another model.")
     elif status in (401, 403) or _BAD_KEY.search(text):
-        error = Fatal(f"the key was refused ({detail}). Run `nightcap init` to save a working one.")
+        error = Fatal(f"the key was refused ({detail}). Give `nightcap init` a working one.")
     elif status == 413 or (_OVERFLOW.search(text) and (status != 429 or "too large" in text)):
         error = Overflow(f"the request is too large for the model ({detail}). Lower context_tokens in config.toml.")
     elif status in (408, 409, 425, 429) or (status >= 500 and status != 501):

@@ -83,6 +83,8 @@ def test_without_a_trial_a_missing_key_is_reported(nightcap):
         ("--provider local --model small", "--api-base"),
         ("--provider litellm", "--model"),
         ("--model small --api-base localhost:1", "--api-base"),
+        ("--provider openai --api-key-env sk-dummy", "not the key itself"),
+        ("--model nonesuch", "no known provider"),
         ("--provider builtin --model small", "takes no"),
     ],
 )
