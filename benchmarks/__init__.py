@@ -1,0 +1,1 @@
+"""Measures Nightcap's speed and size against baselines taken in the same run."""

@@ -1,0 +1,118 @@
+"""The timed benchmarks. Each checks that the work was done before it gives a figure."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import count, product
+from math import ceil
+from pathlib import Path
+
+from benchmarks import long_transcript
+from benchmarks.figure import Figure, Settings, require
+from benchmarks.machine import Machine, Timed, fastest
+from benchmarks.server import serving
+from benchmarks.synthetic import write_rules, write_session
+
+_CONNECT_AND_STAT = """
+import os, sys, duckdb, pydantic, typer
+duckdb.connect(sys.argv[1]).close()
+for entry in os.scandir(sys.argv[2]):
+    entry.stat()
+"""
+_PARSE = """
+import json, sys
+for line in open(sys.argv[1], "rb"):
+    json.loads(line)
+"""
+
+
+def _read(run: Timed) -> int:
+    return sum(session["outcome"] in ("extracted", "empty") for session in run.json()["sessions"])
+
+
+def _with_sessions(folder: Path, sessions: int) -> Machine:
+    """One session in twenty sets a rule, in one of ten projects."""
+    machine = Machine(folder)
+    for number in range(sessions):
+        write_session(machine.transcripts, number, folder / f"project-{number // 20 % 10}", rules=number % 20 == 0)
+    return machine
+
+
+def hook(settings: Settings) -> Iterator[Figure]:
+    machine = Machine(settings.folder)
+    write_rules(machine.transcripts, settings.scaled(500), machine.project)
+    machine.run()
+    ours, bare = fastest(
+        20 * settings.repeats,
+        partial(machine.nightcap, "context", "--agent", "claude"),
+        partial(machine.python, "import json, pathlib"),
+    )
+    require(b"[m:" in ours.stdout, "`context` printed no entry")
+    yield Figure("Session-start hook", ours.seconds, bare.seconds, "s", 2)
+
+
+def idle(settings: Settings) -> Iterator[Figure]:
+    machine = _with_sessions(settings.folder, sessions := settings.scaled(10_000))
+    require(_read(machine.run()) == sessions, "the first run left sessions unread")
+    with serving() as (model, bodies):
+        # Entries come from the built-in rules. A model for Phase 1 would make every session due again.
+        machine.configure(consolidate=model)
+        bare_run = partial(machine.python, _CONNECT_AND_STAT, machine.home / "ledger.duckdb", machine.transcripts)
+        ours, bare = fastest(4 * settings.repeats, machine.run, bare_run)
+        imports = machine.run(PYTHONPROFILEIMPORTTIME="1").stderr
+    require(not bodies and not _read(ours), "something was due")
+    require(not re.search(rb"\| +(?:litellm|openai)\b", imports), "litellm or openai was imported")
+    yield Figure(f"Nothing due, {sessions:,} sessions", ours.seconds, bare.seconds, "s", 2)
+
+
+def digest(settings: Settings) -> Iterator[Figure]:
+    machine, megabytes, peak = Machine(settings.folder), settings.scaled(500), 0
+    path = machine.transcripts / "long.jsonl"
+    for (mix, sizes), format in product(long_transcript.MIXES.items(), long_transcript.FORMATS):
+        prompts = long_transcript.write(path, format, sizes, megabytes * 10**6)
+        ours, bare = fastest(
+            settings.repeats, partial(machine.nightcap, "digest", path, "--json"), partial(machine.python, _PARSE, path)
+        )
+        typed = [turn["text"] for turn in ours.json()[0]["turns"] if turn["speaker"] == "user"]
+        require(typed == prompts, f"the {format} digest lost a typed turn")
+        peak = max(peak, ours.peak_bytes)
+        yield Figure(f"Digest {megabytes} MB, {format}, {mix} outputs", ours.seconds, bare.seconds, "s", 1)
+    yield Figure(f"Digest {megabytes} MB, most memory", peak / 1e6, 300, "MB", 1)
+
+
+def calls(settings: Settings) -> Iterator[Figure]:
+    machine = _with_sessions(settings.folder, sessions := settings.scaled(200))
+    with serving(delay=1) as (model, bodies):
+        machine.configure(extract=model | {"concurrency": 8})
+        run = machine.run()
+    require(_read(run) == len(bodies) == sessions, f"{len(bodies)} calls were made for {sessions} sessions")
+    yield Figure(f"{sessions} due sessions, 1 s a call", run.seconds, ceil(sessions / 8), "s", 1.2)
+
+
+def backlog(settings: Settings) -> Iterator[Figure]:
+    tenth = settings.scaled(1000)
+    machines = [_with_sessions(settings.folder / str(size), size) for size in (10 * tenth, tenth)]
+    large, small = fastest(settings.repeats, *(machine.first_run for machine in machines))
+    require((_read(large), _read(small)) == (10 * tenth, tenth), "the first run left sessions unread")
+    yield Figure(f"First run, {10 * tenth:,} sessions", large.seconds, small.seconds, "s", 12)
+
+
+def store(settings: Settings) -> Iterator[Figure]:
+    tenth = settings.scaled(500)
+    machines = {size: Machine(settings.folder / str(size)) for size in (10 * tenth, tenth)}
+    for size, machine in machines.items():
+        write_rules(machine.transcripts, size, machine.project)
+    large, small = fastest(settings.repeats, *(machine.first_run for machine in machines.values()))
+    # A few of the random rules restate or correct one another.
+    require(all(machine.entries() >= 0.98 * size for size, machine in machines.items()), "rules were not stored")
+    yield Figure(f"Learning {10 * tenth:,} entries in one run", large.seconds, small.seconds, "s", 12)
+    numbers = count(10 * tenth)
+
+    def add_one(machine: Machine) -> Timed:
+        write_session(machine.transcripts, next(numbers), machine.project, rules=1)
+        run = machine.run()
+        require(run.json()["changes"], "the new rule was not stored")
+        return run
+
+    large, small = fastest(settings.repeats, *(partial(add_one, machine) for machine in machines.values()))
+    yield Figure(f"Adding one entry to {10 * tenth:,}", large.seconds, small.seconds, "s", 12)
