@@ -6,7 +6,7 @@ backtracking, so the time taken grows with the length of the text and no faster.
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 REDACTED = "[redacted]"
@@ -217,6 +217,11 @@ _RULES = (
         _said,
     ),
 )
+_HINTS = {hint for rule in _RULES for hint in rule.hints.split()}
+# Every match of a rule without hints holds one of these.
+_TOKEN_LIKE = re.compile(r"[\w+=-](?:[\w+=-]{15}|yJ|Q~)", re.ASCII)
+# Every match of a rule that can span lines holds one of these.
+_ACROSS_LINES = ("PRIVATE KEY", "curl", "machine")
 
 
 @cache
@@ -227,7 +232,8 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 def _apply(rule: _Rule, text: str) -> str:
     pieces: list[str] = []
     done = position = 0
-    while match := _compiled(rule.pattern).search(text, position):
+    search = _compiled(rule.pattern).search
+    while match := search(text, position):
         group = "secret" if match["secret"] else "quoted"
         value = match[group]
         if group == "secret" and "quoted" in match.re.groupindex:
@@ -251,11 +257,19 @@ def redact(text: str) -> str:
     return REDACTED
 
 
+def ends_are_clean(text: str, reach: int) -> bool:
+    """True only if `redact` would change nothing within `reach` characters of either end. It skips the middle."""
+    head_end, tail_start = text.find("\n", reach), text.rfind("\n", 0, max(0, len(text) - reach))
+    if not 0 <= head_end < tail_start or any(hint in text for hint in _ACROSS_LINES):
+        return False
+    ends = text[:head_end] + text[tail_start:]
+    return _pass(ends) == ends
+
+
 def _pass(text: str) -> str:
     lower = text.lower()
-    for rule in _RULES:
-        if rule.hints and not any(hint in lower for hint in rule.hints.split()):
-            continue
+    present = frozenset([hint for hint in _HINTS if hint in lower])
+    for rule in _rules_for(present, bool(_TOKEN_LIKE.search(text))):
         if rule.hints == _NAMES:
             # These rules cost the most and never span lines, so they see only the lines that could match.
             hint = _compiled(_NAMES.replace(" ", "|"))
@@ -263,3 +277,8 @@ def _pass(text: str) -> str:
         else:
             text = _apply(rule, text)
     return text
+
+
+@lru_cache(maxsize=1024)
+def _rules_for(present: frozenset[str], token_like: bool) -> list[_Rule]:
+    return [rule for rule in _RULES if (present.intersection(rule.hints.split()) if rule.hints else token_like)]

@@ -13,6 +13,7 @@ _INVISIBLE = re.compile(
     "|[\u200c\u200d](?:(?<![^\x00-\x7f].)|(?![^\x00-\x7f]))"
 )
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+_SHOWN_ASCII = b"\t\n" + bytes(range(0x20, 0x7F))
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 
 
@@ -29,6 +30,8 @@ def decode(data: bytes) -> str:
 
 def visible(text: str) -> str:
     """The text without anything that a reader would not see or a terminal would obey."""
+    if text.isascii() and not text.encode().translate(None, _SHOWN_ASCII):
+        return text
     return _INVISIBLE.sub("", _LINE_BREAK.sub("\n", _ESCAPE_SEQUENCE.sub("", text)))
 
 

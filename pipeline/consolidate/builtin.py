@@ -2,6 +2,7 @@
 
 from pipeline.consolidate.briefing import Edit, Task
 from pipeline.memory.entry import Entry
+from pipeline.memory.index import Index
 from pipeline.memory.likeness import plainly_corrects, restates
 from pipeline.memory.markdown import Bullet
 
@@ -18,8 +19,12 @@ def _marks(raw: Entry, others: list[Entry]) -> tuple[tuple[str, str], ...]:
 def edit_by_rule(task: Task) -> Edit:
     bullets = [Bullet(entry.text, entry.id, entry.topic) for entry in task.book.active()]
     others = {entry.id: entry for entry in task.standing()}
+    index: Index[str] = Index()
+    for entry in others.values():
+        index.add(entry.id, entry.text)
     for raw in task.raws:
-        marks = _marks(raw, list(others.values()))
+        marks = _marks(raw, [others[id_] for id_ in index.near(raw.text) if id_ in others])
+        index.add(raw.id, raw.text)
         bullets.append(Bullet(raw.text, raw.id, marks=marks))
         if not marks:
             others[raw.id] = raw

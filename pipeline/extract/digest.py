@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from pipeline.redact import redact
+from pipeline.redact import ends_are_clean, redact
 from pipeline.session import Turn
 from pipeline.text import visible
 from pipeline.tokens import count_tokens
@@ -39,8 +39,11 @@ def shorten(text: str, most: int) -> str:
 
 
 def _clean(text: str, most: int) -> str:
+    text = visible(text)
+    if len(text) > 2 * most + 40 and ends_are_clean(stripped := text.strip(), most * 2 // 3 + 20):
+        return shorten(stripped, most)
     # Secrets go before the cut, which could otherwise leave half of one that no pattern knows.
-    return shorten(redact(visible(text)).strip(), most)
+    return shorten(redact(text).strip(), most)
 
 
 def _is_prose(line: str) -> bool:

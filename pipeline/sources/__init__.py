@@ -4,11 +4,15 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pipeline.config import Source
 from pipeline.errors import NightcapError, UsageError
 from pipeline.session import Agent, Session, Transcript
 from pipeline.sources import claude, codex, detect, hermes, messages
+
+# `digest` has no config, and need not wait for pydantic.
+if TYPE_CHECKING:
+    from pipeline.config import Source
 
 __all__ = ["default_sources", "discover", "open_path", "unique_turns"]
 
@@ -25,13 +29,15 @@ _DISCOVER: dict[Agent, Callable[[str], list[Transcript]]] = {
 }
 
 
-def default_sources() -> list[Source]:
+def default_sources() -> list["Source"]:
     """The agents' homes that exist on this machine."""
+    from pipeline.config import Source
+
     homes = {agent: os.path.expanduser(os.environ.get(name) or usual) for agent, (name, usual) in _HOMES.items()}
     return [Source(type=agent, path=Path(home).absolute()) for agent, home in homes.items() if os.path.isdir(home)]
 
 
-def discover(source: Source) -> list[Transcript]:
+def discover(source: "Source") -> list[Transcript]:
     """A source's transcripts, found without reading any of them."""
     path = os.path.abspath(source.path)
     if not os.path.exists(path):

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+import msgspec
+
 Record = dict[str, Any]
 
 LENIENT = json.JSONDecoder(strict=False)
@@ -50,6 +52,10 @@ def embedded(value: object) -> Any:
     """The value, or what it holds if it is JSON inside a string."""
     if not isinstance(value, str):
         return value
+    try:
+        return msgspec.json.decode(value)
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        pass
     try:
         return LENIENT.decode(value)
     except (ValueError, RecursionError):

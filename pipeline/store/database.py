@@ -1,12 +1,14 @@
 """Opens the DuckDB file for a moment at a time, and keeps its schema current."""
 
 import os
-from collections.abc import Iterator, Sequence
+import threading
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import duckdb
-from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
 from pipeline.errors import NewerFormat, NightcapError
 
@@ -34,13 +36,51 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.4.0",
     "threads": 1,
 }
+_in_use = threading.RLock()
+_attached: set[str] = set()
 
 
-def _open(path: Path | str, read_only: bool = False) -> Connection:
-    # A writer in another process shuts everyone else out, but only for a moment.
+def _patiently(opening: Callable[[], Connection]) -> Connection:
+    """A writer in another process shuts everyone else out, but only for a moment."""
+    try:
+        return opening()
+    except duckdb.IOException:
+        from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
+
     locked = retry_if_exception(lambda error: isinstance(error, duckdb.IOException) and "lock" in str(error))
-    retrying = Retrying(retry=locked, stop=stop_after_delay(60), wait=wait_random(0.01, 0.1), reraise=True)
-    return retrying(duckdb.connect, str(path), read_only, _SETTINGS)
+    return Retrying(retry=locked, stop=stop_after_delay(60), wait=wait_random(0.01, 0.1), reraise=True)(opening)
+
+
+def _open(path: Path) -> Connection:
+    return _patiently(lambda: duckdb.connect(str(path), config=_SETTINGS))
+
+
+def _quoted(path: Path | str) -> str:
+    return "'" + str(path).replace("'", "''") + "'"
+
+
+@cache
+def _engine() -> Connection:
+    """Starting DuckDB takes some fifteen times as long as attaching a file to one that is running."""
+    return duckdb.connect(":memory:", config=_SETTINGS | {"temp_directory": ""})
+
+
+@contextmanager
+def _attach(path: Path | str, read_only: bool = False) -> Iterator[Connection]:
+    name = f"ledger_{zlib.crc32(os.fsencode(path))}"
+    attach = f"ATTACH {_quoted(path)} AS {name} (TYPE duckdb{', READ_ONLY' if read_only else ''})"
+    with _in_use:
+        engine, outermost = _engine(), name not in _attached
+        if outermost:
+            _patiently(lambda: engine.execute(attach))
+        try:
+            _attached.add(name)
+            with engine.cursor() as db:
+                yield db.execute(f"USE {name}")
+        finally:
+            if outermost:
+                _attached.remove(name)
+                engine.execute(f"DETACH {name}")
 
 
 def _version(db: Connection, path: Path) -> int:
@@ -71,7 +111,7 @@ def _draft(path: Path) -> Iterator[Path]:
 
 
 def _create(path: Path) -> None:
-    with _draft(path) as draft, _open(draft) as db:
+    with _draft(path) as draft, _attach(draft) as db:
         _migrate(db, 0)
     # The log of a ledger that was deleted must not be replayed into this one.
     path.with_name(path.name + ".wal").unlink(missing_ok=True)
@@ -85,19 +125,18 @@ def connect(path: Path, *, write: bool = False) -> Iterator[Connection]:
         if write and not path.exists():
             _create(path)
         exists = path.exists()
-        db = _open(path, not write) if exists else _open(":memory:")
-        try:
-            if (version := _version(db, path)) < len(MIGRATIONS):
-                if exists and not write:
-                    db.close()
-                    db = _open(path)
+        for read_only in (exists and not write, False):
+            with _attach(path if exists else ":memory:", read_only) as db:
+                if (version := _version(db, path)) < len(MIGRATIONS) and read_only:
+                    continue
                 _migrate(db, version)
-            db.begin()
-            yield db
-            db.commit()
-        finally:
-            db.close()
+                db.begin()
+                yield db
+                db.commit()
+                return
     except duckdb.Error as error:
+        # Some errors, such as a full disk, leave the engine unusable.
+        _engine.cache_clear()
         raise NightcapError(
             f"The ledger {path} cannot be used: {str(error).splitlines()[0]}. If it is damaged, move it away: "
             "no entry is lost, but clocks restart and sessions are read again."
@@ -114,8 +153,9 @@ def insert(db: Connection, table: str, rows: Sequence[Sequence[object]], key: st
 
 def compact(path: Path) -> None:
     """Rewrite the file, since deleted rows linger in its free blocks."""
-    with _open(path) as db:
+    with _in_use, _open(path) as db:
         with _draft(path) as draft:
-            quoted = str(draft).replace("'", "''")
-            db.execute(f"CHECKPOINT; ATTACH '{quoted}' AS fresh; COPY FROM DATABASE ledger TO fresh; DETACH fresh")
+            db.execute(
+                f"CHECKPOINT; ATTACH {_quoted(draft)} AS fresh; COPY FROM DATABASE ledger TO fresh; DETACH fresh"
+            )
         draft.replace(path)
