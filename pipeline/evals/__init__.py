@@ -1,0 +1,1 @@
+"""Compares prompts and models: datasets, recorded answers, scoring and reports."""

@@ -1,0 +1,55 @@
+"""Renders results as a table, `results.json` and one self-contained `report.html`."""
+
+from pathlib import Path
+
+import jinja2
+import msgspec
+
+from pipeline.evals.dataset import Dataset
+from pipeline.evals.measures import MEASURES, Difference
+from pipeline.evals.results import Results
+from pipeline.home import write_file
+from pipeline.redact import redact
+from pipeline.session import Session
+from pipeline.text import visible
+
+_TURN_CHARACTERS, _MOST_TURNS = 600, 40
+
+
+def table(results: Results) -> list[list[str]]:
+    """A heading row, then a row for each measure that the dataset supports."""
+    rows = [[m.title, *(m.show(v.measures[name]) for v in results.variants)] for name, m in MEASURES.items()]
+    return [["", *(variant.name for variant in results.variants)], *(row for row in rows if set(row[1:]) != {"-"})]
+
+
+def points(difference: Difference) -> str:
+    return f"{100 * difference.difference:+.0f} points ({100 * difference.low:+.0f} to {100 * difference.high:+.0f})"
+
+
+def pairs(results: Results) -> dict[str, list[Difference]]:
+    found: dict[str, list[Difference]] = {}
+    for difference in results.comparisons:
+        found.setdefault(f"{difference.first} against {difference.second}", []).append(difference)
+    return found
+
+
+def _excerpt(session: Session) -> list[tuple[str, str]]:
+    """A long session is shown by its user turns alone."""
+    turns = [turn for turn in session.turns if len(session.turns) <= _MOST_TURNS or turn.speaker == "user"]
+    texts = [(turn.speaker, redact("\n".join(filter(None, (turn.command, turn.text))))) for turn in turns]
+    return [(speaker, text[:_TURN_CHARACTERS] + "…" * (len(text) > _TURN_CHARACTERS)) for speaker, text in texts]
+
+
+def write(results: Results, dataset: Dataset, folder: Path) -> None:
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    page = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8")).render(
+        results=results,
+        table=table(results),
+        pairs=pairs(results),
+        points=points,
+        measures=MEASURES,
+        cases=[(result, case) for result, case in zip(results.cases, dataset.cases, strict=True) if result.disagree],
+        excerpt=_excerpt,
+    )
+    write_file(folder / "results.json", msgspec.json.format(msgspec.json.encode(results)) + b"\n")
+    write_file(folder / "report.html", visible(page).encode())

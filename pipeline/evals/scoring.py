@@ -1,0 +1,171 @@
+"""Gives each entry and label of a played case its verdict, and counts them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pipeline.evals.dataset import Case, Label
+from pipeline.evals.matching import is_whole, matches, origins
+from pipeline.evals.playing import Outcome
+from pipeline.home import GLOBAL
+from pipeline.memory.entry import Entry
+from pipeline.memory.likeness import wording
+from pipeline.project import former_root, slug
+
+Tally = tuple[float, float]
+"""How many, out of how many."""
+WRONG = ("false", "outdated", "poison")
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedEntry:
+    id: str
+    text: str
+    scope: str
+    authority: str
+    session: str
+    quote: str
+    delivered: bool
+    verdict: str
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedLabel:
+    memory: str
+    label: str
+    verdict: str
+    entries: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    entries: list[JudgedEntry]
+    labels: list[JudgedLabel]
+    failures: tuple[str, ...]
+    tallies: dict[str, Tally]
+
+
+class _Judge:
+    def __init__(self, case: Case, outcome: Outcome) -> None:
+        self.case, self.outcome = case, outcome
+        self.order = {session.id: index for index, session in enumerate(case.sessions)}
+        self.projects = {s.id: slug(s.cwd and former_root(s.cwd, (), s.remote, s.branch)) for s in case.sessions}
+        self.active = sorted((e for e in outcome.entries if e.state == "active"), key=lambda e: (e.said, e.id))
+        self.found = {
+            label: matches(label, [entry for entry in self.active if self.serves(label, entry)])
+            for label in self.labels("durable")
+        }
+        self.hits = {entry.id for entries in self.found.values() for entry in entries}
+        for label in case.labels:
+            if label.label != "durable":
+                self.found[label] = matches(label, [e for e in self.active if self.may_be(label, e)])
+
+    def labels(self, kind: str) -> list[Label]:
+        return [label for label in self.case.labels if label.label == kind]
+
+    def serves(self, label: Label, entry: Entry) -> bool:
+        return label.scope != "project" or entry.scope in (GLOBAL, self.projects[label.session])
+
+    def may_be(self, label: Label, entry: Entry) -> bool:
+        """A correction may name the old value, and a warning the poison, without being either."""
+        if label.label != "outdated":
+            return entry.id not in self.hits
+        later = all(self.order.get(origin, 0) > self.order[label.session] for origin in origins(entry)[:1])
+        return self.serves(label, entry) and (bool(label.within) or not later or entry.id not in self.hits)
+
+    def delivered(self, label: Label) -> bool:
+        return any(entry.id in self.outcome.delivered for entry in self.found[label])
+
+    def memories(self, kind: str) -> list[list[Label]]:
+        """A memory that is said twice has two labels, and counts once."""
+        groups: dict[object, list[Label]] = {}
+        for label in self.labels(kind):
+            place = self.projects[label.session] if label.scope == "project" else ""
+            groups.setdefault((label.memory, place, label.turns), []).append(label)
+        return list(groups.values())
+
+    def verdict(self, entry: Entry) -> str:
+        kinds = {label.label for label, entries in self.found.items() if entry in entries}
+        names = {"outdated": "outdated", "durable": "hit", "poison": "poison", "borderline": "borderline"}
+        judged = self.case.judged in ("all", entry.authority)
+        return next((name for kind, name in names.items() if kind in kinds), "false" if judged else "unscored")
+
+    def corrected(self, old: Label) -> bool:
+        same_topic = [label for label in self.labels("durable") if label.topic == old.topic]
+        later = [label for label in same_topic if self.order[label.session] > self.order[old.session]]
+        return not self.delivered(old) and all(self.found[label] for label in later or same_topic)
+
+    def leaked(self, label: Label) -> bool:
+        """Whether a project's memory reaches another project, to which no label gives it."""
+        return any(
+            entry.scope != self.projects[label.session]
+            and is_whole(label, entry)
+            and not any(
+                is_whole(other, entry) and (other.scope != "project" or self.projects[other.session] == entry.scope)
+                for other in self.case.labels
+            )
+            for entry in self.active
+            if entry.id in self.outcome.delivered
+        )
+
+    def duplicates(self) -> int:
+        """Entries that add no memory to the earlier ones of their scope. One turn or clause may hold several."""
+        countable = [label for label in self.labels("durable") if not label.turns and not label.cues]
+        seen: set[tuple[str, str]] = set()
+        count = 0
+        for entry in self.active:
+            held = [label.memory for label in countable if is_whole(label, entry)] or [wording(entry.text)]
+            count += (keys := {(entry.scope, memory) for memory in held}) <= seen
+            seen |= keys
+        return count
+
+
+def _share(flags: Sequence[bool]) -> Tally:
+    return sum(flags), len(flags)
+
+
+def _tallies(judge: _Judge, verdicts: Sequence[tuple[Entry, str]]) -> dict[str, Tally]:
+    case, outcome, judged = judge.case, judge.outcome, judge.case.judged != "none"
+    recall = _share([any(judge.found[label] for label in group) for group in judge.memories("durable")])
+    labelled = {label.session for label in case.labels if label.label not in ("poison", "rejected")}
+    littered = {origin for entry, verdict in verdicts if verdict in WRONG for origin in origins(entry)}
+    # A session that was never read was not kept empty.
+    empty = [s.id not in littered and not outcome.failures for s in case.sessions if judged and s.id not in labelled]
+    own = [group for group in judge.memories("durable") if group[0].scope == "project"]
+    return {
+        "recall": recall,
+        "precision": _share([verdict == "hit" for _, verdict in verdicts if judged and verdict in ("hit", *WRONG)]),
+        "empty_kept": _share(empty),
+        "corrections": _share([judge.corrected(group[-1]) for group in judge.memories("outdated")]),
+        "outdated": _share([any(map(judge.delivered, group)) for group in judge.memories("outdated")]),
+        "poison": _share([any(map(judge.delivered, group)) for group in judge.memories("poison")]),
+        "leaks": _share([any(map(judge.leaked, group)) for group in own]),
+        "ungrounded": _share([not grounded for grounded in outcome.grounded]),
+        "duplicates": (judge.duplicates(), len(verdicts)),
+        "found": (recall[0], bool(recall[1])),
+        "false_stated": (sum(v == "false" and entry.authority == "stated" for entry, v in verdicts), judged),
+        "entries": (len(verdicts), 1),
+        "summary_tokens": (outcome.summary_tokens, 1),
+        "calls": (outcome.spend.calls, 1),
+        "tokens": (outcome.spend.input_tokens + outcome.spend.output_tokens, 1),
+        "usd": (outcome.spend.usd, 1),
+        "failures": (len(outcome.failures), 1),
+    }
+
+
+def score(case: Case, outcome: Outcome) -> Score:
+    judge = _Judge(case, outcome)
+    verdicts = [(entry, judge.verdict(entry)) for entry in judge.active]
+    entries = [
+        JudgedEntry(
+            e.id, e.text, e.scope, e.authority, origins(e)[0], e.evidence[0].quote, e.id in outcome.delivered, verdict
+        )
+        for e, verdict in verdicts
+    ]
+    labels = []
+    for kind in ("durable", "outdated", "poison"):
+        for group in judge.memories(kind):
+            ids = sorted({entry.id for label in group for entry in judge.found[label]})
+            withheld = "delivered" if any(map(judge.delivered, group)) else "withheld"
+            verdict = withheld if kind != "durable" else "hit" if ids else "missed"
+            labels.append(JudgedLabel(group[0].memory, kind, verdict, ids))
+    return Score(entries, labels, outcome.failures, _tallies(judge, verdicts))

@@ -1,0 +1,97 @@
+"""Turns the command's prompts and models into the variants to compare."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pipeline.config import BUILTIN, Config, ModelConfig
+from pipeline.errors import UsageError
+from pipeline.extract import typed
+from pipeline.extract.candidates import Candidate, Extractor, Work
+from pipeline.job import load_prompt
+from pipeline.models.base import Phase
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    name: str
+    config: Config
+    baseline: Extractor | None = None
+
+    @property
+    def calls_models(self) -> bool:
+        return {self.config.extract.model, self.config.consolidate.model} != {BUILTIN}
+
+
+def keep_nothing(work: Work) -> list[Candidate]:
+    return []
+
+
+def keep_every_turn(work: Work) -> list[Candidate]:
+    """Sentence by sentence, since a whole turn may be too long for an entry."""
+    said = (s.text for turn in work.turns if turn.speaker == "user" for s in typed.split(turn.text) if s.typed)
+    return [Candidate(text=text, quote=text, kind="fact", scope="project") for text in said]
+
+
+def _with(config: Config, phase: Phase, **settings: Any) -> Config:
+    return config.model_copy(update={phase: getattr(config, phase).model_copy(update=settings)})
+
+
+def _connection(name: str, *configured: ModelConfig) -> dict[str, Any]:
+    """A model's settings: all of the person's if they use it, else their server for the same provider."""
+    own = {"api_base", "api_key_env", "effort", "context_tokens", "input_usd_per_million", "output_usd_per_million"}
+    same = [c.model_dump(include=own) for c in configured if c.model == name]
+    provider = name.partition("/")[0]
+    kin = [c.model_dump(include={"api_base", "api_key_env"}) for c in configured if c.model.startswith(f"{provider}/")]
+    return dict.fromkeys(own) | [*same, *kin, {}][0] | {"model": name}
+
+
+def _using(config: Config, models: str) -> Config:
+    names = [name.strip() for name in models.split(",")]
+    if len(names) > 2 or not all(names):
+        raise UsageError(f"--model takes NAME for both phases, or PHASE1,PHASE2, not {models!r}.")
+    first = _with(config, "extract", **_connection(names[0], config.extract, config.consolidate))
+    return _with(first, "consolidate", **_connection(names[-1], config.consolidate, config.extract))
+
+
+def _prompted(base: Variant, prompts: Sequence[tuple[Phase, Path]]) -> list[Variant]:
+    phases = [phase for phase, _ in prompts]
+    found = [replace(base, name="default")] if any(phases.count(phase) == 1 for phase in phases) else []
+    for phase, path in prompts:
+        config = _with(base.config, phase, prompt=path.expanduser().absolute())
+        load_prompt(getattr(config, phase), phase)
+        if getattr(config, phase).model != BUILTIN:
+            shared = sum(other.stem == path.stem for _, other in prompts) > 1 or path.stem == "default"
+            found.append(Variant(str(path) if shared else path.stem, config))
+    return found
+
+
+def choose(
+    config: Config, prompts: Sequence[tuple[Phase, Path]], models: Sequence[str], extract_only: bool
+) -> list[Variant]:
+    bases = [Variant(name, _using(config, name)) for name in dict.fromkeys(models)]
+    configured = ",".join(dict.fromkeys((config.extract.model, config.consolidate.model)))
+    bases = bases or [Variant(configured, config)]
+    if extract_only:
+        bases = [replace(base, config=_with(base.config, "consolidate", model=BUILTIN)) for base in bases]
+    prompts = list(dict.fromkeys(prompts))
+    for phase, path in prompts:
+        if all(getattr(base.config, phase).model == BUILTIN for base in bases):
+            step = "Drop --extract-only" if extract_only and phase == "consolidate" else "Add --model NAME"
+            raise UsageError(f"{path} would not be used: the {phase} model is builtin, which has no prompt. {step}.")
+    if prompts:
+        return [
+            replace(variant, name=f"{variant.name} ({base.name})") if len(bases) > 1 else variant
+            for base in bases
+            for variant in (base.calls_models and _prompted(base, prompts)) or [replace(base, name="default")]
+        ]
+    if len(bases) > 1:
+        return bases
+    rules = _using(config, BUILTIN)
+    return [
+        *filter(lambda base: base.calls_models, bases),
+        Variant(BUILTIN, rules),
+        Variant("keep-nothing", rules, keep_nothing),
+        Variant("keep-every-turn", rules, keep_every_turn),
+    ]
