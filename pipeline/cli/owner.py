@@ -13,9 +13,10 @@ from pipeline.cli.output import Json, emit, say
 from pipeline.cli.report import change_lines
 from pipeline.errors import UsageError
 from pipeline.memory.changes import Change
-from pipeline.memory.entry import Check, Entry
+from pipeline.memory.entry import Entry
 from pipeline.memory.triage import rivals_of
 from pipeline.store import history
+from pipeline.verify.checks import attach, command_check
 
 
 def print_result(entry: Entry, changes: Sequence[Change], json: bool, *hints: str) -> None:
@@ -40,10 +41,13 @@ def remember(
     """Add an entry yourself. From an agent's shell, it is only a proposal."""
     if cwd and everywhere:
         raise UsageError("Give --cwd or --global, not both.")
-    checks = (Check("static", check),) if check else ()
+    checks = () if check is None else (command_check(check),)
     with editing("remember", now := clock(now)) as shelf:
         root = None if everywhere else root_of(cwd or ".")
         entry = owner.remember(shelf, text, root, now, pin=pin, replaces=replaces, checks=checks)
+        if checks and owner.calling_agent():
+            # An agent that repeats a known entry still proposes its check.
+            shelf.put(entry := attach(entry, checks[0]))
     near = rivals_of(entry, (other for other in shelf.books[entry.scope].active() if other.id != entry.id))
     if entry.state != "active":
         hints = ["This is an agent's shell, so it waits for its owner in `nightcap review`."]
@@ -52,6 +56,9 @@ def remember(
             f"{id_} is on the same point: {shelf.find(id_).text}  If it is outdated, forget it." for id_ in near[:3]
         ]
         hints.append("" if entry.pinned else f"It expires if no agent cites it. `nightcap pin {entry.id}` keeps it.")
+    if checks:
+        waits = "Its check runs only after its owner's `nightcap check approve`."
+        hints.append(waits if owner.calling_agent() else "`nightcap verify` and every run evaluate its check.")
     print_result(entry, shelf.changes, json, *hints)
 
 

@@ -1,0 +1,113 @@
+"""Finds out which entries still hold, and moves them between `active` and `stale`.
+
+Every run imports this module, so what does the looking is imported only when there is something to look at.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from pipeline.home import GLOBAL
+from pipeline.job import Job
+from pipeline.memory.entry import Book, Check, Entry
+from pipeline.text import plural
+from pipeline.verify.verdict import Verdict
+
+DEEP = ("runtime", "http")
+_BY_CHECK, _BY_AUDIT = "its check fails: ", "audit: "
+_PATH_OR_COMMAND = re.compile(r"/|`[^`\s]+ [^`]*`")
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    entry: Entry
+    """As it was when we looked."""
+    verdicts: Mapping[Check, Verdict]
+    """Of the checks that were due."""
+    rot: str | None
+    """The audit's sure findings; None when it could not look."""
+
+
+Results = Mapping[tuple[str, str], Result]
+"""By scope and id."""
+
+
+def inspect(job: Job, books: Mapping[str, Book]) -> Results:
+    """Run the checks that are due, and audit each text. This may be slow, so hold no write lock."""
+    results, waiting = {}, 0
+    for book in books.values():
+        entries = [entry for entry in book.entries.values() if _needs_a_look(entry)]
+        waiting += sum(not check.approved for entry in entries for check in entry.checks)
+        # A project that is not on this machine proves nothing about its entries.
+        here = book.scope == GLOBAL or bool(book.root and os.path.isabs(book.root) and os.path.isdir(book.root))
+        seen: dict[Check, Verdict] = {}
+        for entry in entries:
+            due = [c for c in entry.checks if c.approved and (job.config.verify.deep or c.kind not in DEEP)]
+            for check in due:
+                if check not in seen:
+                    seen[check] = _verdict(job, check, book, here)
+                if seen[check].passed is None:
+                    job.report.warn(f"A check of {entry.id} could not tell: {seen[check].detail}.")
+            rot = _audit(job, entry, book) if here else None
+            results[book.scope, entry.id] = Result(entry, {check: seen[check] for check in due}, rot)
+    if waiting:
+        job.report.warn(f"{plural(waiting, 'check')} will not run without your approval. See `nightcap check list`.")
+    return results
+
+
+def _needs_a_look(entry: Entry) -> bool:
+    if entry.state == "active":
+        return bool(entry.checks or entry.flag or _PATH_OR_COMMAND.search(entry.text))
+    return entry.state == "stale"
+
+
+def _verdict(job: Job, check: Check, book: Book, here: bool) -> Verdict:
+    if not here:
+        return Verdict(None, f"its project folder {book.root or '(none known)'} is not on this machine")
+    from pipeline.verify.checks import evaluate
+
+    return evaluate(check, book.root, job.config)
+
+
+def _audit(job: Job, entry: Entry, book: Book) -> str | None:
+    if not _PATH_OR_COMMAND.search(entry.text):
+        return ""
+    from pipeline.verify.audit import findings_in
+
+    try:
+        found = findings_in(entry.text, Path(book.root) if book.root else None, job.now.date())
+    except OSError as error:
+        job.report.warn(f"{entry.id} could not be audited: {error}.")
+        return None
+    return "; ".join(f"{f.claim} {f.reason}" if f.kind == "path" else f.reason for f in found if f.sure)
+
+
+def apply(book: Book, results: Results, now: datetime) -> Book:
+    """A result counts only for an entry that has not changed since it was inspected."""
+    found = ((entry, results.get((book.scope, entry.id))) for entry in book.entries.values())
+    return book.with_entries(_settled(result, now) for entry, result in found if result and result.entry == entry)
+
+
+def _settled(result: Result, now: datetime) -> Entry:
+    entry = result.entry
+    answers = {check: verdict.passed for check, verdict in result.verdicts.items() if verdict.passed is not None}
+    # No answer leaves the last one standing, so a cheap run does not undo what a deep one found.
+    checks = tuple(replace(check, passed=answers.get(check, check.passed)) for check in entry.checks)
+    failing = [
+        old.target
+        for old, new in zip(entry.checks, checks, strict=True)
+        if new.approved and new.passed is False and (old in answers or entry.state == "stale")
+    ]
+    entry = replace(entry, checks=checks)
+    if result.rot is None:
+        audited = entry.reason if entry.state == "stale" and entry.reason.startswith(_BY_AUDIT) else ""
+    else:
+        entry = replace(entry, flag=result.rot if entry.protected else "")
+        audited = _BY_AUDIT + result.rot if result.rot and not entry.protected else ""
+    reason = _BY_CHECK + failing[0] if failing else audited
+    if entry.state == "stale":
+        return replace(entry, reason=reason) if reason else entry.moved("active", now, "nothing fails any more")
+    return entry.moved("stale", now, reason) if reason else entry

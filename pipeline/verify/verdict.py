@@ -1,0 +1,10 @@
+"""What one check found."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    passed: bool | None
+    """None when the check could not tell."""
+    detail: str = ""
