@@ -11,6 +11,7 @@ from pipeline.consolidate.loop import ModelEditor
 from pipeline.consolidate.phase import Editor, Filing, consolidate
 from pipeline.extract import scan
 from pipeline.extract.asking import Asker
+from pipeline.extract.batch import Batches
 from pipeline.extract.builtin import Builtin
 from pipeline.extract.candidates import Extractor
 from pipeline.extract.phase import extract
@@ -18,6 +19,7 @@ from pipeline.job import Job, Report, load_prompt
 from pipeline.memory.decay import decay, expiring
 from pipeline.memory.entry import Book
 from pipeline.models.base import Model
+from pipeline.models.batch import BatchClient
 from pipeline.models.meter import Meter
 from pipeline.sandbox import open_sandbox
 from pipeline.session import Transcript
@@ -44,23 +46,19 @@ class Options:
 
 def run(job: Job, options: Options | None = None) -> Report:
     options, store = options or Options(), Store(job.home, job.config)
-    _check_setup(job)
+    _check_setup(job, options)
     with locks.running(job.home):
-        with store.edit("run", job.now) as shelf:
-            pass
-        job.report.changes += shelf.changes
+        shelf = _take_hand_edits(job, store)
         found = scan.scan(job, options.transcripts, options.by_hand)
         scan.save(job, found)
         with metering(job, options.meter) as meter:
             if found.due:
-                extract(job, found, options.extractor or _extractor(job, options, meter, shelf, found))
+                _phase_one(job, options, meter, shelf, found)
             with open_ledger(job.home) as ledger:
                 pending = ledger.pending()
             filings = []
             if pending and not pacing.must_wait(job):
-                with store.edit("run", job.now) as shelf:
-                    pass
-                job.report.changes += shelf.changes
+                shelf = _take_hand_edits(job, store)
                 filings = consolidate(job, shelf, pending, lambda: _editor(job, options, meter))
         used = _publish(job, store, shelf.books, filings, may_drop=found.complete)
         job.report.pending = len(pending) - len(used)
@@ -71,21 +69,34 @@ def run(job: Job, options: Options | None = None) -> Report:
     return job.report
 
 
-def _check_setup(job: Job) -> None:
+def _check_setup(job: Job, options: Options) -> None:
     """Refuse before anything is spent."""
     load_prompt(job.config.extract, "extract")
     load_prompt(job.config.consolidate, "consolidate")
+    if options.batch:
+        BatchClient(job.config.extract)
     if job.config.sandbox == "required":
         open_sandbox(required=True)
 
 
-def _extractor(job: Job, options: Options, meter: Meter, shelf: Shelf, found: scan.Scan) -> Extractor:
+def _take_hand_edits(job: Job, store: Store) -> Shelf:
+    with store.edit("run", job.now) as shelf:
+        pass
+    job.report.changes += shelf.changes
+    return shelf
+
+
+def _phase_one(job: Job, options: Options, meter: Meter, shelf: Shelf, found: scan.Scan) -> None:
     config = job.config.extract
-    if config.model == BUILTIN:
-        return Builtin((e for e in shelf.entries() if e.state in ("active", "stale", "archived")), found.seen)
+    if options.extractor or config.model == BUILTIN:
+        stored = (entry for entry in shelf.entries() if entry.state in ("active", "stale", "archived"))
+        return extract(job, found, options.extractor or Builtin(stored, found.seen))
+    batches = Batches(job, meter, submitting=options.batch)
+    batches.collect()
     with open_ledger(job.home) as ledger:
         answers = ledger.answers()
-    return Asker(meter.wrap(options.open_model(config), config), config, answers)
+    extract(job, found, Asker(meter.wrap(options.open_model(config), config), config, answers, batches.defer))
+    return batches.submit()
 
 
 def _editor(job: Job, options: Options, meter: Meter) -> Editor:

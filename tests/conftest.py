@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 import tomlkit
 
+from tests.scripted import Models
+from tests.server import ScriptedServer
+
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
@@ -92,3 +95,34 @@ def scratch_environment(tmp_path_factory, monkeypatch):
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture
+def models(nightcap):
+    """Scripted models for both phases, already in the config. `models.use(...)` changes other settings."""
+    script = Models()
+    with ScriptedServer(script) as server:
+
+        def use(extract=None, consolidate=None, **settings):
+            shared = {"api_base": server.url, "attempts": 1}
+            nightcap.configure(
+                extract={"model": "openai/small"} | shared | (extract or {}),
+                consolidate={"model": "openai/large"} | shared | (consolidate or {}),
+                **settings,
+            )
+
+        script.server, script.requests, script.use = server, server.requests, use
+        use()
+        yield script
+
+
+def outcomes(report):
+    return {session["id"]: session["outcome"] for session in report["sessions"]}
+
+
+def changes(report):
+    return sorted(change["change"] for change in report["changes"])
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -1,0 +1,120 @@
+"""Sends Phase 1 through the Batch API: one run submits, and a later one collects."""
+
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from pipeline.config import ExtractConfig
+from pipeline.extract.asking import parse_answer
+from pipeline.extract.candidates import Waiting, Work
+from pipeline.job import Job
+from pipeline.models.base import ModelError, Reply, Request, Transient
+from pipeline.models.batch import BatchClient
+from pipeline.models.call import Call, settled, sized
+from pipeline.models.meter import Meter
+from pipeline.store.ledger import Ledger, open_ledger
+from pipeline.text import plural
+
+_NOTE = "batches"
+
+
+@dataclass(frozen=True, slots=True)
+class _Submission:
+    token: str
+    config: str
+    """The settings that it was sent with, which are needed to collect it even if they have changed since."""
+    requests: dict[str, tuple[str, Call]]
+    """Each request's session and reservation."""
+    batch: str | None = None
+
+
+class Batches:
+    def __init__(self, job: Job, meter: Meter, submitting: bool) -> None:
+        self.job, self.meter, self.submitting = job, meter, submitting
+        with open_ledger(job.home) as ledger:
+            self.open = {s.token: s for s in msgspec.convert(ledger.note(_NOTE) or [], list[_Submission])}
+        self.busy: set[str] = set()
+        self.failed: dict[str, ModelError] = {}
+        self.queued: dict[str, tuple[Request, str, Call]] = {}
+
+    def _save(self, ledger: Ledger) -> None:
+        ledger.set_note(_NOTE, list(self.open.values()))
+
+    def collect(self) -> None:
+        """Store the answers of the batches that have ended, and settle their cost."""
+        for submission in list(self.open.values()):
+            config = ExtractConfig.model_validate_json(submission.config)
+            client = BatchClient(config)
+            try:
+                # With no id, the run that submitted it died, and only the provider knows whether it arrived.
+                batch = submission.batch or client.find(submission.token)
+                results = client.collect(batch) if batch else {}
+            except ModelError as error:
+                self.job.report.errors.append(f"A batch could not be collected, and will be tried again: {error}")
+                continue
+            if results is not None:
+                self._close(submission, results, config, arrived=bool(batch))
+            if results is not None and batch:
+                with suppress(ModelError):
+                    client.discard(batch)
+        self.busy = {uid for submission in self.open.values() for uid, _ in submission.requests.values()}
+
+    def _close(
+        self, submission: _Submission, results: dict[str, Reply | ModelError], config: ExtractConfig, arrived: bool
+    ) -> None:
+        answers = []
+        for key, (uid, call) in submission.requests.items():
+            result = results.get(key)
+            if isinstance(result, Reply):
+                self.meter.record(settled(call, result, config, batch=True))
+                try:
+                    answers.append((key, uid, parse_answer(result)))
+                except ModelError as error:
+                    self.failed[uid] = error
+                continue
+            if not arrived or (result and result.free):
+                self.meter.record(sized(call, 0, 0, config))
+            # A request that never ran is simply due again.
+            if result and not (isinstance(result, Transient) and result.free):
+                self.failed[uid] = result
+        del self.open[submission.token]
+        with open_ledger(self.job.home, write=True) as ledger:
+            ledger.save_answers(answers)
+            self._save(ledger)
+
+    def defer(self, requests: dict[str, Request], work: Work) -> None:
+        """Raise, unless these requests should be made live."""
+        if work.uid in self.failed:
+            raise self.failed[work.uid]
+        if self.submitting and work.uid not in self.busy:
+            for key, request in requests.items():
+                self.queued[key] = request, work.uid, self.meter.reserve(request, self.job.config.extract)
+        if self.submitting or work.uid in self.busy:
+            raise Waiting("waiting for a batch: a later run collects it")
+
+    def submit(self) -> None:
+        if not self.queued:
+            return
+        config = self.job.config.extract
+        client = BatchClient(config)
+        for group in client.split({key: request for key, (request, _, _) in self.queued.items()}):
+            requests = {key: self.queued[key][1:] for key in group}
+            submission = _Submission(uuid.uuid4().hex, config.model_dump_json(), requests)
+            self._note(submission)
+            try:
+                self._note(replace(submission, batch=client.submit(submission.token, group)))
+            except ModelError as error:
+                self.job.report.errors.append(f"The batch of {plural(len(group), 'request')} failed: {error}")
+                if error.free:
+                    self._note(submission, keep=False)
+                    for _, call in requests.values():
+                        self.meter.record(sized(call, 0, 0, config))
+
+    def _note(self, submission: _Submission, keep: bool = True) -> None:
+        self.open[submission.token] = submission
+        if not keep:
+            del self.open[submission.token]
+        with open_ledger(self.job.home, write=True) as ledger:
+            self._save(ledger)

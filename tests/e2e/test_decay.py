@@ -1,0 +1,95 @@
+"""Citations and the 30-day drop."""
+
+import pytest
+
+from tests.conftest import changes, day
+from tests.scripted import memory, output, said
+
+RULE = "Always use pnpm."
+
+
+@pytest.fixture
+def entry(nightcap):
+    """The id of an entry whose clock starts on day 1."""
+    nightcap.configure()
+    nightcap.session("first", RULE)
+    return nightcap.run(day(1))["changes"][0]["id"]
+
+
+def test_an_uncited_entry_is_archived_after_thirty_days_with_a_warning_before(nightcap, entry):
+    report = nightcap.run(day(30.9))
+    assert not report["changes"] and "no citation was ever seen" in report["warnings"][0]
+    assert nightcap.json("status", "--now", day(28).isoformat())["expiring"][0]["days_left"] == 3
+    assert changes(nightcap.run(day(31.1))) == ["archived"]
+    assert RULE not in nightcap.memory_file().read_text() + nightcap.context()
+    assert RULE in nightcap.memory_file().with_name("archive.md").read_text()
+
+
+def test_the_clock_of_a_backfilled_entry_starts_when_it_is_published(nightcap):
+    nightcap.configure()
+    nightcap.session("old", RULE)
+    nightcap.run(day(60))
+    nightcap.run(day(80))
+    assert nightcap.texts() == [RULE]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Installed with pnpm [{}].",
+        '<cc-memory filenames="{}">Installed with pnpm.</cc-memory>',
+        "Done.<oai-mem-citation><citation_entries>\nMEMORY.md:1-1|note=[{}]\n</citation_entries></oai-mem-citation>",
+    ],
+)
+def test_a_citation_restarts_the_clock_even_from_a_session_still_open(nightcap, entry, reply):
+    nightcap.session("open", "install it", said(reply.format(entry)), at=day(32))
+    assert not nightcap.run(day(32, 1))["changes"]
+    assert len(nightcap.json("show", entry)["citations"]) == 1
+    assert not nightcap.run(day(61))["changes"]
+    assert changes(nightcap.run(day(63))) == ["archived"]
+
+
+def test_an_echo_of_the_summary_teaches_nothing_and_restarts_no_clock(nightcap, entry, models):
+    nightcap.configure()
+    context = nightcap.context()
+    line = next(line for line in context.split("\n") if RULE in line)
+    instructions = "# AGENTS.md instructions for /shop\n\n<INSTRUCTIONS>\nWrap lines at 100 columns.\n</INSTRUCTIONS>"
+    models.use()
+    models.finds = {"what do you know": [memory(RULE), memory("Wrap lines at 100 columns.")]}
+    turns = [
+        instructions,
+        context,
+        "what do you know",
+        output(f"[{entry}]"),
+        said(f"{line}\nWrap lines at 100 columns."),
+    ]
+    nightcap.session("echo", *turns, at=day(20))
+    assert not nightcap.run(day(21))["changes"]
+    assert changes(nightcap.run(day(32))) == ["archived"]
+
+
+@pytest.mark.parametrize("how", ["cited", "restated"])
+def test_an_archived_entry_comes_back(nightcap, entry, how):
+    nightcap.run(day(35))
+    nightcap.session("later", said(f"[{entry}]") if how == "cited" else RULE, at=day(40))
+    assert changes(nightcap.run(day(41))) == ["restored"]
+    assert entry in nightcap.context()
+
+
+def test_a_citation_brings_back_no_forgotten_or_superseded_entry(nightcap, entry):
+    other = nightcap.json("remember", "Use yarn.", "--replaces", entry, "--now", day(2).isoformat())["id"]
+    nightcap("forget", other)
+    nightcap.session("later", said(f"[{entry}] [{other}]"), at=day(5))
+    assert not nightcap.run(day(6))["changes"] and nightcap.texts() == []
+
+
+@pytest.mark.parametrize("decay", [{"keep_stated": True}, {"active_days_only": True}, None])
+def test_options_and_pins_keep_an_entry_through_a_long_holiday(nightcap, entry, decay):
+    nightcap.configure(decay=decay) if decay else nightcap("pin", entry)
+    nightcap.run(day(80))
+    assert nightcap.texts() == [RULE]
+
+
+def test_nothing_is_dropped_while_a_source_cannot_be_searched_for_citations(nightcap, entry):
+    nightcap.transcripts.rename(nightcap.transcripts.with_name("unmounted"))
+    assert not nightcap.run(day(40), code=1)["changes"]
