@@ -30,7 +30,9 @@ def decode(data: bytes) -> str:
 
 def visible(text: str) -> str:
     """The text without anything that a reader would not see or a terminal would obey."""
-    if text.isascii() and not text.encode().translate(None, _SHOWN_ASCII):
+    # Most text is nearly all plain ASCII, which bytes can drop far faster than a pattern can search.
+    rest = text.encode("utf-8", "surrogatepass").translate(None, _SHOWN_ASCII).decode("utf-8", "surrogatepass")
+    if not rest or not (_INVISIBLE.search(rest) or any(mark in rest for mark in "\u200c\u200d\u2028\u2029")):
         return text
     return _INVISIBLE.sub("", _LINE_BREAK.sub("\n", _ESCAPE_SEQUENCE.sub("", text)))
 

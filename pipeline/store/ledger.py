@@ -68,7 +68,7 @@ class Ledger:
         return self.db.execute(query, list(parameters)).fetchall()
 
     def sessions(self) -> dict[str, SessionRow]:
-        return {row[0]: SessionRow(*row) for row in self._rows("FROM sessions")}
+        return {row[0]: SessionRow._make(row) for row in self._rows("FROM sessions")}
 
     def save_sessions(self, rows: Sequence[SessionRow]) -> None:
         insert(self.db, "sessions", rows, "uid")
