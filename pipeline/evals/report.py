@@ -23,7 +23,7 @@ def table(results: Results) -> list[list[str]]:
 
 
 def points(difference: Difference) -> str:
-    return f"{100 * difference.difference:+.0f} points ({100 * difference.low:+.0f} to {100 * difference.high:+.0f})"
+    return f"{100 * difference.difference:+.1f} points ({100 * difference.low:+.1f} to {100 * difference.high:+.1f})"
 
 
 def pairs(results: Results) -> dict[str, list[Difference]]:

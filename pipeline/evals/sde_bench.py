@@ -12,6 +12,7 @@ from pipeline.memory.words import stem
 
 _SMALL = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _SPELLED = dict(enumerate(_SMALL)) | {24: "twenty.four"}
+_GLUE = {*vocabulary.FILLER, "plus", "exactly", "only", "then"}
 # The corpus says only in prose what each amendment withdraws, so these patterns are ours.
 _WITHDRAWN = {
     "boltons-overage-amended": ("No overage unit is free", r"no (?:waiver|free|grace)|any overage|free units are"),
@@ -40,7 +41,7 @@ def _number(digits: str) -> str:
 
 def _rule(clause: str, session: str, conversation: str) -> Label:
     """The policy is the authors' paraphrase, so only what the conversation also says is asked for."""
-    words = [word for word in re.findall(r"[a-z]{3,}", clause.lower()) if word not in vocabulary.FILLER]
+    words = [word for word in re.findall(r"[a-z]{3,}", clause.lower()) if word not in _GLUE]
     numbers, cues = (
         tuple(pattern for pattern in dict.fromkeys(patterns) if re.search(pattern, conversation, re.I))
         for patterns in (
