@@ -5,17 +5,24 @@ from typing import Annotated, Literal
 
 import typer
 
+from pipeline.cli.hook import answer_hook
 from pipeline.cli.output import Json, emit
 from pipeline.deliver import context as delivery
 from pipeline.home import Home
 from pipeline.tokens import count_tokens
 
+Agent = Literal["codex", "claude", "hermes"]
+
 
 def context(
     cwd: Annotated[Path, typer.Option(metavar="DIR", help="Where the agent starts.")] = Path(),
-    agent: Annotated[Literal["codex", "claude", "hermes"] | None, typer.Option(help="Fit it to this agent.")] = None,
+    agent: Annotated[Agent | None, typer.Option(help="Fit it to this agent.")] = None,
+    hook: Annotated[Agent | None, typer.Option(help="Answer this agent's hook call, read from stdin.")] = None,
+    home: Annotated[Path | None, typer.Option(metavar="DIR", help="In place of $NIGHTCAP_HOME.")] = None,
     json: Json = False,
 ) -> None:
     """Print what an agent is given at the start of a session."""
-    text = delivery.context(Home(), str(cwd), agent)
+    if hook:
+        return answer_hook(Home(home), hook)
+    text = delivery.context(Home(home), str(cwd), agent)
     return emit({"context": text, "tokens": count_tokens(text)}) if json else print(text, end="")

@@ -1,17 +1,35 @@
-"""Answers the plain forms of `nightcap context` without loading the command-line library."""
+"""Answers the plain forms of `nightcap context`, and the agents' hooks, without loading the command-line library."""
 
+import os
 import sys
 
 from pipeline.deliver.context import AGENT_BYTES, context
+from pipeline.deliver.hook import reply
 from pipeline.errors import NightcapError
 from pipeline.home import Home
+
+
+def answer_hook(home: Home, agent: str) -> None:
+    try:
+        event = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+        data = reply(home, agent, event).encode()
+        while data:
+            data = data[os.write(1, data) :]
+    except OSError:
+        # The agent has stopped listening.
+        return
 
 
 def answer(arguments: list[str]) -> bool:
     """False when the full command has to deal with it: help, JSON, a mistake or an error."""
     options = dict(zip(arguments[::2], arguments[1::2], strict=False))
+    if len(arguments) % 2:
+        return False
+    if options.get("--hook") in AGENT_BYTES and options.keys() <= {"--hook", "--home"}:
+        answer_hook(Home(options.get("--home")), options["--hook"])
+        return True
     agent = options.get("--agent")
-    if len(arguments) % 2 or options.keys() - {"--cwd", "--agent"} or (agent and agent not in AGENT_BYTES):
+    if options.keys() - {"--cwd", "--agent"} or (agent and agent not in AGENT_BYTES):
         return False
     try:
         text = context(Home(), options.get("--cwd", "."), agent)

@@ -6,11 +6,12 @@ Agents wait for this, so it imports almost nothing.
 import json
 from pathlib import Path
 
-from pipeline.fitting import Line, fit
+from pipeline.errors import NightcapError
+from pipeline.fitting import Line, choose, fit
 from pipeline.home import GLOBAL, Home
 from pipeline.project import project_root, slug
 
-# Past about 10,000 bytes, Codex cuts the middle out and Claude Code shows only a preview.
+# Past about 10,000 bytes, Codex cuts the middle out, and Claude Code and Hermes show only a preview.
 AGENT_BYTES = {"codex": 9_600, "claude": 9_600, "hermes": 9_600}
 
 OPENING, CLOSING = "<nightcap-memory>\n", "</nightcap-memory>\n"
@@ -32,12 +33,19 @@ FIXED_TOKENS, BRIEF_TOKENS = 112, 28
 
 def read_lines(home: Home, scope: str) -> tuple[int | None, list[Line]]:
     """The cap under which a scope was last published, and its summary lines."""
+    path = home.folder(scope) / "summary.jsonl"
     try:
-        rows = (home.folder(scope) / "summary.jsonl").read_bytes().splitlines()
+        header, *lines = json.loads(b"[" + b",".join(path.read_bytes().splitlines()) + b"]")
+        return header["max_tokens"], [Line(**line) for line in lines]
     except FileNotFoundError:
         return None, []
-    header, *lines = json.loads(b"[" + b",".join(rows) + b"]")
-    return header["max_tokens"], [Line(**line) for line in lines]
+    except (ValueError, KeyError, TypeError) as error:
+        raise NightcapError(f"{path} is damaged. Delete it, and `nightcap run` writes it again.") from error
+
+
+def bare(line: Line) -> str:
+    """An entry's text and tag, without the bullet."""
+    return line.text.removeprefix("- ")
 
 
 def _configured_cap(home: Home) -> int | None:
@@ -52,16 +60,16 @@ def _configured_cap(home: Home) -> int | None:
         return None
 
 
-def context(home: Home, cwd: str, agent: str | None = None, *, without: frozenset[str] = frozenset()) -> str:
+def context(home: Home, cwd: str, agent: str | None = None, *, without: str = "") -> str:
     """Global and project memory within the cap and the agent's limit, or "" when there is none.
 
-    `without` holds ids that reach the agent by another route.
+    `without` is text that reaches the agent by another route. Entries that it holds word for word are not repeated.
     """
     home.check_format()
     scope = slug(project_root(str(Path(cwd).expanduser().absolute())))
     (global_cap, shared), (project_cap, own) = read_lines(home, GLOBAL), read_lines(home, scope)
     hidden = {id_ for line in own for id_ in line.hides}
-    lines = [line for line in (*shared, *own) if line.id not in hidden and line.id not in without]
+    lines = [line for line in (*shared, *own) if line.id not in hidden]
     files = [home.folder(name) / "MEMORY.md" for name in (scope, GLOBAL)]
     if not lines:
         return ""
@@ -72,6 +80,10 @@ def context(home: Home, cwd: str, agent: str | None = None, *, without: frozense
     spent = FIXED_TOKENS + len(where.encode("utf-8", "replace"))
     if spent > cap * 0.6:
         preamble, spent = BRIEF, BRIEF_TOKENS
+    if without and (loaded := {line.id for line in lines if bare(line) in without}):
+        # They count against the cap, but never push out an entry with a better claim.
+        spent += sum(line.tokens for line in choose(lines, cap - spent) if line.id in loaded)
+        lines = [line for line in lines if line.id not in loaded]
     size = AGENT_BYTES.get(agent or "", float("inf")) - len(
         f"{OPENING}{preamble}\n{CLOSING}".encode("utf-8", "replace")
     )
