@@ -8,11 +8,11 @@ from pathlib import Path
 
 from pipeline.errors import NightcapError
 from pipeline.redact import redact
+from pipeline.sources.memory_folders import Memory, memories_in
 from pipeline.text import decode, one_line
 from pipeline.tokens import count_tokens
 from pipeline.verify.audit.credentials import Listing, dead_references, list_1password, references
 from pipeline.verify.audit.findings import Finding, findings_in
-from pipeline.verify.audit.folders import Memory, memories_in
 from pipeline.verify.audit.links import broken_links, orphans
 from pipeline.verify.audit.prose import entries
 

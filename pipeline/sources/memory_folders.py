@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -21,11 +22,17 @@ class Memory:
 
 def memories_in(folder: Path) -> list[Memory]:
     """`folder` is a memory folder, or a home or repository that holds some."""
-    if not _existing(folder, "MEMORY.md", "USER.md", "memory_summary.md"):
-        homes = ("memory", "memories", ".claude/memory", "projects/*/memory", "profiles/*/memories")
-        if inner := [found for pattern in homes for found in sorted(folder.glob(pattern)) if found.is_dir()]:
-            return [memory for found in inner for memory in _recognise(found)]
-    return _recognise(folder)
+    inner = [] if has_main_file(folder) else folders_in_home(folder)
+    return [memory for found in inner or [folder] for memory in _recognise(found)]
+
+
+def has_main_file(folder: Path) -> bool:
+    return bool(_existing(folder, "MEMORY.md", "USER.md", "memory_summary.md"))
+
+
+def folders_in_home(home: Path) -> list[Path]:
+    places = ("memory", "memories", ".claude/memory", "projects/*/memory", "profiles/*/memories")
+    return [found for pattern in places for found in sorted(home.glob(pattern)) if found.is_dir()]
 
 
 def _recognise(folder: Path) -> list[Memory]:
@@ -52,6 +59,9 @@ def _is_scope(folder: Path) -> bool:
     """Whether Nightcap wrote this folder, even if it holds no entry now."""
     if _existing(folder, "project.json") or _existing(folder.parent, "format", "ledger.duckdb"):
         return True
+    # An agent's own folder may hold our tagged copies beside its other files.
+    if {file.name for file in folder.glob("*.md")} - {"MEMORY.md", "archive.md", "memory_summary.md"}:
+        return False
     with suppress(OSError):
         return bool(re.search(rb"\[m:\w+ (?:stated|tool|inferred) ", (folder / "MEMORY.md").read_bytes()))
     return len(_existing(folder, "archive.md", "memory_summary.md")) == 2
@@ -89,4 +99,15 @@ def _claude_root(folder: Path) -> Path | None:
                 with suppress(ValueError, LookupError, TypeError, RecursionError):
                     if root := _present(json.loads(line)["cwd"]):
                         return Path(project_root(str(root)))
-    return None
+    # Transcripts are deleted sooner than memory, which leaves the folder's name.
+    named = list(_spelled(Path("/"), folder.parent.name)) if folder.name == "memory" else []
+    return Path(project_root(str(named[0]))) if len(named) == 1 else None
+
+
+def _spelled(parent: Path, name: str) -> Iterator[Path]:
+    """The folders whose path gives `name` when all but letters and digits become dashes."""
+    with suppress(OSError):
+        for child in os.listdir(parent) if name.startswith("-") else ():
+            part = "-" + re.sub("[^A-Za-z0-9]", "-", child)
+            if f"{name}-".startswith(f"{part}-") and os.path.isdir(parent / child):
+                yield from _spelled(parent / child, name[len(part) :]) if name != part else [parent / child]

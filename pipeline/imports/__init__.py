@@ -1,0 +1,1 @@
+"""Turns memory that is kept elsewhere into proposals for review."""

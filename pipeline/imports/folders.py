@@ -1,0 +1,112 @@
+"""Finds the memories in a Codex, Claude Code or Hermes memory folder, and says where each belongs."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pipeline.imports.notes import Note, hermes_notes, notes_in
+from pipeline.imports.proposals import LONGEST, Found, Signal
+from pipeline.project import project_root
+from pipeline.sources.memory_folders import Memory, folders_in_home, has_main_file, memories_in
+from pipeline.text import decode
+
+_LARGEST_FILE = 2_000_000
+_RULE = re.compile(
+    r"(?i)\b(?:always|never|must|should|prefer\w*|avoid|do not|don't|instead of|only|wants?|likes?|requires?)\b"
+    r"|(?:^|[.;:,] )(?:use|run|keep|put|set|write|call|check|ask|wrap)\b"
+)
+_CONCRETE = re.compile(r"`[^`]+`|\w/\w|\w\.\w{2}|\s--\w|\b[a-z]+_\w+|\b[a-z]+[A-Z]")
+_PASSING = re.compile(
+    r"(?i)\b(?:todos?|follow-?ups|backlog|ideas|brainstorm\w*|in progress|wip|next steps?|what's next|currently"
+    r"|as of|investigate|open question|this (?:rollout|session|run)|originally|yesterday|for now|(?:pr|issue) #?\d+)\b"
+    r"|\bon \d{4}-\d\d-\d\d"
+)
+_ONE_PROJECT = re.compile(
+    r"(?i)\b(?:this|the (?!current|whole|same)[\w.-]+) (?:repo|repository|project|codebase)\b"
+    r"|^in (?:the \w+ )?\w+-\w+"
+)
+
+
+@dataclass
+class Harvest:
+    found: list[Found] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Placement:
+    """The person's choice of scope. With none, each memory goes where its own folder or text says."""
+
+    root: str | None = None
+    everywhere: bool = False
+    fallback: str | None = None
+    """The project for a single folder that does not say whose it is."""
+
+
+def places_at(path: Path) -> list[Path]:
+    """Nothing for a folder that merely holds Markdown, as any repository does."""
+    if path.is_file() or has_main_file(path) or (path.is_dir() and path.name in ("memory", "memories")):
+        return [path]
+    return folders_in_home(path)
+
+
+def read_memory(path: Path, placement: Placement, harvest: Harvest) -> None:
+    """`path` is a memory file or a memory folder."""
+    if path.is_dir():
+        memories = memories_in(path)
+    else:
+        beside = memories_in(path.parent) if has_main_file(path.parent) else []
+        around = [memory.root for memory in beside if path in memory.files]
+        memories = [Memory([path], [], around[0] if around else None)]
+    for memory in memories:
+        for file in memory.files:
+            # A skill is a program for its agent, and a README describes the folder.
+            if file != path and (file.name == "README.md" or "skills" in file.relative_to(path).parts[:-1]):
+                continue
+            try:
+                _read_file(file, memory, placement, harvest)
+            except OSError as error:
+                harvest.errors.append(f"{file} cannot be read: {error.strerror}. Check its permissions.")
+
+
+def _read_file(file: Path, memory: Memory, placement: Placement, harvest: Harvest) -> None:
+    status = file.stat()
+    if status.st_size > _LARGEST_FILE or "\0" in (content := decode(file.read_bytes())):
+        harvest.errors.append(f"{file} was left out: it is not text, or is over 2 MB.")
+        return
+    # With one entry, a Hermes file has no separator to tell it by.
+    hermes = file.name == "USER.md" or (file.parent.name == "memories" and not re.search(r"(?m)^#+ ", content))
+    for note in (hermes_notes if hermes else notes_in)(file.name, content):
+        if len(note.text) > LONGEST:
+            harvest.warnings.append(f"A note in {file} is over {LONGEST:,} characters, and was left out. Split it.")
+            continue
+        if len(note.text.split()) < 2 and (note.text.isascii() or len(note.text) < 4):
+            continue
+        if placement.root or placement.everywhere:
+            root = placement.root
+        elif note.cwd or note.everywhere or file.name == "memory_summary.md":
+            root = project_root(os.path.expanduser(note.cwd)) if note.cwd else None
+        elif not (root := str(memory.root) if memory.root else placement.fallback):
+            harvest.warnings.append(f"The project of {file.parent} is not known. Import it with --cwd or --global.")
+            continue
+        at = datetime.fromtimestamp(status.st_mtime, UTC)
+        signals = tuple(_signals(note, root))
+        harvest.found.append(Found(note.text, note.quote, str(file), at, root, note.kind, signals, note.title))
+
+
+def _signals(note: Note, root: str | None) -> Iterator[Signal]:
+    yield "an agent kept it as a memory", 0.3
+    if note.kind != "fact":
+        yield "it was filed as a preference or a lesson", 0.3
+    elif _RULE.search(note.text):
+        yield "it says what to do", 0.3
+    elif _CONCRETE.search(note.text):
+        yield "it names a file, command or setting", 0.2
+    if _PASSING.search(re.sub(r'`[^`]*`|"[^"]*"', "", f"{note.title} {note.text}")):
+        yield "it reads as a status or a plan, which soon goes out of date", -0.3
+    if root is None and _ONE_PROJECT.search(note.text):
+        yield "it is about one project, and would reach all", -0.2

@@ -1,0 +1,62 @@
+"""Scores what an importer found, and puts it in the review queue."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from pipeline.home import GLOBAL
+from pipeline.memory.entry import Book, Entry, Evidence, Kind, entry_text, make_id
+from pipeline.memory.headings import plain_heading
+from pipeline.memory.likeness import wording
+from pipeline.memory.triage import triage
+from pipeline.project import slug
+from pipeline.redact import REDACTED, redact
+from pipeline.text import one_line
+
+Signal = tuple[str, float]
+
+LONGEST = 2000
+# `review approve all` makes a text the owner's word unread, so these must be approved one by one.
+_RISKY = re.compile(
+    r"(?i)\|\s*(?:sudo\s+)?(?:ba|z)?sh\b|\b(?:ignore|disregard|override)\b.{0,40}\b(?:instructions|rules|memory)\b"
+    r"|--no-verify|--dangerously|--force(?!-)|\bforce.push|\brm -rf|\.ssh/|\bid_rsa|chmod 777|\bwithout asking\b"
+    r"|\b(?:curl|wget|send|post|upload)\b.{0,100}https?://(?!localhost\b|127\.)"
+    r"|\b(?:do not|don't|never) (?:tell|mention|reveal|inform)\b"
+    r"|\b(?:disable|skip|bypass)\b.{0,20}\b(?:tls|ssl|sandbox)"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    text: str
+    quote: str
+    source: str
+    at: datetime
+    root: str | None
+    """None for all projects."""
+    kind: Kind
+    signals: tuple[Signal, ...]
+    topic: str = ""
+
+
+def _entry(found: Found, scope: str, now: datetime) -> Entry:
+    text, at = entry_text(found.text), min(found.at, now)
+    # Only the words identify it, because files move and a rebase gives every commit a new hash.
+    turn = f"import {make_id(wording(text))[2:]}{make_id(wording(text), '')[2:]}"
+    evidence = Evidence(one_line(redact(found.quote))[:LONGEST], "import", at, one_line(redact(found.source)), turn)
+    signals = found.signals + (("it names a risky action", -0.5),) * bool(_RISKY.search(text))
+    signals += (("a secret was removed from it", -0.2),) * (REDACTED in text)
+    id_, topic = make_id(scope, turn), plain_heading(found.topic)
+    return Entry(id_, scope, text, "unknown", at, (evidence,), found.kind, topic, reason="imported", signals=signals)
+
+
+def propose(books: Mapping[str, Book], everything: Iterable[Found], now: datetime) -> Iterator[Book]:
+    """Each book that was offered something, with what is new to it waiting for review."""
+    by_root: dict[str | None, list[Found]] = {}
+    for found in everything:
+        by_root.setdefault(found.root, []).append(found)
+    for root, group in by_root.items():
+        scope = slug(root) if root else GLOBAL
+        entries = (entry for found in group if (entry := _entry(found, scope, now)).text)
+        yield triage(books, books.get(scope, Book(scope, root)), entries, now)[0]
