@@ -1,7 +1,8 @@
 """Writes Phase 2's first request, which grows with what is new and related, not with the store."""
 
+import heapq
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -38,13 +39,18 @@ class Edit:
 
 def _by_relevance(raws: Sequence[Entry], entries: Sequence[Entry]) -> Iterator[Entry]:
     """Each raw memory's nearest entry, then each one's second nearest, and so on; then the rest, newest first."""
-    counts = Counter(term for entry in entries for term in read(entry.text).terms)
+    holding: defaultdict[str, list[int]] = defaultdict(list)
+    for place, entry in enumerate(entries):
+        for term in read(entry.text).terms:
+            holding[term].append(place)
     rankings = []
     for raw in raws:
-        terms = read(raw.text).terms | read(raw.evidence[0].quote).terms
-        shared = ((sorted(terms & read(entry.text).terms), entry) for entry in entries)
-        scored = [(sum(math.log(1 + len(entries) / counts[t]) for t in found), e) for found, e in shared if found]
-        rankings.append([entry for _, entry in sorted(scored, key=lambda pair: -pair[0])[:12]])
+        scores: defaultdict[int, float] = defaultdict(float)
+        for term in sorted((read(raw.text).terms | read(raw.evidence[0].quote).terms) & holding.keys()):
+            rarity = math.log(1 + len(entries) / len(holding[term]))
+            for place in holding[term]:
+                scores[place] += rarity
+        rankings.append([entries[place] for place in heapq.nlargest(12, sorted(scores), key=scores.__getitem__)])
     yield from (entry for rank in zip_longest(*rankings) for entry in rank if entry)
     yield from sorted((e for e in entries if e.state == "active"), key=lambda entry: entry.said, reverse=True)
 

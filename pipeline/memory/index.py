@@ -31,7 +31,9 @@ class Index(Generic[Key]):
 
     def _read(self, text: str) -> _Text:
         reading = read(text)
-        return _Text(next(self._places), reading.terms, (reading.affirmed & reading.specific) - _CHANGE_TERMS)
+        # A bare prohibition has no value to swap, so what takes it back names all of it.
+        core = (reading.affirmed - _CHANGE_TERMS or reading.terms) & reading.specific
+        return _Text(next(self._places), reading.terms, core)
 
     def _anchors(self, text: _Text) -> list[str]:
         if len(text.core) < 2:

@@ -122,8 +122,9 @@ def _create(path: Path) -> None:
 def connect(path: Path, *, write: bool = False) -> Iterator[Connection]:
     """One transaction. Reading a ledger that does not exist gives an empty one, and creates nothing."""
     try:
-        if write and not path.exists():
-            _create(path)
+        with _in_use:
+            if write and not path.exists():
+                _create(path)
         exists = path.exists()
         for read_only in (exists and not write, False):
             with _attach(path if exists else ":memory:", read_only) as db:
