@@ -47,10 +47,9 @@ def run_command(command: str, folder: Path, sandbox: Sandbox, timeout: float, *,
     )
     if outcome.timed_out:
         return Verdict(None, f"it did not end in {timeout:g} seconds (verify.timeout_seconds)")
-    verdict = _judge(command, outcome, runtime)
-    if verdict.passed is False and (hidden := next(_hidden(command, folder), None)):
+    if hidden := next(_hidden(command, folder, outcome), None):
         return Verdict(None, f"the sandbox hides {hidden}, which is outside the project")
-    return verdict
+    return _judge(command, outcome, runtime)
 
 
 def _lines(output: bytes) -> list[str]:
@@ -78,8 +77,12 @@ def _judge(command: str, outcome: Outcome, runtime: bool) -> Verdict:
     return Verdict(False, ": ".join([f"exit {code}", *said]))
 
 
-def _hidden(command: str, folder: Path) -> Iterator[str]:
+def _hidden(command: str, folder: Path, outcome: Outcome) -> Iterator[str]:
+    """The files that the command looked for and could not see. A path may also be only a pattern to search for."""
     for word in _OUTSIDE.findall(command):
+        tested = re.search(rf"""(?:\btest|\[) +(?:! +)?-[a-zL] +["']?{re.escape(word)}""", command)
+        if not tested and word.encode() not in outcome.stderr:
+            continue
         path = os.path.realpath(folder / word)
         if os.path.exists(path) and not Path(path).is_relative_to(folder.resolve()) and not path.startswith(_SYSTEM):
             yield word
