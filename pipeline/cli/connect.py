@@ -3,6 +3,7 @@
 import difflib
 import sys
 from dataclasses import replace
+from os.path import commonprefix
 from typing import Annotated
 
 import typer
@@ -40,10 +41,22 @@ def _chosen(home: Home, agent: Agent | None, remove: bool, native: bool | None) 
     return chosen
 
 
+def _changed(old: str, new: str) -> tuple[str, str]:
+    """Two versions of some lines, without the beginning and the end that they share."""
+    start = len(commonprefix([old, new]))
+    end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))
+    return old[start : len(old) - end], new[start : len(new) - end]
+
+
 def _diff(edit: Edit) -> list[str]:
-    # No unchanged lines are shown, since settings files hold keys.
-    lines = difflib.unified_diff((edit.before or "").splitlines(), edit.after.splitlines(), n=0, lineterm="")
-    return [redact(line) for line in list(lines)[2:] if not line.startswith("@@")]
+    before, after, lines = (edit.before or "").splitlines(), edit.after.splitlines(), []
+    for kind, i, j, k, m in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        texts = "\n".join(before[i:j]), "\n".join(after[k:m])
+        # Settings hold keys, so not even the rest of a changed line is shown.
+        old, new = texts if edit.path.suffix == ".md" and kind != "equal" else _changed(*texts)
+        for sign, text in (("-", old), ("+", new)):
+            lines += [redact(sign + line) for line in text.splitlines() if line.strip(", ")]
+    return lines
 
 
 def _show(edits: list[Edit]) -> None:

@@ -1,0 +1,99 @@
+"""Types into the three agents' real terminal programs, through tmux."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.agents import AGENTS, Agents
+
+HERMES = Path(AGENTS or "", "hermes", "bin").absolute()
+# Codex leaves a daemon behind, which ends with this process namespace.
+_OWN_PROCESSES = ["unshare", "--pid", "--kill-child", "--mount-proc"]
+_READY = {"codex": "for shortcuts", "claude": "shift+tab", "hermes": "❯"}
+_ASKS = {"codex": "Hooks need review", "hermes": "Allow this hook to run?"}
+
+
+def wait_until(condition, describe=lambda: "", seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting\n{describe()}"
+        time.sleep(0.2)
+
+
+class Terminal:
+    def __init__(self, name, socket, env):
+        self.name, self.socket, self.env = name, socket, env
+
+    def tmux(self, *arguments):
+        command = ["tmux", "-u", "-S", self.socket, *arguments]
+        return subprocess.run(command, env=self.env, capture_output=True, encoding="utf-8").stdout
+
+    def screen(self):
+        return self.tmux("capture-pane", "-p")
+
+    def wait_for(self, text):
+        wait_until(lambda: text in self.screen(), self.screen)
+
+    def enter(self, text):
+        self.tmux("send-keys", "-l", text)
+        # A return that follows at once is taken for part of a paste.
+        time.sleep(1)
+        self.tmux("send-keys", "Enter")
+
+    def approve_hook(self):
+        self.wait_for(_ASKS[self.name])
+        if self.name == "codex":
+            time.sleep(1)
+            self.tmux("send-keys", "Down")
+            self.wait_for("› 2. Trust all")
+            self.tmux("send-keys", "Enter")
+        else:
+            self.enter("y")
+
+    def ask(self, text, answer):
+        self.wait_for(_READY[self.name])
+        self.enter(text)
+        self.wait_for(answer)
+        # The transcript is written a moment after the screen.
+        time.sleep(1.5)
+
+
+class ThreeAgents(Agents):
+    """Adds Hermes, and answers the first-run questions for `projects`."""
+
+    def __init__(self, home, server, *projects):
+        super().__init__(home, server)
+        self.env |= {"PATH": f"{self.env['PATH']}:{HERMES}", "TERM": "xterm-256color"}
+        trusted = {str(project): {"trust_level": "trusted"} for project in projects}
+        self.configure_codex(projects=trusted, check_for_update_on_startup=False)
+        claude = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [self.env["ANTHROPIC_API_KEY"]]},
+            "projects": {str(project): {"hasTrustDialogAccepted": True} for project in projects},
+        }
+        (home / ".claude.json").write_text(json.dumps(claude))
+        self.hermes_home = home / ".hermes"
+        self.hermes_home.mkdir()
+        (self.hermes_home / "config.yaml").write_text(
+            f"model:\n  provider: custom\n  default: scripted\n  base_url: {server.url}\n"
+            "  api_key: dummy-key\n  context_length: 200000\n"
+        )
+
+    def hermes(self, prompt, *flags, cwd):
+        return self.run("hermes", "chat", "--quiet", "--query", prompt, *flags, cwd=cwd)
+
+    @contextmanager
+    def terminal(self, name, cwd):
+        with tempfile.TemporaryDirectory() as folder:
+            terminal = Terminal(name, os.path.join(folder, "tmux"), self.env)
+            terminal.tmux("new-session", "-d", "-x", "160", "-y", "60", "-c", cwd, *_OWN_PROCESSES, name)
+            process = int(terminal.tmux("display-message", "-p", "#{pane_pid}"))
+            try:
+                yield terminal
+            finally:
+                os.kill(process, 9)
+                terminal.tmux("kill-server")
