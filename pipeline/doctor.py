@@ -94,8 +94,8 @@ def _schedule(home: Home, config: Config) -> Iterator[Finding]:
     problems = schedule.gaps(home, config, timer)
     if not schedule.is_active(timer):
         problems.append((f"the {timer.kind} timer is gone or switched off", again))
-    if not os.access(timer.command[0], os.X_OK):
-        problems.append((f"the timer starts {timer.command[0]}, which is gone", again))
+    paths = (timer.command[0], timer.env["NIGHTCAP_HOME"])
+    problems += [(f"the timer uses {path}, which is gone", again) for path in paths if not os.path.exists(path)]
     yield from (Finding("schedule", "broken", *problem) for problem in problems)
     if not problems:
         yield Finding("schedule", "ok", f"hourly, by {timer.kind}")
@@ -168,6 +168,8 @@ def _try_hook(home: Home, connection: Connection) -> Iterator[Finding]:
 def _connection(home: Home, connection: Connection) -> Iterator[Finding]:
     agent, again = connection.agent, f"Run `nightcap connect {connection.agent}`."
     findings = [Finding(agent, "broken", *step)] if (step := obstacle(connection)) else []
+    if not os.path.exists(connection.home):
+        findings.append(Finding(agent, "broken", f"the hook reads {connection.home}, which is gone", again))
     findings += _try_hook(home, connection)
     yield from findings
     if agent == "claude" and connect.read_rule(home) not in connect.settings_of(connection).items(connect.ALLOWED):

@@ -3,7 +3,6 @@
 import difflib
 import sys
 from dataclasses import replace
-from os.path import commonprefix
 from typing import Annotated
 
 import typer
@@ -32,19 +31,24 @@ def _chosen(home: Home, agent: Agent | None, remove: bool, native: bool | None) 
     ]
     chosen = []
     for name, folder in dict.fromkeys([*here, *(known if remove else ())]):
-        old = known.get((name, folder), Connection(name, folder))
+        old = known.get((name, folder), Connection(name, folder, str(home.root)))
         wants_native = name == "claude" and (old.native if native is None else native)
-        chosen.append(replace(old, command=wiring.hook_command(home, name), native=wants_native))
+        chosen.append(replace(old, home=str(home.root), command=wiring.hook_command(home, name), native=wants_native))
     if not chosen and not remove:
         places = ", ".join(f"${variable} or {usual}" for variable, usual in FOLDERS.values())
         raise UsageError(f"No agent was found in {places}. Start one once, or name it: `nightcap connect codex`.")
     return chosen
 
 
+def _shared(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
+
+
 def _changed(old: str, new: str) -> tuple[str, str]:
     """Two versions of some lines, without the beginning and the end that they share."""
-    start = len(commonprefix([old, new]))
-    end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))
+    start = _shared(old, new)
+    end = _shared(old[start:][::-1], new[start:][::-1])
     return old[start : len(old) - end], new[start : len(new) - end]
 
 
@@ -98,7 +102,7 @@ def connect(
             raise NightcapError("Nothing was changed.")
     results = []
     for connection, planned in plans:
-        if not remove or planned or connections(home):
+        if not remove or planned or any(c.folder == connection.folder for c in connections(home)):
             wiring.carry_out(home, connection, not remove)
         step = None if remove else obstacle(connection)
         changes = [{"file": str(edit.path), "diff": _diff(edit)} for edit in planned]

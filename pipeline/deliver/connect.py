@@ -12,7 +12,7 @@ from pipeline.deliver.copies import Edit, apply, make, tidy
 from pipeline.deliver.places import read
 from pipeline.deliver.program import program
 from pipeline.deliver.settings import Patch, Settings
-from pipeline.deliver.state import Connection, changing, flocked
+from pipeline.deliver.state import Connection, changing, flocked, is_another
 from pipeline.errors import UsageError
 from pipeline.home import Home
 
@@ -59,30 +59,31 @@ def read_rule(home: Home) -> str:
     return f"Read(/{escaped}/**/MEMORY.md)"
 
 
-def _our_hooks(home: Home, connection: Connection, wanted: bool) -> Callable[[Any], bool]:
-    settings = settings_of(connection)
-    stale = {str(home.root)}
+def _our_roots(home: Home, connection: Connection, wanted: bool) -> set[str]:
+    """The names under which the settings mention this home, or a home that is gone."""
+    settings, roots = settings_of(connection), {str(home.root)}
     for item in settings.items(HOOKS[connection.agent]):
-        homes = {_home_in(handler) for handler in handlers(item)}
-        if str(home.root) in homes and len(homes) > 1:
-            raise UsageError(f"In {settings.path}, Nightcap's hook shares a group with another. Remove it by hand.")
-        for other in homes - stale if wanted else ():
-            if other and Path(other).exists() and Path(other).resolve() != home.root.resolve():
+        for root in filter(None, map(_home_in, handlers(item))):
+            if not is_another(home, root):
+                roots.add(root)
+                if len(handlers(item)) > 1:
+                    raise UsageError(f"In {settings.path}, Nightcap's hook shares a group. Remove it by hand.")
+            elif wanted:
                 raise UsageError(
                     f"{settings.path} is connected to another home. First run "
-                    f"`NIGHTCAP_HOME={shlex.quote(other)} nightcap connect {connection.agent} --remove`."
+                    f"`NIGHTCAP_HOME={shlex.quote(root)} nightcap connect {connection.agent} --remove`."
                 )
-            stale |= {other} if other else set()
-    return lambda item: {_home_in(handler) for handler in handlers(item)} in [{root} for root in stale]
+    return roots
 
 
 def _wiring(home: Home, connection: Connection, wanted: bool) -> tuple[Edit, list[Patch]]:
     settings, patches = settings_of(connection), list(connection.patches)
+    roots = _our_roots(home, connection, wanted)
     items: list[tuple[tuple[str, ...], object, Callable[[Any], bool]]] = [
-        (HOOKS[connection.agent], _hook(connection), _our_hooks(home, connection, wanted))
+        (HOOKS[connection.agent], _hook(connection), lambda item: any(_home_in(h) in roots for h in handlers(item)))
     ]
     if connection.agent == "claude":
-        items.append((ALLOWED, read_rule(home), lambda rule: rule == read_rule(home)))
+        items.append((ALLOWED, read_rule(home), [read_rule(Home(root)) for root in roots].__contains__))
     # Any change to a hook voids its approval, so one that is right stays as it is.
     if not wanted or any(list(filter(is_ours, settings.items(keys))) != [item] for keys, item, is_ours in items):
         for keys, _, is_ours in reversed(items):
@@ -119,14 +120,17 @@ def update_copies(home: Home, connection: Connection, wanted: bool = True) -> No
 def plan(home: Home, connection: Connection, wanted: bool) -> list[Edit]:
     """What `carry_out` would change now."""
     edit, _ = _wiring(home, connection, wanted)
-    return [edit] * edit.changes + copy_edits(home, connection, wanted)
+    # Copies beside another home's hook are that home's.
+    hooks = settings_of(connection).items(HOOKS[connection.agent])
+    theirs = any((root := _home_in(h)) and is_another(home, root) for item in hooks for h in handlers(item))
+    return [edit] * edit.changes + ([] if theirs else copy_edits(home, connection, wanted))
 
 
 def carry_out(home: Home, asked: Connection, wanted: bool) -> None:
     """Reads the files afresh, since the agent may have written to them while the person was deciding."""
     with changing(home) as connections:
         known = next((c for c in connections if (c.agent, c.folder) == (asked.agent, asked.folder)), None)
-        connection = replace(known or asked, command=asked.command, native=asked.native)
+        connection = replace(known or asked, home=asked.home, command=asked.command, native=asked.native)
         edit, connection.patches = _wiring(home, connection, wanted)
         apply(connection, edit)
         connections[:] = sorted([*(c for c in connections if c is not known), connection], key=lambda c: c.agent)

@@ -82,7 +82,9 @@ def _launchd_job(timer: Timer) -> str:
 
 
 def installed(home: Home) -> Timer | None:
-    return state.load(home.root / "schedule.json", Timer, "schedule")
+    """A copy of a home does not inherit the original's timer."""
+    timer = state.load(home.root / "schedule.json", Timer, "schedule")
+    return None if timer and state.is_another(home, timer.env["NIGHTCAP_HOME"]) else timer
 
 
 def _start(timer: Timer, files: dict[str, str]) -> None:
@@ -100,7 +102,7 @@ def install(home: Home, timer: Timer) -> None:
     """A timer of another kind is removed once the new one is in place."""
     files, old = render(timer), installed(home)
     home.prepare()
-    replaced = old if old and file_names(old) != file_names(timer) else None
+    replaced = old if old and (old.name, old.folder) != (timer.name, timer.folder) else None
     if timer.kind == "cron":
         _set_crontab(timer, files[CRONTAB].encode())
     else:

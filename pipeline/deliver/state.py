@@ -23,6 +23,7 @@ State = TypeVar("State")
 class Connection:
     agent: Agent
     folder: str
+    home: str
     command: str = ""
     native: bool = False
     patches: list[Patch] = field(default_factory=list)
@@ -56,8 +57,15 @@ def save(path: Path, state: object) -> None:
     return None if path.exists() and path.read_bytes() == data else write_file(path, data)
 
 
+def is_another(home: Home, root: str) -> bool:
+    """Whether `root` is a second home, and not this one under another name or before a move."""
+    return Path(root).exists() and Path(root).resolve() != home.root.resolve()
+
+
 def connections(home: Home) -> list[Connection]:
-    return load(home.root / "connections.json", list[Connection], "connect") or []
+    """A copy of a home does not inherit the original's agents."""
+    found = load(home.root / "connections.json", list[Connection], "connect") or []
+    return [connection for connection in found if not is_another(home, connection.home)]
 
 
 @contextmanager

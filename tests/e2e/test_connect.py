@@ -199,3 +199,13 @@ def test_an_installation_in_a_cache_is_pointed_out(nightcap, tmp_path):
     nightcap.command = [shutil.copy(nightcap.command[0], program)]
     assert "uv tool install" in nightcap("connect", "codex", "--yes").stderr
     assert "uv tool install" in nightcap("schedule", "cron", "--print").stderr
+
+
+def test_a_copy_of_a_home_leaves_the_original_s_agents_alone(nightcap, lived_in, tmp_path):
+    id_ = nightcap.json("remember", "--global", "Answer in British English.")["id"]
+    nightcap("connect", "--yes")
+    before = snapshot(nightcap)
+    copy = {"NIGHTCAP_HOME": str(shutil.copytree(nightcap.home, tmp_path / "copy"))}
+    nightcap("forget", id_, env=copy)
+    nightcap("connect", "--remove", "--yes", env=copy)
+    assert snapshot(nightcap) == before

@@ -91,3 +91,14 @@ def test_the_model_is_tried_unless_the_call_is_declined(healthy):
         assert "refused" in broken(healthy)["model"]
         server.script = lambda seen: '{"memories": []}'
         assert broken(healthy) == {}
+
+
+def test_a_home_that_was_moved_is_noticed_and_the_fix_leaves_nothing_stale(healthy, tmp_path):
+    healthy.env["NIGHTCAP_HOME"] = str(healthy.home.rename(tmp_path / "moved"))
+    assert broken(healthy).keys() == {"claude", "schedule"}
+    healthy("connect", "--yes")
+    healthy("schedule")
+    assert broken(healthy) == {}
+    assert (
+        ".nightcap" not in (healthy.user / "table").read_text() + (healthy.user / ".claude/settings.json").read_text()
+    )
