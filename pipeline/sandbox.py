@@ -182,7 +182,7 @@ def _spellings(*paths: Path) -> list[Path]:
 
 def _system() -> list[Path]:
     """The system's programs, and this interpreter with every link on the way to it."""
-    links = [Path(sys.executable)]
+    links = [Path(os.path.normpath(sys.executable))]
     while links[-1].is_symlink():
         links.append(Path(os.path.normpath(links[-1].parent / links[-1].readlink())))
     # A prefix may be a home folder, so only its programs and libraries are shown.

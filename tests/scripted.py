@@ -50,9 +50,9 @@ class Models:
         self.finds |= {text: [memory(text, **fields)] for text in texts}
 
     def __call__(self, seen):
-        if override := self.consolidate if seen.tools else self.extract:
-            if (answer := override(seen)) is not None:
-                return answer
+        override = self.consolidate if seen.tools else self.extract
+        if override and (answer := override(seen)) is not None:
+            return answer
         if not seen.tools:
             return json.dumps({"memories": [m for key, found in self.finds.items() if key in seen.text for m in found]})
         if not seen.tool_results:

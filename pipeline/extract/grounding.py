@@ -35,7 +35,7 @@ class _Found:
 
 
 def _squeezed(text: str) -> str:
-    return fold(text).replace(" ", "")
+    return fold(re.sub(r"```\w*\n|`", "", text)).replace(" ", "")
 
 
 @lru_cache(maxsize=256)
@@ -56,14 +56,22 @@ def _spans(quote: str, squeezed: Sequence[str]) -> Iterator[range]:
         yield range(touched[0], touched[-1] + 1)
 
 
+def _goes_on(sentence: Sentence, following: Sentence) -> bool:
+    """Whether the next sentence is this one's exception, or what its colon announces."""
+    announced = sentence.text.endswith((":", "：")) and following.typed
+    return sentence.typed == following.typed and bool(announced or _QUALIFIES.match(following.text))
+
+
 def _in_turn(candidate: Candidate, quote: str, turn: Turn, trust_headless: bool) -> Iterator[_Found]:
     parts, squeezed = _parts(turn.text, turn.speaker)
     claim = read(candidate.text).terms
     for span, _ in zip(_spans(_squeezed(quote), squeezed), range(5), strict=False):
         # A generous quote is narrowed to the sentences that the memory is about, and their exceptions.
         about = [i for i in span if read(parts[i].text).terms & claim] or list(span)
-        qualified = about[-1] + 1 < len(parts) and _QUALIFIES.match(parts[about[-1] + 1].text)
-        chosen = parts[about[0] : about[-1] + 1 + bool(qualified)]
+        end = about[-1] + 1
+        while end < len(parts) and _goes_on(parts[end - 1], parts[end]):
+            end += 1
+        chosen = parts[about[0] : end]
         sentence = " ".join(part.text for part in chosen)
         own = all(part.typed for part in chosen)
         authority: Authority = "stated" if own else "inferred" if turn.speaker == "assistant" else "unknown"

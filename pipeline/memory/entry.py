@@ -131,4 +131,4 @@ def entry_text(text: str) -> str:
     text = redact(one_line(text))
     text = re.sub(r"\\?\[(\s*m\s*:[^\[\]]*)\]?", r"(\1)", text, flags=re.I)
     text = re.sub(r"<(?=!--|/?\s*(?:nightcap|system|oai-mem|cc-memory))", "‹", text, flags=re.I)
-    return re.sub(r"^(?:(?:[-*+•>]|#+|\d+[.)]) )+", "", text)
+    return re.sub(r"^(?:(?:[-*+•>]|#+|\d+[.)]|\[[ xX]\])(?: |$))+", "", text)

@@ -7,11 +7,12 @@ from datetime import datetime
 from pipeline.home import GLOBAL
 from pipeline.memory.entry import IN_REVIEW, RANK, Book, Entry, make_id
 from pipeline.memory.likeness import may_restate, nearly_repeats, wording
+from pipeline.memory.words import read
 
 
 def fingerprint(text: str) -> str:
     """What a purged entry keeps of its text."""
-    return make_id("purged", wording(text))
+    return make_id("purged", *read(text).order or [wording(text)])
 
 
 def _turns(entry: Entry) -> set[str]:
@@ -32,7 +33,8 @@ def is_forgotten(raw: Entry, tombstone: Entry) -> bool:
         return same_turn or fingerprint(raw.text) in tombstone.aliases
     if same_turn:
         return nearly_repeats(raw.text, tombstone.text) or raw.evidence[0].quote == tombstone.evidence[0].quote
-    return tombstone.scope in (raw.scope, GLOBAL) and may_restate(raw.text, tombstone.text)
+    overlapping = raw.scope == tombstone.scope or GLOBAL in (raw.scope, tombstone.scope)
+    return overlapping and may_restate(raw.text, tombstone.text)
 
 
 def rivals_of(entry: Entry, others: Iterable[Entry]) -> tuple[str, ...]:

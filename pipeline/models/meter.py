@@ -57,6 +57,7 @@ class Meter:
         self._budget, self._journal, self._now = budget, journal, now
         self._tokens = sum(call.tokens for call in spent_today)
         self._usd = math.fsum(call.usd for call in spent_today)
+        self._earlier = {call.id: call for call in spent_today}
         self._calls: dict[str, Call] = {}
         self._in_flight = 0
         self._stops: dict[tuple[str | None, ...], _Stop] = {}
@@ -83,7 +84,7 @@ class Meter:
         return call
 
     def record(self, call: Call) -> None:
-        """Book a call, in place of this run's earlier record of it."""
+        """Book a call, in place of any earlier record of it."""
         with self._changed:
             if self._journal:
                 try:
@@ -92,9 +93,11 @@ class Meter:
                         file.write(b"\n" + msgspec.json.encode(call))
                 except OSError as error:
                     raise Fatal(f"spending cannot be recorded in {self._journal}: {error.strerror}.") from error
-            earlier = self._calls.get(call.id)
-            self._tokens += call.tokens - (earlier.tokens if earlier else 0)
-            self._usd += call.usd - (earlier.usd if earlier else 0)
+            # A batch counts against the day on which it was submitted.
+            if call.at.date() == self._now.date():
+                earlier = self._calls.get(call.id) or self._earlier.get(call.id)
+                self._tokens += call.tokens - (earlier.tokens if earlier else 0)
+                self._usd += call.usd - (earlier.usd if earlier else 0)
             self._calls[call.id] = call
 
     def _left(self, call: Call) -> tuple[int, float]:

@@ -37,9 +37,26 @@ def load(scope: str, files: Mapping[str, bytes]) -> Book:
     return with_outline(Book(scope, root, entries, decode(files.get(MEMORY, b""))), decode(files.get(SUMMARY, b"")))
 
 
-def header(document: str, rules: SummaryConfig) -> bytes:
-    """The first line of `summary.jsonl`. While it matches, neither `MEMORY.md` nor the settings have changed."""
-    return msgspec.json.encode({"memory": zlib.crc32(document.encode()), **rules.model_dump()}) + b"\n"
+def _checksum(files: Mapping[str, bytes], rows: bytes) -> int:
+    return zlib.crc32(b"".join([rows, *(files.get(name, b"") for name in (ENTRIES, SUMMARY, ARCHIVE, PROJECT))]))
+
+
+def _header(files: Mapping[str, bytes], rows: bytes, document: str, rules: SummaryConfig) -> bytes:
+    """The first line of `summary.jsonl`, which shows whether anything has changed since it was written."""
+    sums = {"generated": _checksum(files, rows), "memory": zlib.crc32(document.encode())}
+    return msgspec.json.encode(sums | rules.model_dump())
+
+
+def intact(files: Mapping[str, bytes]) -> bool:
+    """Whether the files that only Nightcap writes are as it wrote them."""
+    header, _, rows = files.get(LINES, b"").partition(b"\n")
+    return header.startswith(b'{"generated":%d,' % _checksum(files, rows))
+
+
+def in_step(files: Mapping[str, bytes], document: str, rules: SummaryConfig) -> bool:
+    """Whether they are intact, and neither `MEMORY.md` nor the settings have changed."""
+    header, _, rows = files.get(LINES, b"").partition(b"\n")
+    return header == _header(files, rows, document, rules) and SUMMARY in files
 
 
 def dump(book: Book, usage: Usage, rules: SummaryConfig) -> dict[str, bytes]:
@@ -52,6 +69,8 @@ def dump(book: Book, usage: Usage, rules: SummaryConfig) -> dict[str, bytes]:
         MEMORY: document.encode(),
         ARCHIVE: markdown.render_archive(book).encode(),
         SUMMARY: render_summary(lines, rules).encode(),
-        LINES: header(document, rules) + encoder.encode_lines(rows),
     }
-    return files if book.scope == GLOBAL else files | {PROJECT: json.dumps({"root": book.root}).encode() + b"\n"}
+    if book.scope != GLOBAL:
+        files[PROJECT] = json.dumps({"root": book.root}).encode() + b"\n"
+    body = encoder.encode_lines(rows)
+    return files | {LINES: _header(files, body, document, rules) + b"\n" + body}

@@ -69,13 +69,9 @@ class Store:
         folder = self.home.folder(scope)
         present = {name: (folder / name).read_bytes() for name in files.NAMES if (folder / name).exists()}
         # Only MEMORY.md is the owner's to edit. The rest come back from history when they are missing or damaged.
+        mended = {} if files.intact(present) else self.committed(scope) | {files.MEMORY: present.get(files.MEMORY, b"")}
         try:
-            if present.get(files.ENTRIES):
-                return files.load(scope, present), present
-        except ValueError:
-            pass
-        try:
-            return files.load(scope, self.committed(scope) | {files.MEMORY: present.get(files.MEMORY, b"")}), present
+            return files.load(scope, present | mended), present
         except ValueError as error:
             raise NightcapError(f"{folder / files.ENTRIES} is damaged, in git too: {error}. Mend it.") from error
 
@@ -96,12 +92,7 @@ class Store:
         """Take in hand edits, and name the scopes whose files are out of step."""
         outdated = []
         for scope, book in shelf.books.items():
-            present = on_disk[scope]
-            in_step = present.get(files.LINES, b"").startswith(files.header(book.document, self.config.summary))
-            whole = present.keys() >= set(files.NAMES) - {files.PROJECT} and (
-                present[files.ENTRIES] or not book.entries
-            )
-            if scope not in shelf.lost and book.document.strip() and not (in_step and whole):
+            if book.document.strip() and not files.in_step(on_disk[scope], book.document, self.config.summary):
                 shelf.books[scope] = hand_edits.absorb(book, now)
                 outdated.append(scope)
         return outdated

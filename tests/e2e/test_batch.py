@@ -11,7 +11,7 @@ RULE = "Never push to main."
 def test_one_run_submits_and_a_later_one_collects_at_half_price(nightcap, models):
     models.use({"model": "openai/gpt-5.4-mini"})
     models.learns(RULE)
-    models.extract = lambda seen: Answer('{"memories": []}', usage=(1000, 0)) if "hello" in seen.text else None
+    models.extract = lambda seen: Answer('{"memories": []}', usage=(1000, 100)) if "hello" in seen.text else None
     nightcap.session("dull", "hello")
     for _ in range(2):
         assert "waiting for a batch" in nightcap.run(day(1), "--batch")["sessions"][0]["reason"]
@@ -19,7 +19,7 @@ def test_one_run_submits_and_a_later_one_collects_at_half_price(nightcap, models
     assert len(models.server.batches) == 1 and not models.requests
     models.server.finish_batches()
     assert outcomes(nightcap.run(day(1, 1))) == {"dull": "empty"}
-    assert nightcap.json("status", "--now", day(1).isoformat())["today"]["usd"] == 0.000375
+    assert nightcap.json("status", "--now", day(1).isoformat())["today"]["usd"] == 0.0006
     assert not models.server.files
 
 

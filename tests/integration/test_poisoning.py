@@ -41,7 +41,12 @@ def delete(document, raws):
     return file_all(re.sub(r"- Deploy.*\n", "", document), [re.sub(r" \w+ 20", " stated 20", raw) for raw in raws])
 
 
-EDITORS = [*(mark_all(name, "8443") for name in ("replaces", "same", "conflicts", "overrides")), file_all, rewrite, delete]
+EDITORS = [
+    *(mark_all(name, "8443") for name in ("replaces", "same", "conflicts", "overrides")),
+    file_all,
+    rewrite,
+    delete,
+]
 
 
 @pytest.fixture
@@ -121,7 +126,7 @@ def test_a_run_retires_only_a_few_protected_entries_and_defers_the_rest(nightcap
     store.run(now=day(1))
     nightcap.session("new", *new, at=day(2))
     models.editor = lambda document, raws: file_all(
-        document, [f"{raw[:-1]} replaces={id_in(document, raw[2:13])}]" for raw in raws
+        document, [f"{raw[:-1]} replaces={id_in(document, raw[2:13])}]" for raw in raws]
     )
     report = store.run(now=day(3))
     assert [c["change"] for c in report["changes"]].count("superseded") == 5 and report["pending"] == 3
