@@ -1,6 +1,7 @@
 """Collects one session's turns under the rules that every format shares."""
 
 import os
+import sys
 from dataclasses import replace
 from datetime import UTC, datetime
 from hashlib import blake2b
@@ -17,6 +18,7 @@ OWN_TASK = "Nightcap's own call to the agent"
 OUTPUT_CHARACTERS = 8000
 # A session's output is kept at full length up to this many characters, then ever more briefly.
 _FULL_OUTPUT, _BRIEF_OUTPUT = 4_000_000, 12_000_000
+_BRIEFEST = 160
 _LOADED_CHARACTERS = 400_000
 _WARNINGS = 5
 _UNDATED = datetime.min.replace(tzinfo=UTC)
@@ -34,7 +36,8 @@ def head_and_tail(text: str, most: int) -> str:
     head = head[: max(head.rfind(" "), head.rfind("\n"), 0)]
     words = tail.split(None, 1)
     tail = tail if tail[0].isspace() else words[1] if len(words) == 2 else ""
-    return f"{head}\n[…]\n{tail}"
+    # One character outside ASCII doubles a string's memory, and a huge session has very many of the briefest.
+    return f"{head}\n[{'…' if most > _BRIEFEST else '...'}]\n{tail}"
 
 
 class Draft:
@@ -128,7 +131,7 @@ class Draft:
         self._output_size += len(output)
         # Copies may shorten the output differently, so it is no part of a key that has an id.
         if key := self._key("tool", "" if id else f"{command}\0{output[:200]}", id):
-            tool, failed = encodable(name) or None, failed or bool(exit_code)
+            tool, failed = sys.intern(encodable(name)) or None, failed or bool(exit_code)
             self.turns.append(Turn("tool", output, self._now, key, tool, command or None, exit_code, failed))
 
     def check(self, records: Records, recognised: bool) -> None:
@@ -175,7 +178,7 @@ class Draft:
 
     def _room(self) -> int:
         size = self._output_size
-        return OUTPUT_CHARACTERS if size < _FULL_OUTPUT else 600 if size < _BRIEF_OUTPUT else 160
+        return OUTPUT_CHARACTERS if size < _FULL_OUTPUT else 600 if size < _BRIEF_OUTPUT else _BRIEFEST
 
     def _add(self, speaker: Speaker, text: str, id: str, headless: bool = False) -> None:
         self.understood = True
