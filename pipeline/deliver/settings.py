@@ -126,8 +126,8 @@ class Settings:
         if not isinstance(node, yaml.CollectionNode):
             return start, end, " " * (start == end) + flat
         if not node.flow_style:
-            first = _spans(node)[0][0]
-            margin = re.compile(" *").match(self.text, self._line_start(first if node.id == "mapping" else start))
+            first = _spans(node)[0][0] if isinstance(node, yaml.MappingNode) else start
+            margin = re.compile(" *").match(self.text, self._line_start(first))
             at = self._line_end(end)
             return at, at, ("\n" + block).replace("\n", "\n" + (margin[0] if margin else ""))
         if not node.value:
