@@ -10,8 +10,9 @@ from pipeline.extract.candidates import Candidate, Work
 from pipeline.extract.typed import Sentence
 from pipeline.home import GLOBAL
 from pipeline.memory import vocabulary
-from pipeline.memory.authority import faithful
+from pipeline.memory.authority import faithful, split_subject
 from pipeline.memory.entry import Authority, Entry, Evidence, entry_text, make_id
+from pipeline.memory.headings import plain_heading
 from pipeline.memory.likeness import wording
 from pipeline.memory.words import opposed, overlap, read, sentences
 from pipeline.project import slug
@@ -19,7 +20,7 @@ from pipeline.redact import redact
 from pipeline.session import Turn
 from pipeline.text import fold, one_line, visible
 
-LONGEST = 500
+LONGEST = 1000
 _QUALIFIES = re.compile(r"(?:except|unless|but|only|otherwise|just kidding|not\b)", re.I)
 _FAILURE = re.compile(r"fail|broke|error|crash|exit|hang", re.I)
 
@@ -165,8 +166,16 @@ def _statement(text: str, found: _Found, before: Sequence[Turn]) -> tuple[str, A
         bare = not read(found.sentence).terms and not vocabulary.ASSENT.match(fold(found.sentence))
         return None if bare else (text, found.authority)
     translated = text.isascii() != found.quote.isascii()
-    own = _own_words(found)
+    # A request for work is no memory, whatever a model made of it.
+    own = None if vocabulary.is_request(fold(found.sentence)) else _own_words(found)
     return (own, found.authority) if own and quoted.terms and (related or translated) else None
+
+
+def _may_head(subject: str, turns: Sequence[Turn]) -> bool:
+    """Whether a subject such as "Refunds: " is a plain label, made of words that the person typed in this session."""
+    messages = (_parts(turn.text, "user")[0] for turn in turns if turn.speaker == "user")
+    typed_terms = frozenset().union(*(read(part.text).terms for parts in messages for part in parts if part.typed))
+    return bool(plain_heading(subject.replace("_", "").rstrip(": "))) and read(subject).specific <= typed_terms
 
 
 def _outcome(found: _Found) -> frozenset[str]:
@@ -180,15 +189,22 @@ def _ground(candidate: Candidate, work: Work, trust_headless: bool) -> Entry | N
     before = work.session.turns[: work.session.turns.index(found.turn)]
     if found.speaker != "user" and found.authority != "tool" and _echoes(found.sentence, work.session.loaded):
         return None
-    if not (statement := _statement(one_line(redact(candidate.text)), found, before)):
+    subject, text = split_subject(one_line(redact(candidate.text)))
+    if subject and _squeezed(subject) in _squeezed(found.sentence):
+        subject, text = "", subject + text
+    if not (statement := _statement(text, found, before)):
         return None
     text, authority = statement
+    if subject and _may_head(subject, (*before, found.turn)):
+        text = subject + text
     speaker = found.speaker
     if speaker == "assistant" and _echoes(found.sentence, _only_read(before)):
         authority = "unknown"
     elif speaker == "user" and len(found.sentence) > 100 and any(found.sentence in read for read in _only_read(before)):
         authority, speaker = "unknown", "pasted"
-    everywhere = authority == "stated" and (candidate.scope == "global" or not work.root)
+    # A bare "yes" answers a question about this project.
+    general = candidate.scope == "global" and bool(read(found.sentence).terms)
+    everywhere = authority == "stated" and (general or not work.root)
     quote = entry_text(_own_words(found) or found.quote)[:LONGEST]
     evidence = Evidence(quote, speaker, found.turn.at, f"{work.session.agent} {work.session.id}", found.turn.key)
     return Entry(

@@ -1,5 +1,7 @@
 """Decides whether a statement may carry its quote's authority, and whether one entry may replace another."""
 
+import re
+
 from pipeline.memory import vocabulary
 from pipeline.memory.entry import RANK, Entry
 from pipeline.memory.likeness import one_word_apart
@@ -30,6 +32,12 @@ def faithful(statement: str, quote: str, sentence: str = "", lead_in: frozenset[
     )
 
 
+def split_subject(text: str) -> tuple[str, str]:
+    """A leading label such as "Refunds: ", and the statement after it. The label gives an entry no rights."""
+    label = re.match(r"[^\s:]+(?: [^\s:]+){0,3}: (?=\S)", text)
+    return (label[0], text[label.end() :]) if label else ("", text)
+
+
 def _own_words(entry: Entry) -> str:
     return entry.evidence[0].quote if entry.evidence else entry.text
 
@@ -37,7 +45,7 @@ def _own_words(entry: Entry) -> str:
 def speaks_to(new: Entry, old: Entry) -> bool:
     """Whether the words really said bear on the old entry, so that a real quote cannot be borrowed to remove it."""
     said = fold(_own_words(new))
-    own, claim, target = read(said), read(new.text), read(old.text)
+    own, claim, target = read(said), read(split_subject(new.text)[1]), read(old.text)
     if (vocabulary.TASK.match(said) or "?" in own.limits) and not vocabulary.STANDING.search(said):
         return bool(vocabulary.CHANGE.search(said) and own.terms & target.terms)
     return bool(
@@ -48,11 +56,11 @@ def speaks_to(new: Entry, old: Entry) -> bool:
     )
 
 
-def leans_on_lead_in(new: Entry, old: Entry) -> bool:
-    """Whether what is new in the entry came from the assistant's words rather than the person's."""
-    return bool(read(new.text).specific - read(_own_words(new)).terms - read(old.text).terms) and not (
-        read(_own_words(new)).specific - read(old.text).terms
-    )
+def leans_on_lead_in(new: Entry, old: Entry | None = None) -> bool:
+    """Whether all that the entry names, beyond what `old` does, came from the assistant's words."""
+    known = read(old.text).terms if old else frozenset()
+    named, own = read(split_subject(new.text)[1]).specific - known, read(_own_words(new)).specific - known
+    return bool(named) and not named & own
 
 
 def refusal(new: Entry, old: Entry) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from pipeline.memory.authority import faithful, refusal, speaks_to
+from pipeline.memory.authority import faithful, leans_on_lead_in, refusal, speaks_to
 from pipeline.memory.changes import Change, change
 from pipeline.memory.entry import IN_REVIEW, RANK, Book, Entry, Evidence, entry_text, make_id
 from pipeline.memory.headings import plain_heading
@@ -214,6 +214,8 @@ class _Case:
         newcomers = [self.entries[id_] for id_ in self.raws if id_ in self.entries]
         standing = [entry for entry in newcomers if entry.state == "active" and entry.protected]
         for entry in standing:
+            if leans_on_lead_in(entry) and (rivals := rivals_of(entry, [*self.before.active(), *self.shared.values()])):
+                self.put(for_review(entry, rivals, self.now, "its substance came from the assistant"))
             for other in self.before.entries.values():
                 if other.protected and other.said > entry.last_said and (later := self.outdates(other, entry)):
                     self.put(entry.superseded(later, self.now))

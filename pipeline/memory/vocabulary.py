@@ -19,7 +19,7 @@ FILLER = _words("""
     always ever every each all any some remember note btw fyi sorry wait ugh told said let's lets that's what which who
     how use uses used using run runs running prefer prefers preferred preference want wants wanted like likes keep keeps
     get gets got go going forward onwards onward henceforth future user user's person owner project project's projects
-    repo repository codebase rule convention standard set put way thing things time times one because since but
+    repo repository codebase rule policy convention standard set put way thing things time times one because since but
     der die das ein eine und ist sind wir ich bitte immer mit für zu im den dem
     el la los las un una y es en de del con para por siempre favor le les et est des du pour toujours avec
     и в на с для по это мы я всегда пожалуйста используй luôn hãy dùng và là của cho
@@ -63,3 +63,8 @@ TASK = re.compile(
     r"|refactor|thanks|thank|why|what|how)\b"
 )
 STANDING = re.compile(r"\b(?:always|never|from now on|going forward|every time)\b")
+
+
+def is_request(folded: str) -> bool:
+    """Whether the words ask for one piece of work, and set no rule."""
+    return bool(TASK.match(folded)) and not STANDING.search(folded)

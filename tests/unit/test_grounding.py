@@ -85,6 +85,14 @@ def test_a_yes_takes_its_meaning_from_the_question_but_not_from_what_was_only_re
     assert grounded("Always squash commits.", "yes", "go", tool("squash them"), question, "yes") == []
 
 
+def test_a_subject_may_head_a_memory_only_in_the_persons_words():
+    turns = "The refund totals look wrong.", tool("see billing"), "Round down."
+    assert grounded("Refunds: round down.", "Round down.", *turns) == [("Refunds: round down.", "stated")]
+    assert grounded("Refunds: round up.", "Round down.", *turns) == [("Refunds: Round down.", "stated")]
+    for subject in ("Billing", "Wrong", "Except refunds"):
+        assert grounded(f"{subject}: round down.", "Round down.", *turns) == [("round down.", "stated")]
+
+
 def test_a_rule_may_hold_one_fenced_command():
     typed = "Always run this before a commit:\n```\nmake lint\n```"
     text = "Always run `make lint` before a commit."
