@@ -42,10 +42,11 @@ class ModelEditor:
                 sent = _within(messages, int((self.model.window - output) * 0.8))
                 reply = self.model.complete(Request("consolidate", sent, output, tools=TOOLS))
                 calls = reply.message.tool_calls
+                if not calls and step == 0:
+                    cause = f" ({reply.incomplete})" if reply.incomplete else ""
+                    raise ModelError(f"{self.model.name} made no tool call{cause}; some servers drop tools silently")
                 if reply.incomplete:
                     raise ModelError(f"the model's answer is not whole: {reply.incomplete}")
-                if not calls and step == 0:
-                    raise ModelError(f"{self.model.name} made no tool call; some servers drop tools silently")
                 if not calls:
                     return Edit(markdown.bullets(staging.read("MEMORY.md")), staging.read("memory_summary.md"))
                 if time.monotonic() > deadline or len(calls) > MOST_CALLS_A_STEP:
