@@ -1,5 +1,7 @@
 """The `nightcap` command."""
 
+import gc
+import os
 import sys
 
 
@@ -11,9 +13,16 @@ def main() -> None:
 
         if answer(arguments[1:]):
             return
+    # Nearly every object made lives until the end, so searching them for cycles often, and again at exit, is waste.
+    gc.set_threshold(200_000)
+    # pydantic would otherwise read the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     from pipeline.cli.app import start
 
-    start(arguments)
+    try:
+        start(arguments)
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":

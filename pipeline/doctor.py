@@ -15,11 +15,11 @@ from pipeline.config import BUILTIN, Config, load_config, load_keys
 from pipeline.deliver import connect, schedule
 from pipeline.deliver.approval import obstacle
 from pipeline.deliver.hook import trace_file
-from pipeline.deliver.places import TITLES, agent_folder
+from pipeline.deliver.places import TITLES
 from pipeline.deliver.program import throwaway_warnings
 from pipeline.deliver.state import Connection, connections
 from pipeline.errors import NightcapError
-from pipeline.home import Home
+from pipeline.home import Home, agent_folder
 from pipeline.models.base import Phase
 from pipeline.models.trial import try_model
 from pipeline.sandbox import open_sandbox

@@ -1,4 +1,4 @@
-"""Where Nightcap keeps its files, and which format they are in.
+"""Where Nightcap and the agents keep their files, and which format ours are in.
 
 The session-start hook imports this module, so it imports almost nothing.
 """
@@ -10,6 +10,11 @@ from pipeline.errors import NewerFormat, UsageError
 
 FORMAT = 1
 GLOBAL = "global"
+AGENT_HOMES = {
+    "codex": ("CODEX_HOME", "~/.codex"),
+    "claude": ("CLAUDE_CONFIG_DIR", "~/.claude"),
+    "hermes": ("HERMES_HOME", "~/.hermes"),
+}
 
 
 class Home:
@@ -46,6 +51,11 @@ class Home:
         self.root.chmod(0o700)
         if not (self.root / "format").exists():
             write_file(self.root / "format", f"{FORMAT}\n".encode())
+
+
+def agent_folder(agent: str) -> Path:
+    variable, usual = AGENT_HOMES[agent]
+    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or usual)))
 
 
 def write_file(path: Path, data: bytes, mode: int = 0o600) -> None:

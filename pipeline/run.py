@@ -7,19 +7,13 @@ from dataclasses import dataclass
 from pipeline import models
 from pipeline.config import BUILTIN, ModelConfig
 from pipeline.consolidate import builtin, pacing
-from pipeline.consolidate.loop import ModelEditor
 from pipeline.consolidate.phase import Editor, Filing, consolidate
 from pipeline.extract import scan
-from pipeline.extract.asking import Asker
-from pipeline.extract.batch import Batches
-from pipeline.extract.builtin import Builtin
 from pipeline.extract.candidates import Extractor
-from pipeline.extract.phase import extract
 from pipeline.job import Job, Report, load_prompt
 from pipeline.memory.decay import decay, expiring
 from pipeline.memory.entry import Book
 from pipeline.models.base import Model
-from pipeline.models.batch import BatchClient
 from pipeline.models.meter import Meter
 from pipeline.sandbox import open_sandbox
 from pipeline.session import Transcript
@@ -74,6 +68,8 @@ def _check_setup(job: Job, options: Options) -> None:
     load_prompt(job.config.extract, "extract")
     load_prompt(job.config.consolidate, "consolidate")
     if options.batch:
+        from pipeline.models.batch import BatchClient
+
         BatchClient(job.config.extract)
     if job.config.sandbox == "required":
         open_sandbox(required=True)
@@ -87,6 +83,12 @@ def _take_hand_edits(job: Job, store: Store) -> Shelf:
 
 
 def _phase_one(job: Job, options: Options, meter: Meter, shelf: Shelf, found: scan.Scan) -> None:
+    # Most runs find nothing due, and need not wait for these.
+    from pipeline.extract.asking import Asker
+    from pipeline.extract.batch import Batches
+    from pipeline.extract.builtin import Builtin
+    from pipeline.extract.phase import extract
+
     config = job.config.extract
     if options.extractor or config.model == BUILTIN:
         stored = (entry for entry in shelf.entries() if entry.state in ("active", "stale", "archived"))
@@ -100,6 +102,8 @@ def _phase_one(job: Job, options: Options, meter: Meter, shelf: Shelf, found: sc
 
 
 def _editor(job: Job, options: Options, meter: Meter) -> Editor:
+    from pipeline.consolidate.loop import ModelEditor
+
     config = job.config.consolidate
     if config.model == BUILTIN:
         return builtin.edit_by_rule

@@ -11,11 +11,11 @@ from pipeline.cli.output import Json, emit, say, warn
 from pipeline.deliver import connect as wiring
 from pipeline.deliver.approval import obstacle
 from pipeline.deliver.copies import Edit
-from pipeline.deliver.places import FOLDERS, TITLES, agent_folder
+from pipeline.deliver.places import TITLES
 from pipeline.deliver.program import program, throwaway_warnings
 from pipeline.deliver.state import Agent, Connection, connections
 from pipeline.errors import NightcapError, UsageError
-from pipeline.home import Home
+from pipeline.home import AGENT_HOMES, Home, agent_folder
 from pipeline.redact import redact
 from pipeline.text import plural
 
@@ -35,7 +35,7 @@ def _chosen(home: Home, agent: Agent | None, remove: bool, native: bool | None) 
         wants_native = name == "claude" and (old.native if native is None else native)
         chosen.append(replace(old, home=str(home.root), command=wiring.hook_command(home, name), native=wants_native))
     if not chosen and not remove:
-        places = ", ".join(f"${variable} or {usual}" for variable, usual in FOLDERS.values())
+        places = ", ".join(f"${variable} or {usual}" for variable, usual in AGENT_HOMES.values())
         raise UsageError(f"No agent was found in {places}. Start one once, or name it: `nightcap connect codex`.")
     return chosen
 

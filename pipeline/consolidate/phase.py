@@ -43,8 +43,8 @@ def _placed(raw: Raw, books: Mapping[str, Book]) -> Entry:
         in_global = any(nearly_repeats(entry.text, other.text) for other in books[GLOBAL].active())
         return entry if in_global else replace(entry, scope=project.scope)
     if entry.scope != GLOBAL and entry.authority == "stated":
-        own = project and any(nearly_repeats(entry.text, other.text) for other in project.active())
-        if not own and any(restates(entry.text, other.text) for other in books[GLOBAL].active()):
+        in_global = any(restates(entry.text, other.text) for other in books[GLOBAL].active())
+        if in_global and not (project and any(nearly_repeats(entry.text, other.text) for other in project.active())):
             return replace(entry, scope=GLOBAL)
     return entry
 

@@ -1,4 +1,4 @@
-"""Where each agent keeps its files, and which entries it will load from them by itself.
+"""Where each agent keeps its memory files, and which entries it will load from them by itself.
 
 The session-start hook imports this module, so it imports almost nothing.
 """
@@ -8,19 +8,9 @@ from pathlib import Path
 
 from pipeline.project import project_root
 
-FOLDERS = {
-    "codex": ("CODEX_HOME", "~/.codex"),
-    "claude": ("CLAUDE_CONFIG_DIR", "~/.claude"),
-    "hermes": ("HERMES_HOME", "~/.hermes"),
-}
 TITLES = {"codex": "Codex", "claude": "Claude Code", "hermes": "Hermes"}
 INDEX_LINES, INDEX_CHARACTERS = 200, 25_000
 _NAME_LENGTH = 200
-
-
-def agent_folder(agent: str) -> Path:
-    variable, usual = FOLDERS[agent]
-    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or usual)))
 
 
 def read(path: Path) -> str | None:

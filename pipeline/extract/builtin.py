@@ -1,6 +1,7 @@
 """Phase 1 without a model: keeps the person's own sentences when they plainly set a rule, or recur."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from pipeline.extract import cues, typed
@@ -8,6 +9,7 @@ from pipeline.extract.candidates import Candidate, Reach, Work
 from pipeline.extract.idle import seen_key
 from pipeline.home import GLOBAL
 from pipeline.memory.entry import Entry, Kind
+from pipeline.memory.index import Index
 from pipeline.memory.likeness import plainly_corrects, restates, wording
 from pipeline.memory.words import read
 from pipeline.project import slug
@@ -27,12 +29,12 @@ class Builtin:
         self.seen = seen
         self.sighted: set[int] = set()
         """Sentences that will count as recurring when another session holds them too."""
-        self.stored: dict[str, list[str]] = {}
+        self.stored: defaultdict[str, Index[str]] = defaultdict(Index)
         for entry in stored:
-            self.stored.setdefault(entry.scope, []).append(entry.text)
+            self.stored[entry.scope].add(entry.text, entry.text)
 
     def _follows_up(self, sentence: str, scope: str) -> bool:
-        stored = self.stored.get(scope, ())
+        stored = self.stored[scope].near(sentence)
         return any(restates(sentence, text) or plainly_corrects(sentence, text) for text in stored)
 
     def _scope(self, sentence: str, in_brief: bool, project: str, sightings: set[int]) -> str | None:
@@ -60,7 +62,7 @@ class Builtin:
             in_brief = any(map(cues.asks_for_work, sentences))
             for sentence in sentences:
                 if scope := self._scope(sentence, in_brief, slug(work.root), sightings):
-                    self.stored.setdefault(scope, []).append(sentence)
+                    self.stored[scope].add(sentence, sentence)
                     reach: Reach = "global" if scope == GLOBAL else "project"
                     found.append(Candidate(text=sentence, quote=sentence, kind=_kind(sentence), scope=reach))
         self.sighted |= sightings

@@ -8,6 +8,7 @@ from pipeline.memory.authority import faithful, leans_on_lead_in, refusal, speak
 from pipeline.memory.changes import Change, change
 from pipeline.memory.entry import IN_REVIEW, RANK, Book, Entry, Evidence, entry_text, make_id
 from pipeline.memory.headings import plain_heading
+from pipeline.memory.index import Index
 from pipeline.memory.likeness import changes_number, may_restate, nearly_repeats, restates
 from pipeline.memory.markdown import TOPICS, Bullet
 from pipeline.memory.triage import for_review, rivals_of
@@ -213,11 +214,16 @@ class _Case:
         """The rules that hold whether or not the editor marked anything."""
         newcomers = [self.entries[id_] for id_ in self.raws if id_ in self.entries]
         standing = [entry for entry in newcomers if entry.state == "active" and entry.protected]
+        earliest = min((entry.last_said for entry in standing), default=None)
+        index: Index[str] = Index()
+        for other in self.before.entries.values():
+            if other.protected and earliest and other.said > earliest:
+                index.add(other.id, other.text)
         for entry in standing:
             if leans_on_lead_in(entry) and (rivals := rivals_of(entry, [*self.before.active(), *self.shared.values()])):
                 self.put(for_review(entry, rivals, self.now, "its substance came from the assistant"))
-            for other in self.before.entries.values():
-                if other.protected and other.said > entry.last_said and (later := self.outdates(other, entry)):
+            for other in (self.before.entries[id_] for id_ in index.near(entry.text)):
+                if other.said > entry.last_said and (later := self.outdates(other, entry)):
                     self.put(entry.superseded(later, self.now))
         for entry in [e for e in self.entries.values() if e.state == "active" and not e.protected]:
             untouched = entry.id in self.before.entries and self.before.entries[entry.id].text == entry.text

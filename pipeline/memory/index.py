@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from itertools import count
 from typing import Generic, NamedTuple, TypeVar
 
-from pipeline.memory.likeness import _CHANGE_TERMS
+from pipeline.memory.likeness import CHANGE_TERMS
 from pipeline.memory.words import read
 
 Key = TypeVar("Key", bound=Hashable)
@@ -32,7 +32,7 @@ class Index(Generic[Key]):
     def _read(self, text: str) -> _Text:
         reading = read(text)
         # A bare prohibition has no value to swap, so what takes it back names all of it.
-        core = (reading.affirmed - _CHANGE_TERMS or reading.terms) & reading.specific
+        core = (reading.affirmed - CHANGE_TERMS or reading.terms) & reading.specific
         return _Text(next(self._places), reading.terms, core)
 
     def _anchors(self, text: _Text) -> list[str]:

@@ -8,7 +8,7 @@ from pipeline.memory.words import GENERIC, opposed, overlap, read, stem, tokens
 from pipeline.text import fold
 
 _CHOICE = frozenset({"use", "uses", "using", "with", "from", "to", "in", "on", "is", "prefer"})
-_CHANGE_TERMS = read("switch moved migrated changed replaced renamed longer anymore correction update").terms
+CHANGE_TERMS = read("switch moved migrated changed replaced renamed longer anymore correction update").terms
 
 
 def wording(text: str) -> str:
@@ -65,7 +65,7 @@ def nearly_repeats(one: str, other: str) -> bool:
 def changes_number(new: str, old: str) -> bool:
     """Such as "port 9000" after "port 8000". Prohibitions add up, so they never qualify."""
     first, second = read(new), read(old)
-    gained, lost = first.affirmed - second.terms - _CHANGE_TERMS, second.affirmed - first.affirmed - _CHANGE_TERMS
+    gained, lost = first.affirmed - second.terms - CHANGE_TERMS, second.affirmed - first.affirmed - CHANGE_TERMS
     return (
         len(gained) == len(lost) == 1
         and all(re.fullmatch(r"v?[\d.:]+\w{0,2}", term) for term in gained | lost)
@@ -84,7 +84,7 @@ def plainly_corrects(new: str, old: str) -> bool:
         # "Never push to main" turns a word of "Deploy from main", but it forbids something else.
         no_more = first.negated <= second.terms and (turned <= first.negated or first.specific <= second.terms)
         return no_more and second.specific <= first.terms and (bool(turned - GENERIC) or second.terms <= first.terms)
-    gained, lost = first.affirmed - second.terms - _CHANGE_TERMS, second.affirmed - first.terms - _CHANGE_TERMS
+    gained, lost = first.affirmed - second.terms - CHANGE_TERMS, second.affirmed - first.terms - CHANGE_TERMS
     if len(gained - GENERIC) != 1 or len(lost) != 1 or lost <= GENERIC:
         return False
     words = tokens(fold(old))

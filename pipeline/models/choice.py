@@ -15,7 +15,6 @@ from pipeline.models.program import PATH_VARIABLE, search_path
 Settings = dict[str, str | int]
 # These describe one model at one server, and must not outlive it in the config.
 MODEL_KEYS = ("api_base", "api_key_env", "effort", "context_tokens", "input_usd_per_million", "output_usd_per_million")
-_AGENT_HOMES = ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "HERMES_HOME")
 _CLAUDE_LOGIN = ("ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 
 
@@ -111,7 +110,7 @@ def timer_variables(configs: list[ModelConfig]) -> dict[str, str]:
     if "claude" in programs:
         names += [*_CLAUDE_LOGIN, *(["ANTHROPIC_API_KEY"] if os.environ.get("ANTHROPIC_BASE_URL") else [])]
     found = {name: os.environ[name].strip() for name in names if os.environ.get(name)}
-    found |= {n: str(Path(os.environ[n]).expanduser().absolute()) for n in _AGENT_HOMES if os.environ.get(n)}
+    found |= {name: str(agent_folder(agent)) for agent, (name, _) in AGENT_HOMES.items() if os.environ.get(name)}
     # Installed by npm, either program may start as a node script.
     paths = filter(None, (shutil.which(name, path=search_path()) for name in (*programs, "node") if programs))
     if folders := dict.fromkeys(str(Path(path).absolute().parent) for path in paths):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pipeline.errors import NightcapError, UsageError
+from pipeline.home import AGENT_HOMES, agent_folder
 from pipeline.session import Agent, Session, Transcript
 from pipeline.sources import claude, codex, detect, hermes, messages
 
@@ -16,11 +17,6 @@ if TYPE_CHECKING:
 
 __all__ = ["default_sources", "discover", "open_path", "unique_turns"]
 
-_HOMES: dict[Agent, tuple[str, str]] = {
-    "codex": ("CODEX_HOME", "~/.codex"),
-    "claude": ("CLAUDE_CONFIG_DIR", "~/.claude"),
-    "hermes": ("HERMES_HOME", "~/.hermes"),
-}
 _DISCOVER: dict[Agent, Callable[[str], list[Transcript]]] = {
     "codex": codex.discover,
     "claude": claude.discover,
@@ -33,8 +29,8 @@ def default_sources() -> list["Source"]:
     """The agents' homes that exist on this machine."""
     from pipeline.config import Source
 
-    homes = {agent: os.path.expanduser(os.environ.get(name) or usual) for agent, (name, usual) in _HOMES.items()}
-    return [Source(type=agent, path=Path(home).absolute()) for agent, home in homes.items() if os.path.isdir(home)]
+    homes = ({"type": agent, "path": agent_folder(agent)} for agent in AGENT_HOMES if agent_folder(agent).is_dir())
+    return [Source.model_validate(home) for home in homes]
 
 
 def discover(source: "Source") -> list[Transcript]:
