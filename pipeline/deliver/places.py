@@ -6,6 +6,7 @@ The session-start hook imports this module, so it imports almost nothing.
 import os
 from pathlib import Path
 
+from pipeline.home import agent_folder
 from pipeline.project import project_root
 
 TITLES = {"codex": "Codex", "claude": "Claude Code", "hermes": "Hermes"}

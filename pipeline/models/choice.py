@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pipeline.config import BUILTIN, ModelConfig
 from pipeline.errors import UsageError
+from pipeline.home import AGENT_HOMES, agent_folder
 from pipeline.models.base import Phase
 from pipeline.models.endpoint import is_at_openai, is_cli, is_local
 from pipeline.models.program import PATH_VARIABLE, search_path
