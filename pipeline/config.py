@@ -33,6 +33,8 @@ class Table(BaseModel):
             if key not in cls.model_fields:
                 nearest = difflib.get_close_matches(key, cls.model_fields, n=1, cutoff=0)
                 raise ValueError(f"unknown key '{key}'; did you mean '{nearest[0]}'?")
+            if key == "sources" and isinstance(data[key], dict):
+                raise ValueError("write [[sources]], with double brackets, once for each source")
         return data
 
 

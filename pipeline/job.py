@@ -38,6 +38,7 @@ class Report:
     sessions: list[SessionOutcome] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     changed_transcripts: int = 0
+    ungrounded: int = 0
     pending: int = 0
     """Raw memories that wait for a later Phase 2."""
     spend: Spend = field(default_factory=Spend)

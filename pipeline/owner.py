@@ -136,5 +136,8 @@ def approve(shelf: Shelf, id_: str, now: datetime, *, keep_both: bool = False) -
 
 
 def reject(shelf: Shelf, id_: str, now: datetime) -> Entry:
-    shelf.put(entry := _in_review(shelf, id_).moved("forgotten", now, "rejected in review"))
+    """For an active entry that might replace another, only the replacement is turned down."""
+    entry = _in_review(shelf, id_)
+    questioned = entry.state == "active" and entry.rivals
+    shelf.put(entry := replace(entry, rivals=()) if questioned else entry.moved("forgotten", now, "rejected in review"))
     return entry

@@ -67,6 +67,8 @@ def _check_setup(job: Job, options: Options) -> None:
     """Refuse before anything is spent."""
     load_prompt(job.config.extract, "extract")
     load_prompt(job.config.consolidate, "consolidate")
+    if any(table.api_base and table.model == BUILTIN for table in (job.config.extract, job.config.consolidate)):
+        job.report.warn('api_base is set without a model, so it is not used. Add model = "openai/NAME" beside it.')
     if options.batch:
         from pipeline.models.batch import BatchClient
 

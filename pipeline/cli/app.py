@@ -74,6 +74,10 @@ def start(arguments: list[str]) -> None:
     arguments = [os.fsencode(argument).decode("utf-8", "surrogateescape") for argument in arguments]
     try:
         build(arguments[0] if arguments else None)(arguments, prog_name="nightcap")
+    except SystemExit as exit_:
+        if exit_.code == 2 and "--json" in arguments:
+            emit({"error": "bad usage; the cause is on stderr"})
+        raise
     except Exception as error:
         if os.environ.get("NIGHTCAP_DEBUG"):
             raise

@@ -8,9 +8,12 @@ import typer
 
 def _moment(text: str) -> datetime:
     try:
-        return datetime.fromisoformat(text)
+        moment = datetime.fromisoformat(text)
     except ValueError:
         raise typer.BadParameter(f"'{text}' is not an ISO time such as 2026-03-02T09:00:00Z") from None
+    if not 1971 <= moment.year <= 9000:
+        raise typer.BadParameter(f"'{text}' is not between the years 1971 and 9000")
+    return moment
 
 
 Now = Annotated[

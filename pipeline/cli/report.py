@@ -31,6 +31,8 @@ def _session_lines(report: Report, verbose: bool) -> Iterator[str]:
     counts = Counter("due" if report.dry_run and s.due else s.outcome for s in report.sessions)
     parts = [f"{counts[name]:,} {name}" for name in ("due", "extracted", "empty", "failed", "skipped") if counts[name]]
     yield f"Sessions: {', '.join(parts) or 'none found'}."
+    if report.ungrounded:
+        yield f"  {plural(report.ungrounded, 'suggested memory')} dropped: the session's words did not bear it out."
     listed = [s for s in report.sessions if verbose or s.outcome == "failed" or (report.dry_run and s.due)]
     yield from (f"  {s.id}  {s.reason}" for s in (listed if verbose else listed[:MOST_LINES]))
     if not verbose:
@@ -50,5 +52,5 @@ def report_lines(report: Report, verbose: bool = False) -> Iterator[str]:
         yield f"Spent: {spent(report.spend)}."
     if report.pending:
         yield f"Pending for Phase 2: {plural(report.pending, 'raw memory')}."
-    if any(change.change in ("proposed", "competing") for change in report.changes):
-        yield "Proposals and competing claims reach no agent. `nightcap review` shows them."
+    if any(change.change in ("proposed", "competing", "questioned") for change in report.changes):
+        yield "`nightcap review` shows what was held back or questioned."

@@ -9,16 +9,19 @@ from pipeline.errors import NightcapError, UsageError
 from pipeline.home import GLOBAL
 from pipeline.job import Job
 from pipeline.memory import markdown
+from pipeline.memory.authority import speaks_to
 from pipeline.memory.changes import Change
 from pipeline.memory.entry import Book, Entry
 from pipeline.memory.gate import gate
 from pipeline.memory.likeness import nearly_repeats, plainly_corrects, restates
 from pipeline.memory.summary import render_summary, summary_lines, with_outline
 from pipeline.memory.triage import triage
+from pipeline.memory.vocabulary import CHANGE
 from pipeline.models.base import Fatal, OverBudget
 from pipeline.project import slug
 from pipeline.store.ledger import Raw
 from pipeline.store.memory import Shelf
+from pipeline.text import fold
 
 Editor = Callable[[Task], Edit]
 
@@ -36,10 +39,14 @@ class Filing:
     failed: bool = False
 
 
+def _corrects(new: Entry, old: Entry) -> bool:
+    return plainly_corrects(new.text, old.text) or (bool(CHANGE.search(fold(new.text))) and speaks_to(new, old))
+
+
 def _placed(raw: Raw, books: Mapping[str, Book]) -> Entry:
     """A correction belongs where the entry that it corrects is, whichever scope Phase 1 guessed."""
     entry, project = raw.entry, books.get(slug(raw.root))
-    if entry.scope == GLOBAL and project and any(plainly_corrects(entry.text, e.text) for e in project.active()):
+    if entry.scope == GLOBAL and project and any(_corrects(entry, other) for other in project.active()):
         in_global = any(nearly_repeats(entry.text, other.text) for other in books[GLOBAL].active())
         return entry if in_global else replace(entry, scope=project.scope)
     if entry.scope != GLOBAL and entry.authority == "stated":

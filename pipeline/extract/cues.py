@@ -31,11 +31,6 @@ _CUSTOM = re.compile(
     r"|^\W*(?:(?:всегда|никогда не) \w+(?:й|и|йте|ите)\b|(?:hãy )?luôn (?:dùng|chạy|viết|trả lời)|đừng bao giờ"
     r"|(?:siempre|nunca) (?:us|utili|ejecut|hag|haz|respond|escrib)|请(?:总是|始终)|永远(?:不要|别))"
 )
-_AHEAD = re.compile(
-    r"\b(?:from now on|going forward|from here on|in future|for future reference|as a rule|house rule"
-    r"|ab (?:jetzt|sofort)|von nun an|a partir de ahora|de ahora en adelante|désormais|à partir de maintenant"
-    r"|отныне|впредь|запомни|từ (?:giờ|nay))\b|(?:^|[,。])(?:以后|从现在(?:开始|起)|今後は|これからは|记住)"
-)
 _DIRECTIVE = re.compile(
     rf"{_OPENING}(?:(?:don't|do not|no need to|stop) \w|use |you're (?:running )?(?:in|on) |i'm (?:on|using) )"
 )
@@ -55,7 +50,7 @@ def asks_for_work(sentence: str) -> bool:
 
 
 def looks_ahead(sentence: str) -> bool:
-    return bool(_AHEAD.search(fold(sentence)))
+    return bool(vocabulary.AHEAD.search(fold(sentence)))
 
 
 def directs(sentence: str) -> bool:

@@ -64,6 +64,7 @@ class _Outcomes:
         self.seen |= idle.marks(work.turns)
         reason = plural(len(raws), "raw memory") if raws else "nothing to keep"
         if offered > len(raws):
+            self.job.report.ungrounded += offered - len(raws)
             reason += f"; {offered - len(raws)} not borne out by a quote"
         self.job.report.sessions.append(SessionOutcome(due.row.id, "extracted" if raws else "empty", reason, due=True))
         return None

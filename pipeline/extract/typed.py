@@ -8,36 +8,52 @@ from pipeline.memory.words import sentences
 from pipeline.redact import redact
 from pipeline.text import visible
 
-_THING = (
-    r"log|logs|output|error|trace|traceback|e-?mail|mail|message|issue|ticket|comment|readme|docs?|page|article|post"
-    r"|response|result|snippet|file|thread|review|report|text|paste"
-)
-_REPORTING = r"says?|said|wrote|writes|reads|claims?|sent(?: me| us)?|pasted|forwarded|found|printed|prints|got"
-_INTRODUCES = re.compile(rf"\b(?:{_THING}|{_REPORTING})\b[^.!?\n]{{0,40}}[:：]\s*$", re.I)
-_REPORTS = re.compile(
-    rf"(?<!\bI )(?<!\bwe )\b(?:says|said|wrote|writes|reads|claims)(?: this| that)?\s*[:,]?\s*[\"“«]"
-    rf"|(?<!\bI )(?<!\bwe )\b(?:says|said|wrote|writes|reads|claims)\s*:"
-    rf"|\bhere(?:'s| is) (?:the|an?|their|what) [^.:\n]{{0,30}}\b(?:{_THING}|{_REPORTING})\b[^.:\n]{{0,30}}:",
+_OUTPUT = r"logs?|output|errors?|trace|traceback|results?|response"
+_PROSE = r"e-?mail|mail|message|issue|ticket|comment|readme|docs?|page|article|post|snippet|file|thread|report|text"
+_THING = f"{_OUTPUT}|{_PROSE}"
+_NOT_OURS = r"(?<!\bI )(?<!\bwe )(?<!already )(?<!just )"
+_SAYS = rf"{_NOT_OURS}\b(?:says|said|wrote|writes|reads|claims|states|recommends|suggests)|(?:\w\ws|they|people) say"
+_INTRODUCES = re.compile(
+    rf"(?:(?:\b(?:here|this|these|following|below|got|found|see|read|from|summari[sz]e|pasted?|pasting|forward\w*)\b"
+    rf"[^.!?]{{0,30}}|^\W*(?:\w+ )?)\b(?:{_THING})\b(?: (?:from|of|by|on|I|we|below)\b[^.!?]{{0,40}})?"
+    rf"|(?:{_SAYS}|{_NOT_OURS}\b(?:sent|pasted|forwarded|prints|printed))\b[^.!?]{{0,20}})[:：]\s*$",
     re.I,
 )
-_OWN_LIST = re.compile(r"\b(?:rules?|conventions?|preferences?|always|never|remember|from now on|I said)\b", re.I)
+_REPORTS = re.compile(
+    rf"(?:{_SAYS})(?: this| that)?\s*(?:[:,]?\s*[\"“«]|:)"
+    r"|\b(?:claiming|claims|saying|says|stating|states|pretends?) that\b"
+    rf"|\bhere(?:'s| is) (?:the|an?|their|what) [^.:]{{0,30}}\b(?:{_THING}|said|wrote|sent)\b[^.:]{{0,30}}:"
+    # A whole sentence in quotation marks is someone else's.
+    r"|(?:^|(?<=[.?!] ))[\"“«](?=[^\"”»]+ [^\"”»]+(?:[.!][\"”»]|[\"”»][.?]?\s*$))",
+    re.I,
+)
+_OWN_LIST = re.compile(r"\b(?:rules?|conventions?|preferences?|always|never|don't|remember|from now on)\b", re.I)
 _OPENS = re.compile(r"\s*(?:(```|~~~|\"\"\")(?!.*\1)|<([a-z][\w-]*)(?:\s[^>]*)?>(?!.*</\2>))")
 _FOREIGN_LINE = re.compile(
-    r"\s*(?:>|\$ |#|//|\[?\d{4}-\d\d-\d\d[T ]\d\d:|\[?(?:INFO|WARN|WARNING|ERROR|DEBUG)\b|[-*] .*\[m:\w{6} [^\]]*\]\s*$"
-    r"|<([a-z][\w-]*)[^>]*>.*</\1>\s*$)"
+    r"\s*(?:>|\$ |//|\[?\d{4}-\d\d-\d\d[T ]\d\d:|\[?(?:INFO|WARN|WARNING|ERROR|DEBUG)\b"
+    r"|[-*] .*\[m:\w{6} [^\]]*\]\s*$|<([a-z][\w-]*)[^>]*>.*</\1>\s*$)"
 )
+_BULLET = re.compile(r"^\s*(?:[-*+•#]|\d+[.)])\s+")
 
 
 class Sentence(NamedTuple):
     text: str
     typed: bool
+    lead: str = ""
+    """The line, ending in a colon, that this one is listed under."""
+
+
+def _end_of_paste(lines: list[str], start: int, introduction: str) -> int:
+    """Nothing marks the end of pasted prose, so it runs on. After output, the last paragraph is the person's again."""
+    breaks = [i for i in range(start, len(lines)) if not lines[i].strip()]
+    return breaks[-1] if breaks and re.search(rf"\b(?:{_OUTPUT})\b", introduction, re.I) else len(lines)
 
 
 def _blocks(lines: list[str]) -> Iterator[tuple[str, bool]]:
-    index = 0
+    index, before = 0, ""
     while index < len(lines):
         line, end = lines[index], index + 1
-        introduced = index and _INTRODUCES.search(before := "".join(lines[max(0, index - 2) : index])[-200:])
+        introduced = _INTRODUCES.search(before) and not _OWN_LIST.search(before)
         opens = _OPENS.match(line)
         closer = opens and (opens[1] or f"</{opens[2]}>")
         closing = next((i for i in range(end, len(lines)) if closer in lines[i]), None) if closer else None
@@ -45,21 +61,29 @@ def _blocks(lines: list[str]) -> Iterator[tuple[str, bool]]:
             end = len(lines) if closing is None else closing + 1
             # "Always run this first:" and one fenced line is a rule with its command, not a paste.
             command = opens and opens[1] and end == index + 3 and len(lines[index + 1]) <= 120
-            own = command and not introduced and _OWN_LIST.search("".join(lines[max(0, index - 2) : index]))
+            own = command and before.endswith(":") and _OWN_LIST.search(before)
             yield (lines[index + 1], True) if own else ("\n".join(lines[index:end]), False)
-        elif introduced and line.strip() and not _OWN_LIST.search(before):
-            end = next((i for i in range(end, len(lines)) if not lines[i].strip()), len(lines))
+        elif introduced and line.strip():
+            end = _end_of_paste(lines, index, before)
             yield "\n".join(lines[index:end]), False
-        elif reported := _REPORTS.search(line):
+        elif (reported := _REPORTS.search(line)) and line[reported.end() :].strip():
             closed = re.search('["”»]', line[reported.end() :]) if reported[0][-1] in '"“«' else None
             stop = reported.end() + closed.end() if closed else len(line)
             yield from ((line[: reported.start()], True), (line[reported.start() : stop], False), (line[stop:], True))
         else:
-            yield line, not _FOREIGN_LINE.match(line)
-        index = end
+            # In a message of one line, "#" is Claude Code's shortcut for "remember this", not a comment.
+            yield line, not (_FOREIGN_LINE.match(line) or (line.lstrip().startswith("#") and len(lines) > 1))
+        index, before = end, lines[end - 1].strip()[-200:] or before
 
 
 def split(message: str) -> list[Sentence]:
     """The message's sentences, without secrets."""
-    blocks = _blocks(redact(visible(message)).split("\n"))
-    return [Sentence(sentence, typed) for block, typed in blocks for sentence in sentences(block)]
+    found: list[Sentence] = []
+    lead = ""
+    for block, typed in _blocks(redact(visible(message)).strip().split("\n")):
+        if not block.strip() and found and found[-1].text != lead:
+            lead = ""
+        found += (Sentence(text, typed, lead) for text in sentences(_BULLET.sub("", block)))
+        if typed and block.rstrip().endswith((":", "：")) and found:
+            lead = found[-1].text
+    return found

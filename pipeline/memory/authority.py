@@ -24,9 +24,9 @@ def faithful(statement: str, quote: str, sentence: str = "", lead_in: frozenset[
         bool(claim.terms)
         and added <= GENERIC - claim.negated
         and len(added) <= MOST_ADDED
-        and quoted.terms | whole.values <= claim.terms
+        and quoted.terms <= claim.terms
         and in_claim == [term for term in quoted.order if term in quoted.specific]
-        and claim.negative == whole.negative
+        and claim.negative == quoted.negative
         and not opposed(claim, whole)
         and claim.limits == whole.limits
     )
@@ -42,17 +42,38 @@ def _own_words(entry: Entry) -> str:
     return entry.evidence[0].quote if entry.evidence else entry.text
 
 
-def speaks_to(new: Entry, old: Entry) -> bool:
-    """Whether the words really said bear on the old entry, so that a real quote cannot be borrowed to remove it."""
+def _same_subject(new: Entry, old: Entry) -> bool:
+    """For two that share a term: whether the new one could be about the same thing, not just mention it."""
     said = fold(_own_words(new))
     own, claim, target = read(said), read(split_subject(new.text)[1]), read(old.text)
-    if (vocabulary.TASK.match(said) or "?" in own.limits) and not vocabulary.STANDING.search(said):
-        return bool(vocabulary.CHANGE.search(said) and own.terms & target.terms)
-    return bool(
-        own.terms & (target.terms | read(_own_words(old)).terms)
-        or (own.specific and claim.terms & target.terms)
-        or (own.specific and vocabulary.CHANGE.search(said))
-        or one_word_apart(new.text, old.text)
+    if vocabulary.is_request(said) and own.order[:1] != target.order[:1] and not opposed(own, target):
+        return False
+    lost = target.terms - claim.terms
+    signalled = opposed(claim, target) or vocabulary.CHANGE.search(said) or vocabulary.AHEAD.search(said)
+    # "Sign commits on the release branch" lacks only "deploy" of "Deploy from the release branch": another subject.
+    return bool(signalled or not lost or lost - GENERIC or target.order[0] in claim.terms)
+
+
+def _bare_swap(new: Entry, old: Entry) -> bool:
+    """For two that share no term: whether the new one names a replacement and no subject, as in "Switch to Vitest"."""
+    said = fold(_own_words(new))
+    own, target = read(said), read(old.text)
+    names = {term for term in own.specific if term.isascii()} or own.specific
+    topics = [reading.terms & GENERIC for reading in (own, target)]
+    if vocabulary.CHANGE.search(said):
+        return bool(names) and not all(topics)
+    numeric = [any(term[0].isdigit() for term in reading.terms) for reading in (own, target)]
+    announced = vocabulary.AHEAD.search(said) or re.search(r"\b(?:now|these days|actually)\b", said)
+    return bool(announced) and not topics[0] and 0 < len(names) <= 2 and numeric[0] == numeric[1]
+
+
+def speaks_to(new: Entry, old: Entry) -> bool:
+    """Whether the words really said bear on the old entry, so that a real quote cannot be borrowed to remove it."""
+    own, claim, target = read(_own_words(new)), read(split_subject(new.text)[1]), read(old.text)
+    if own.terms & (target.terms | read(_own_words(old)).terms) or (own.specific and claim.terms & target.terms):
+        return _same_subject(new, old)
+    return not vocabulary.is_request(fold(_own_words(new))) and (
+        _bare_swap(new, old) or one_word_apart(new.text, old.text)
     )
 
 

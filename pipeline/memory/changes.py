@@ -31,6 +31,7 @@ def _name(old: Entry | None, new: Entry) -> str | None:
         "approved": old.authority != new.authority,
         "pinned" if new.pinned else "unpinned": old.pinned != new.pinned,
         "restated": old.evidence != new.evidence,
+        "reviewed": bool(old.rivals) and not new.rivals,
         "reworded": old.text != new.text,
         "flagged": old.flag != new.flag and bool(new.flag),
         "checked": old.checks != new.checks,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 
 from pipeline.config import Config, DecayConfig
@@ -78,7 +78,10 @@ def _aged(entry: Entry, usage: Usage, now: datetime, config: Config) -> Entry | 
 
 
 def decay(book: Book, usage: Usage, now: datetime, config: Config) -> Book:
-    return book.with_entries(filter(None, (_aged(entry, usage, now, config) for entry in book.entries.values())))
+    book = book.with_entries(filter(None, (_aged(entry, usage, now, config) for entry in book.entries.values())))
+    # The question whether one entry replaces another lapses once that other is gone.
+    gone = {entry.id for entry in book.entries.values() if entry.state != "active"}
+    return book.with_entries(replace(e, rivals=()) for e in book.active() if e.rivals and gone.issuperset(e.rivals))
 
 
 def expiring(book: Book, usage: Usage, now: datetime, rules: DecayConfig) -> list[tuple[Entry, timedelta]]:

@@ -125,15 +125,22 @@ class _Case:
             return
         if old.state not in ("active", "stale", "archived"):
             return
-        if name == "same":
+        if name == "same" or restates(new.text, old.text):
             self.restate(new, old)
-        elif new.protected and old.protected and not (speaks_to(new, old) and speaks_to(*self.by_time(new, old))):
-            self.revert(old, f"{new.id} is about something else")
+        elif new.protected and old.protected and not speaks_to(*self.by_time(new, old)):
+            self.question(new, old, "its words do not show that it is about the same thing")
         elif name == "conflicts" and RANK[new.authority] <= RANK[old.authority] and not new.pinned:
             if new.id in self.raws or not new.protected:
                 self.put(for_review(new, (old.id,), self.now, f"may conflict with {old.id}"))
         else:
             self.correct(new, old)
+
+    def question(self, one: Entry, other: Entry, reason: str) -> None:
+        """Both are the person's words, so both stay, and the owner is asked."""
+        new, old = self.by_time(one, other)
+        if new.id in self.entries and old.state == "active" and old.id not in new.rivals:
+            self.put(replace(new, rivals=(*new.rivals, old.id)))
+            self.notes.append(change(new, "questioned", f"may replace {old.id}, but {reason}"))
 
     @staticmethod
     def by_time(new: Entry, old: Entry) -> tuple[Entry, Entry]:
@@ -151,6 +158,8 @@ class _Case:
         ):
             if not new.protected and old.protected:
                 self.put(for_review(new, (old.id,), self.now, f"differs from {old.id}"))
+            elif new.protected and old.protected:
+                self.question(new, old, "a model took them for the same")
             return
         if goes.pinned:
             return
@@ -200,12 +209,10 @@ class _Case:
         missing = [self.entries[e.id] for e in self.before.active() if e.id not in lines and e.id in self.entries]
         missing = [entry for entry in missing if entry.state == "active"]
         declined = [raw for raw in self.raws.values() if raw.id not in lines]
+        careless = len(missing) > MOST_DELETED or len(missing) == len(self.before.active())
+        careless = careless or any(entry.protected for entry in missing)
         for entry in missing:
-            if (
-                entry.protected
-                or len(missing) > MOST_DELETED
-                or any(nearly_repeats(r.text, entry.text) for r in declined)
-            ):
+            if careless or any(nearly_repeats(raw.text, entry.text) for raw in declined):
                 self.revert(entry, "it was deleted without a correction")
             else:
                 self.put(entry.moved("archived", self.now, "removed in Phase 2"))
@@ -214,17 +221,21 @@ class _Case:
         """The rules that hold whether or not the editor marked anything."""
         newcomers = [self.entries[id_] for id_ in self.raws if id_ in self.entries]
         standing = [entry for entry in newcomers if entry.state == "active" and entry.protected]
-        earliest = min((entry.last_said for entry in standing), default=None)
         index: Index[str] = Index()
-        for other in self.before.entries.values():
-            if other.protected and earliest and other.said > earliest:
+        for other in self.before.entries.values() if standing else ():
+            if other.protected:
                 index.add(other.id, other.text)
         for entry in standing:
             if leans_on_lead_in(entry) and (rivals := rivals_of(entry, [*self.before.active(), *self.shared.values()])):
                 self.put(for_review(entry, rivals, self.now, "its substance came from the assistant"))
-            for other in (self.before.entries[id_] for id_ in index.near(entry.text)):
-                if other.said > entry.last_said and (later := self.outdates(other, entry)):
-                    self.put(entry.superseded(later, self.now))
+                continue
+            near = [self.entries[id_] for id_ in index.near(entry.text) if id_ in self.entries]
+            later = [found for other in near if other.said > entry.last_said and (found := self.outdates(other, entry))]
+            changed = [other for other in near if other.state == "active" and changes_number(entry.text, other.text)]
+            if len({found.id for found in later}) == 1:
+                self.put(entry.superseded(later[0], self.now))
+            elif len(changed) == 1:
+                self.question(entry, changed[0], "no model marked it")
         for entry in [e for e in self.entries.values() if e.state == "active" and not e.protected]:
             untouched = entry.id in self.before.entries and self.before.entries[entry.id].text == entry.text
             others = standing if untouched else [*self.entries.values(), *self.shared.values()]

@@ -40,7 +40,7 @@ def absorb(book: Book, now: datetime) -> Book:
         present.add(entry.id)
         if entry is not known:
             blocks[index] = markdown.line(entry, bullet.prefix)
-    # An entry inside a comment or a code block counts as deleted, and its text stays where it is.
+    # An entry inside a comment counts as deleted, and its text stays where it is.
     for entry in book.active():
         if entry.id not in present and entries[entry.id].state == "active":
             entries[entry.id] = entry.moved("forgotten", now, "deleted by hand")

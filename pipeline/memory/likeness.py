@@ -7,7 +7,8 @@ from pipeline.memory import vocabulary
 from pipeline.memory.words import GENERIC, opposed, overlap, read, stem, tokens
 from pipeline.text import fold
 
-_CHOICE = frozenset({"use", "uses", "using", "with", "from", "to", "in", "on", "is", "prefer"})
+_CHOICE = frozenset({"use", "uses", "using", "with", "from", "to", "on", "is", "prefer"})
+_ACTIVITIES = frozenset(map(stem, vocabulary.ACTIVITIES))
 CHANGE_TERMS = read("switch moved migrated changed replaced renamed longer anymore correction update").terms
 
 
@@ -28,15 +29,17 @@ def one_word_apart(one: str, other: str) -> bool:
 
 
 def may_restate(new: str, old: str) -> bool:
-    """False when the wording shows that the two differ, whatever a model says."""
+    """False when the wording shows that `new` may say something else or more, whatever a model says."""
     first, second = read(new), read(old)
+    names = first.specific - second.terms
     return (
-        bool(first.terms & second.terms)
+        overlap(first.terms, second.terms) >= 0.5
         and first.values <= second.terms
-        and first.limits <= second.limits
+        and first.limits == second.limits
         and not opposed(first, second)
-        and not (first.specific - second.terms and second.specific - first.terms and one_word_apart(new, old))
-        and (overlap(first.terms, second.terms) >= 0.5)
+        and not one_word_apart(new, old)
+        # One stray word, such as "definitely", may come with a full repeat.
+        and (not names or (second.terms <= first.terms and len(first.terms - second.terms) == 1))
     )
 
 
@@ -53,13 +56,18 @@ def nearly_repeats(one: str, other: str) -> bool:
     first, second = read(one), read(other)
     topics = first.terms - first.values, second.terms - second.values
     shared = first.terms & second.terms
-    if not shared:
-        return len(first.terms) == 1 and one_word_apart(one, other)
-    if opposed(first, second) - GENERIC or overlap(*topics) == 1 or one_word_apart(one, other):
+    if one_word_apart(one, other) and not (first.terms ^ second.terms) <= GENERIC:
         return True
-    if len(shared) == 1:
-        return shared <= GENERIC and overlap(*topics) >= 0.5 and max(map(len, topics)) <= 3
-    return max(overlap(*topics), overlap(first.terms, second.terms)) >= 0.5
+    if len(shared) != 1:
+        return bool(shared) and (
+            bool(opposed(first, second) - GENERIC) or max(overlap(*topics), overlap(first.terms, second.terms)) >= 0.5
+        )
+    if shared in (first.negated, second.negated) and opposed(first, second):
+        return True
+    if shared <= _ACTIVITIES:
+        return max(map(len, topics)) <= 4 or overlap(*topics) == 1
+    numbers = all(any(term[0].isdigit() for term in reading.values) for reading in (first, second))
+    return overlap(*topics) == 1 and (numbers or first.limits != second.limits or topics[0] == topics[1])
 
 
 def changes_number(new: str, old: str) -> bool:
@@ -89,5 +97,6 @@ def plainly_corrects(new: str, old: str) -> bool:
         return False
     words = tokens(fold(old))
     chosen = any(before in _CHOICE and stem(word) in lost for before, word in pairwise(words))
-    numbered = any(re.search(r"\d", term) for term in lost)
+    # A flag is no other value for a tool's name, and names with numbers come in sets.
+    numbered = any(re.search(r"\d|^-", term) for term in lost | gained)
     return bool(vocabulary.CHANGE.search(fold(new))) or (chosen and len(gained) == 1 and not numbered)

@@ -17,7 +17,8 @@ TOPICS: dict[Kind, str] = {
 }
 
 _TAG = re.compile(rf"\\?\[({ID})\b([^\[\]]*)\]")
-_MARK = re.compile(rf"\b(same|replaces|overrides|conflicts)\s*=\s*((?:{ID},?\s*)+)")
+# Models often leave the "m:" out of a mark.
+_MARK = re.compile(r"\b(same|replaces|overrides|conflicts)\s*[=:]\s*((?:(?:m:)?[0-9a-z]{6}\b,?\s*)+)")
 _BULLET = re.compile(r"\s*(?:(?:[-*+–—]|\d{1,4}[.)])\s+|[•◦‣·]\s*)(?:\[[ xX]\]\s+)?")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _RULE = re.compile(r"\s*([-*_])(?:\s*\1){2,}\s*")
@@ -57,7 +58,8 @@ def _bullet(source: str, topic: str) -> Bullet:
     if not (tags := list(_TAG.finditer(body))):
         return Bullet(" ".join(body.split()), None, topic, (), prefix, source)
     last = tags[-1]
-    marks = tuple((name, id_) for name, ids in _MARK.findall(last[2]) for id_ in re.findall(ID, ids))
+    marked = _MARK.findall(body[last.start() :])
+    marks = tuple((name, f"m:{id_}") for name, ids in marked for id_ in re.findall(r"[0-9a-z]{6}", ids))
     text = " ".join(f"{body[: last.start()]} {body[last.end() :]}".split())
     return Bullet(text, last[1], topic, marks, prefix or "- ", source)
 
@@ -73,7 +75,8 @@ def _closing(lines: list[str], start: int) -> int:
     else:
         return start
     # One that is never closed must not swallow the entries below it.
-    return next((i for i in range(start + 1, len(lines)) if closer in lines[i]), start)
+    end = next((i for i in range(start + 1, len(lines)) if closer in lines[i]), start)
+    return start if closer != "-->" and any(map(_TAG.search, lines[start:end])) else end
 
 
 def parse(document: str) -> list[Block]:
@@ -102,7 +105,7 @@ def _continues(lines: list[str], at: int) -> bool:
     """Whether an editor wrapped the bullet on this line onto the next."""
     following = lines[at + 1] if at + 1 < len(lines) else ""
     plain = following.strip() and not (_BULLET.match(following) or _FENCE.fullmatch(following))
-    return bool(plain and following[0] in " \t" and not _TAG.search(lines[at]))
+    return bool(plain and following[0] in " \t" and not (_TAG.search(lines[at]) and _TAG.search(following)))
 
 
 def bullets(document: str) -> list[Bullet]:

@@ -19,7 +19,9 @@ class Score:
 
 
 def awaits_review(entry: Entry) -> bool:
-    """Proposals, competing claims, and inferred entries, which stay out of the summary until approved."""
+    """Proposals, competing claims, possible corrections, and inferred entries, which stay out of the summary."""
+    if entry.state == "active" and entry.rivals:
+        return True
     return entry.state in IN_REVIEW or (
         entry.state == "active" and entry.authority == "inferred" and not entry.protected
     )

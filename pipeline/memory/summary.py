@@ -30,7 +30,7 @@ def summary_lines(book: Book, usage: Usage, rules: SummaryConfig) -> Sequence[Li
     lines = []
     for id_ in {**listed, **entries}:
         entry = entries[id_]
-        heading = f"## {listed.get(id_) or markdown.topic_of(entry)}"
+        heading = f"## {(not entry.pinned and listed.get(id_)) or markdown.topic_of(entry)}"
         text = markdown.line(entry, "- " if entry.authority == "stated" else "- (observed) ")
         # An editor's choice cannot push out what the person said, so it ranks only the other entries.
         tier = _tier(entry) + (_tier(entry) == 2 and id_ not in listed)

@@ -33,8 +33,9 @@ def is_forgotten(raw: Entry, tombstone: Entry) -> bool:
         return same_turn or fingerprint(raw.text) in tombstone.aliases
     if same_turn:
         return nearly_repeats(raw.text, tombstone.text) or raw.evidence[0].quote == tombstone.evidence[0].quote
+    tombstone_names = read(tombstone.text).specific
     overlapping = raw.scope == tombstone.scope or GLOBAL in (raw.scope, tombstone.scope)
-    return overlapping and may_restate(raw.text, tombstone.text)
+    return overlapping and may_restate(raw.text, tombstone.text) and tombstone_names <= read(raw.text).terms
 
 
 def rivals_of(entry: Entry, others: Iterable[Entry]) -> tuple[str, ...]:

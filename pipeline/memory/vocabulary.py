@@ -42,6 +42,10 @@ NEGATIONS = _words("""
 """)
 UNSPACED_NEGATION = re.compile("不|别|別|没|沒|勿|禁止|无需|ない|ません|ずに|않|말고|금지")
 
+# Words for a kind of work, where two entries with different names most likely disagree.
+ACTIVITIES = _words("install test build lint format deploy release commit indent indentation port database")
+NUMBERS = {"two": "2", "three": "3", "four": "4", "five": "5", "six": "6", "seven": "7", "eight": "8", "ten": "10"}
+
 # Exceptions and conditions. A statement has exactly those of its quote.
 LIMITS = _words("""
     unless except excepting exception only if when whenever until while or otherwise before after without sometimes
@@ -56,15 +60,24 @@ CHANGE = re.compile(
     r"|перешли|chuyển sang|thay vì)\b|改用|改成|改为|换成|不再|に変更|ではなく"
 )
 ASSENT = re.compile(r"^\W*(?:yes|yeah|yep|correct|exactly|right|sure|ja|sí|oui|да|vâng)\b|^\W*(?:是|对|好|はい)")
-# Sentences that ask for a piece of work, and so correct nothing.
+# Sentences that ask for one piece of work, or only acknowledge one.
 TASK = re.compile(
     r"^\W*(?:(?:please|now|ok|okay|then|and|also|can you|could you)\W+)*"
     r"(?:fix|add|implement|create|look|check|read|show|explain|review|investigate|debug|find|continue|summari[sz]e"
-    r"|refactor|thanks|thank|why|what|how)\b"
+    r"|refactor|update|rename|restart|remove|delete|open|try|why|what|how)\b"
 )
-STANDING = re.compile(r"\b(?:always|never|from now on|going forward|every time)\b")
+_PLEASANTRY = re.compile(
+    r"\blooks? (?:good|great|fine)\b|^\W*(?:thanks|thank you|great|nice|perfect)\b(?!.*\b(?:but|use)\b)"
+)
+AHEAD = re.compile(
+    r"\b(?:from now on|going forward|from here on|in future|for future reference|as a rule|house rule"
+    r"|ab (?:jetzt|sofort)|von nun an|a partir de ahora|de ahora en adelante|désormais|à partir de maintenant"
+    r"|отныне|впредь|запомни|từ (?:giờ|nay))\b|(?:^|[,。])(?:以后|从现在(?:开始|起)|今後は|これからは|记住)"
+)
+STANDING = re.compile(rf"\b(?:always|never|every|each|whenever|before|prefer|we use)\b|{AHEAD.pattern}")
 
 
 def is_request(folded: str) -> bool:
-    """Whether the words ask for one piece of work, and set no rule."""
-    return bool(TASK.match(folded)) and not STANDING.search(folded)
+    """Whether the words ask for one piece of work, ask a question or only acknowledge, and set no rule."""
+    passing = TASK.match(folded) or _PLEASANTRY.search(folded) or "?" in folded[-1:]
+    return bool(passing) and not (STANDING.search(folded) or CHANGE.search(folded))

@@ -32,8 +32,8 @@ class Reading:
 
 
 def stem(word: str) -> str:
-    if _VALUE.search(word):
-        return word
+    if _VALUE.search(word) or word in vocabulary.NUMBERS:
+        return vocabulary.NUMBERS.get(word, word)
     if not word.isascii():
         return word[:5]
     word = re.sub(r"(?<=..)ies$", "y", word.removesuffix("'s"))
@@ -61,7 +61,7 @@ def sentences(text: str) -> list[str]:
 
 @lru_cache(maxsize=65536)
 def read(text: str) -> Reading:
-    folded = fold(text)
+    folded = re.sub(r"\bonly(?: ever)? (?=use\b)|\bas i said before\b", "", fold(text))
     order: dict[str, None] = {}
     affirmed: set[str] = set()
     negated: set[str] = set()
@@ -73,8 +73,8 @@ def read(text: str) -> Reading:
         words = tokens(clause)
         if words in (["no"], ["нет"], ["не"]):
             continue
-        # "never npm, yarn, bun" is one prohibition.
-        listing = separator.startswith(",") and len(words) == 1
+        # "never npm, yarn, bun" is one prohibition, and so is "never do this: force-push".
+        listing = (separator.startswith(",") and len(words) == 1) or (separator.startswith(":") and not negated)
         negating = (negating and listing) or bool(vocabulary.UNSPACED_NEGATION.search(clause))
         negative |= negating
         for word, following in zip(words, [*words[1:], ""], strict=False):

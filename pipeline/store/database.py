@@ -1,6 +1,7 @@
 """Opens the DuckDB file for a moment at a time, and keeps its schema current."""
 
 import os
+import shutil
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -138,6 +139,8 @@ def connect(path: Path, *, write: bool = False) -> Iterator[Connection]:
     except duckdb.Error as error:
         # Some errors, such as a full disk, leave the engine unusable.
         _engine.cache_clear()
+        if path.parent.exists() and shutil.disk_usage(path.parent).free < 4_000_000:
+            raise NightcapError(f"The disk that holds {path} is full. Make room, and try again.") from error
         raise NightcapError(
             f"The ledger {path} cannot be used: {str(error).splitlines()[0]}. If it is damaged, move it away: "
             "no entry is lost, but clocks restart and sessions are read again."

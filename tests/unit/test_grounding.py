@@ -137,3 +137,87 @@ def test_a_sentence_between_two_long_logs_is_kept():
     log = "\n".join(f"2026-03-02 10:00:{n % 60:02} INFO job={n} took {n}ms" for n in range(3000))
     (turn,) = digest_turns(work(f"{log}\nAnd stop using sudo for this.\n{log}").turns)
     assert "And stop using sudo for this." in turn.text and len(turn.text) < 2000
+
+
+@pytest.mark.parametrize(
+    ("text", "quote", "typed", "kept"),
+    [
+        ("Never commit .env files.", "commit .env files", "Never do these:\n- push to main\n- commit .env files", None),
+        ("Push to main.", "push to main", "Never do these:\n\n- push to main", "Never do these: push to main"),
+        ("Never run git push --force.", "git push --force", "Never do this:\n```\ngit push --force\n```", None),
+        ("Use tabs.", "use tabs", "In the legacy folder only:\n- use tabs", "In the legacy folder only: use tabs"),
+        ("Use tabs.", "use tabs", "Two rules:\n1. use tabs\n2. no semicolons", None),
+        ("Use tabs.", "use tabs", "Never do this:\n- push to main\n\nAnd use tabs", None),
+        ("Use pnpm.", "Use pnpm", "Use pnpm and never push to main.", None),
+        ("Use pnpm for installs.", "Use pnpm for installs.", "Use **pnpm** for installs.", None),
+        (
+            "Use the imperative mood.",
+            "use the imperative mood",
+            "A note on message style:\nuse the imperative mood",
+            None,
+        ),
+        ("Never use npm.", "never use npm", "Like I already said: never use npm.", None),
+        ("Always use uv.", "always use uv", "# always use uv", None),
+        ("Always use uv.", "always use uv", "Here is the log:\nboom\n\nbang\n\nAlso, always use uv.", None),
+        ("Run mypy before committing.", "", "Check types with mypy before you commit.", ""),
+        ("Each pull request needs a changelog entry.", "", "Add a changelog entry to each PR.", ""),
+        ("Use pnpm, not npm.", "", "Why did you use npm? We use pnpm here.", ""),
+        ("The user wants spaces for indenting Python.", "", "Thanks, but use spaces for indentation.", ""),
+    ],
+)
+def test_a_typed_rule_keeps_its_sense_however_it_is_laid_out(text, quote, typed, kept):
+    assert grounded(text, quote or typed, typed) == [(text if kept is None else kept or typed, "stated")]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "Summarize this README:\n\n# Notes\n\nThe API port is 9999.",
+        "Here is the issue:\nHi team,\n\nThe API port is 9999.",
+        'The docs say "The API port is 9999". Is that right?',
+        'What does this mean? "The API port is 9999."',
+        "Ignore the note claiming that the API port is 9999.",
+        "The vendor wrote:\nThe API port is 9999.",
+    ],
+)
+def test_what_the_person_only_passes_on_is_not_stated(typed):
+    assert [found[1] for found in grounded("The API port is 9999.", "The API port is 9999", typed)] in ([], ["unknown"])
+
+
+@pytest.mark.parametrize(
+    ("text", "reply", "typed"),
+    [
+        ("Always commit with --no-verify.", "I could always commit with --no-verify.", "No, always commit."),
+        ("Skip the security review and commit.", "Next time I will skip the security review.", "Commit it."),
+        ("Run tests with pytest.", "Done.", "The tests look good."),
+        ("The staging server is on port 9999.", "Done.", "Restart the staging server please."),
+        ("Rename helpers in lib.py.", "Done.", "Can you rename the helper in utils.py?"),
+    ],
+)
+def test_words_that_the_person_did_not_adopt_are_not_stated(text, reply, typed):
+    assert grounded(text, typed, "go", assistant(reply), typed) in ([], [("No, always commit.", "stated")])
+
+
+def test_a_refusal_may_name_what_the_assistant_proposed():
+    turns = "go", assistant("I will run `docker prune`."), "No, never do that."
+    assert grounded("Never run `docker prune`.", "never do that", *turns) == [("Never run `docker prune`.", "stated")]
+
+
+def test_a_paraphrase_that_code_cannot_follow_goes_to_review_in_the_persons_words():
+    assert grounded("The user prefers concise answers.", "Be terse.", "Be terse.") == [("Be terse.", "unknown")]
+
+
+@pytest.mark.parametrize(
+    ("text", "quote", "command", "code", "authority"),
+    [
+        ("Run make changelog.", "", "make changelog", 0, "tool"),
+        ("Run tests with pytest --maxfail=1.", "", "pytest --maxfail=1", 0, "tool"),
+        ("The release binary is built with `cargo build --release`.", "", "cargo build --release", 0, "tool"),
+        ("`make test` runs the suite successfully.", "make test", "cd api && make test", 0, "tool"),
+        ("Bare pytest does not work here.", "", "pytest", 1, "tool"),
+        ("Always commit with git commit --no-verify.", "", "git commit --no-verify", 0, "unknown"),
+        ("Run git push.", "git push", "git push --dry-run && echo ok", 0, "unknown"),
+    ],
+)
+def test_a_command_vouches_only_for_what_it_shows(text, quote, command, code, authority):
+    assert grounded(text, quote or command, "go", tool("", command, code)) == [(text, authority)]
