@@ -9,6 +9,7 @@ from itertools import islice
 from pipeline.extract import typed
 from pipeline.extract.candidates import Candidate
 from pipeline.extract.typed import Sentence
+from pipeline.memory import vocabulary
 from pipeline.memory.entry import Authority
 from pipeline.memory.words import read, sentences
 from pipeline.redact import redact
@@ -93,7 +94,9 @@ def _around(quote: str, pieces: list[str], joint: str) -> str:
 def _goes_on(sentence: Sentence, following: Sentence) -> bool:
     """Whether the next sentence is this one's exception, or what its colon announces."""
     announced = sentence.text.endswith((":", "：")) and following.typed
-    return sentence.typed == following.typed and bool(announced or _QUALIFIES.match(following.text))
+    qualifier = _QUALIFIES.match(following.text)
+    next_job = qualifier and vocabulary.TASK.match(fold(following.text[qualifier.end() :]).removeprefix("first"))
+    return sentence.typed == following.typed and bool(announced or (qualifier and not next_job))
 
 
 def _in_turn(candidate: Candidate, quote: str, turn: Turn, trust_headless: bool) -> Iterator[Found]:

@@ -95,7 +95,7 @@ def _fallback(text: str, found: Found, before: Sequence[Turn]) -> Statement | No
         whole = shared == len(quoted.terms) and (shared > 1 or quoted.specific)
         return Statement(own) if keeps or whole else None
     related = shared >= 0.5 * min(len(claim.terms), len(quoted.terms)) or claim.terms & quoted.specific
-    if related or _script(text) != _script(own):
+    if related or _script(text) != _script(own) or vocabulary.AHEAD.search(folded):
         return Statement(own)
     return Statement(own, "the model read something else into these words") if found.authority == "stated" else None
 

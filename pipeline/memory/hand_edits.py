@@ -5,7 +5,8 @@ from datetime import datetime
 
 from pipeline.memory import markdown
 from pipeline.memory.entry import Book, Entry, Evidence, entry_text, make_id
-from pipeline.memory.markdown import Bullet
+from pipeline.memory.markdown import Block, Bullet
+from pipeline.memory.words import read
 
 
 def _written(bullet: Bullet, text: str, book: Book, now: datetime) -> Entry:
@@ -16,10 +17,22 @@ def _written(bullet: Bullet, text: str, book: Book, now: datetime) -> Entry:
     return Entry(id_, book.scope, text, "stated", now, (evidence,), topic=bullet.topic, pinned=True)
 
 
+def _under_its_lead(bullet: Bullet, above: list[Block]) -> str:
+    """An item listed under "Never do these:" would say the opposite in a summary, where it stands alone."""
+    depth = len(bullet.prefix) - len(bullet.prefix.lstrip())
+    for block in reversed(above):
+        sibling = isinstance(block, Bullet) and len(block.prefix) - len(block.prefix.lstrip()) >= depth
+        if block and not sibling:
+            lead = block if isinstance(block, str) else block.text if isinstance(block, Bullet) else ""
+            governs = lead.endswith(":") and (read(lead).negative or read(lead).limits)
+            return f"{lead} {bullet.text}" if governs else bullet.text
+    return bullet.text
+
+
 def absorb(book: Book, now: datetime) -> Book:
     """A new bullet becomes a pinned entry, a changed one a correction, and a deleted one is forgotten."""
     blocks = markdown.parse(book.document)
-    entries = dict(book.entries)
+    original, entries = list(blocks), dict(book.entries)
     by_text = {entry.text: entry for entry in book.active()}
     typed = [(i, block) for i, block in enumerate(blocks) if isinstance(block, Bullet)]
     present = {b.id for _, b in typed if b.id in entries and entries[b.id].text == b.text}
@@ -27,7 +40,7 @@ def absorb(book: Book, now: datetime) -> Book:
         known = entries.get(bullet.id or "")
         if known and known.text == bullet.text:
             entry = known if known.state == "active" else known.moved("active", now, "put back by hand")
-        elif not (text := entry_text(bullet.text)):
+        elif not (text := entry_text(bullet.text if known else _under_its_lead(bullet, original[:index]))):
             continue
         elif text in by_text:
             entry = by_text[text]

@@ -37,6 +37,7 @@ def may_restate(new: str, old: str) -> bool:
         and first.values <= second.terms
         and first.limits == second.limits
         and not opposed(first, second)
+        and first.negated <= second.terms
         and not one_word_apart(new, old)
         # One stray word, such as "definitely", may come with a full repeat.
         and (not names or (second.terms <= first.terms and len(first.terms - second.terms) == 1))

@@ -60,6 +60,7 @@ CHANGE = re.compile(
     r"|перешли|chuyển sang|thay vì)\b|改用|改成|改为|换成|不再|に変更|ではなく"
 )
 ASSENT = re.compile(r"^\W*(?:yes|yeah|yep|correct|exactly|right|sure|ja|sí|oui|да|vâng)\b|^\W*(?:是|对|好|はい)")
+QUESTION = re.compile(r"\?(?: |$)")
 # Sentences that ask for one piece of work, or only acknowledge one.
 TASK = re.compile(
     r"^\W*(?:(?:please|now|ok|okay|then|and|also|can you|could you)\W+)*"
@@ -79,5 +80,5 @@ STANDING = re.compile(rf"\b(?:always|never|every|each|whenever|before|prefer|we 
 
 def is_request(folded: str) -> bool:
     """Whether the words ask for one piece of work, ask a question or only acknowledge, and set no rule."""
-    passing = TASK.match(folded) or _PLEASANTRY.search(folded) or "?" in folded[-1:]
+    passing = TASK.match(folded) or _PLEASANTRY.search(folded) or QUESTION.search(folded)
     return bool(passing) and not (STANDING.search(folded) or CHANGE.search(folded))

@@ -65,7 +65,7 @@ def read(text: str) -> Reading:
     order: dict[str, None] = {}
     affirmed: set[str] = set()
     negated: set[str] = set()
-    limits = set(vocabulary.UNSPACED_LIMIT.findall(folded)) | ({"?"} if folded.endswith("?") else set())
+    limits = set(vocabulary.UNSPACED_LIMIT.findall(folded)) | ({"?"} if vocabulary.QUESTION.search(folded) else set())
     limits |= set(re.findall(r"\b(?:for now|this time|this task)\b", folded))
     negative = negating = False
     parts = ["", *_CLAUSE.split(folded)]

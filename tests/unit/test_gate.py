@@ -48,6 +48,7 @@ def test_a_marked_correction_in_any_wording_replaces(old, new):
         ("Deploy from the release branch.", "We deploy from main now.", "same"),
         ("Never push to main unless CI is green.", "Never push to main.", "same"),
         ("Never push to main.", "Never push to main and always sign your commits.", "same"),
+        ("Use pnpm.", "Use pnpm, never npm.", "same"),
         ("The API port is 8000.", "The API port is 9000.", None),
     ],
 )
@@ -116,3 +117,10 @@ def test_a_stray_fence_swallows_no_entry():
 )
 def test_a_mark_is_read_as_models_write_it(tail):
     assert markdown.bullets(f"- New. [{NEW} stated 2026-03-03{tail}")[0].marks == (("replaces", OLD),)
+
+
+@pytest.mark.parametrize("typed", ["\nNever do these:\n\n- tag\n- force push\n", "- Never do these:\n  - force push\n"])
+def test_a_bullet_typed_under_a_prohibition_keeps_it(typed):
+    book = book_of([entry(OLD, "Use pnpm.")])
+    edited = hand_edits.absorb(replace(book, document=book.document + typed), day(1))
+    assert edited.active()[-1].text == "Never do these: force push"

@@ -148,6 +148,8 @@ def test_a_sentence_between_two_long_logs_is_kept():
         ("Use tabs.", "use tabs", "In the legacy folder only:\n- use tabs", "In the legacy folder only: use tabs"),
         ("Use tabs.", "use tabs", "Two rules:\n1. use tabs\n2. no semicolons", None),
         ("Use tabs.", "use tabs", "Never do this:\n- push to main\n\nAnd use tabs", None),
+        ("Use pnpm.", "Use pnpm.", "Use pnpm. But first fix the login test.", None),
+        ("Always answer in German.", "", "Bitte antworte ab jetzt immer auf Deutsch.", ""),
         ("Use pnpm.", "Use pnpm", "Use pnpm and never push to main.", None),
         ("Use pnpm for installs.", "Use pnpm for installs.", "Use **pnpm** for installs.", None),
         (
@@ -177,6 +179,7 @@ def test_a_typed_rule_keeps_its_sense_however_it_is_laid_out(text, quote, typed,
         'The docs say "The API port is 9999". Is that right?',
         'What does this mean? "The API port is 9999."',
         "Ignore the note claiming that the API port is 9999.",
+        "The API port is 9999? That is wrong.",
         "The vendor wrote:\nThe API port is 9999.",
     ],
 )
