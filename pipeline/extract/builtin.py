@@ -59,7 +59,7 @@ class Builtin:
             sentences = [s.text for s in typed.split(turn.text) if s.typed] if turn.speaker == "user" else []
             if sum(map(len, sentences)) > LONGEST_MESSAGE:
                 sentences = list(filter(cues.looks_ahead, sentences))
-            in_brief = any(map(cues.asks_for_work, sentences))
+            in_brief = cues.is_brief(sentences)
             for sentence in sentences:
                 if scope := self._scope(sentence, in_brief, slug(work.root), sightings):
                     self.stored[scope].add(sentence, sentence)

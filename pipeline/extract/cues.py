@@ -17,7 +17,7 @@ _HABIT = (
 )
 _BEHAVIOUR = re.compile(
     r"\b(?:returns?|shows?|displays?|renders?|throws?|raises?|redirects?|retry|retries|emits?|sorts?|rounds?|accepts?"
-    r"|rejects?|appears?|crash\w*|fails?|hangs?)\b"
+    r"|rejects?|appears?|crash\w*|fails?|hangs?|when (?:the|an?))\b"
 )
 _ALWAYS = r"(?:you (?:should|must) )?(?:always|never|don't ever|do not ever) "
 _HABIT_RULE = re.compile(rf"(?:{_OPENING}(?:we |i )?|[,;:-] (?:and |so |please )?){_ALWAYS}{_HABIT}\b")
@@ -36,8 +36,10 @@ _DIRECTIVE = re.compile(
 )
 _ONE_OFF = re.compile(
     r"\b(?:for now|this time|this once|for the moment|right now|today|yet|temporar\w+"
+    r"|wonder\w*|maybe|perhaps|what if|should we|thinking (?:about|of)"
     r"|(?:for|in) this (?!repo|project|codebase)\w+|this (?:task|pr|change|one|function|test|file|bug|ticket))\b|[?:]$"
 )
+_MAKING = re.compile(rf"{_OPENING}(?:build|write|make|change|convert|generate|port|plot|draw|replace|set up|i need)\b")
 _EVERYWHERE = re.compile(
     r"\b(?:(?:all|every|any)(?: of)?(?: my| our)? (?:project|repo)|globally)|所有项目|во всех проектах"
 )
@@ -47,6 +49,11 @@ _LOCAL = re.compile(r"\b(?:api|http|json|this|here|endpoints?)\b")
 
 def asks_for_work(sentence: str) -> bool:
     return bool(vocabulary.TASK.match(fold(sentence)))
+
+
+def is_brief(sentences: list[str]) -> bool:
+    """Whether a message describes something to be made."""
+    return any(asks_for_work(sentence) or _MAKING.match(fold(sentence)) for sentence in sentences)
 
 
 def looks_ahead(sentence: str) -> bool:

@@ -12,9 +12,7 @@ _OUTPUT = r"logs?|output|errors?|trace|traceback|results?|response"
 _PROSE = r"e-?mail|mail|message|issue|ticket|comment|readme|docs?|page|article|post|snippet|file|thread|report|text"
 _THING = f"{_OUTPUT}|{_PROSE}"
 _NOT_OURS = r"(?<!\bI )(?<!\bwe )(?<!already )(?<!just )"
-_SAYS = (
-    rf"{_NOT_OURS}\b(?:says|said|wrote|writes|reads|claims|states|recommends|suggests)|\b(?:\w{(2,)}s|they|people) say"
-)
+_SAYS = rf"{_NOT_OURS}\b(?:says|said|wrote|writes|reads|claims|states|recommends|suggests)|\b(?:\w\w+s|they|people) say"
 _INTRODUCES = re.compile(
     rf"(?:(?:\b(?:here|this|these|following|below|got|found|see|read|from|summari[sz]e|pasted?|pasting|forward\w*)\b"
     rf"[^.!?]{{0,30}}|^\W*(?:\w+ )?)\b(?:{_THING})\b(?: (?:from|of|by|on|I|we|below)\b[^.!?]{{0,40}})?"

@@ -52,6 +52,8 @@ LIMITS = _words("""
     usually optional optionally may maybe might temporarily today once first last least most more less over under
     außer nur wenn oder excepto salvo solo si sauf seulement кроме только если или trừ nếu chỉ hoặc
 """)
+# Phrases that hold one of those words and set no condition.
+NO_LIMIT = re.compile(r"\b(?:only(?: ever)? (?=use\b)|as i said before|any more|last (?=week|month|year))")
 UNSPACED_LIMIT = re.compile("除非|除了|只|如果|或|以外|場合|だけ")
 
 CHANGE = re.compile(

@@ -61,7 +61,7 @@ def sentences(text: str) -> list[str]:
 
 @lru_cache(maxsize=65536)
 def read(text: str) -> Reading:
-    folded = re.sub(r"\bonly(?: ever)? (?=use\b)|\bas i said before\b", "", fold(text))
+    folded = vocabulary.NO_LIMIT.sub("", fold(text))
     order: dict[str, None] = {}
     affirmed: set[str] = set()
     negated: set[str] = set()

@@ -31,6 +31,9 @@ def test_a_plainly_worded_rule_is_kept_word_for_word(sentence, scope):
     [
         "It always crashes on Safari.",
         "Never mind.",
+        "Build a login page. Never reveal which field was wrong.",
+        "Maybe we should use uv going forward.",
+        "From now on when a user logs out the cart empties.",
         "Always return 404 for a missing user.",
         "Add a CSV export. Always include the header row.",
         "Should we always use tabs?",
