@@ -1,6 +1,7 @@
 """Turns Phase 1's candidates into raw memories, each with the authority of whoever said its quote."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 
 from pipeline.extract import dates
 from pipeline.extract.candidates import Candidate, Work
@@ -36,13 +37,15 @@ def _ground(candidate: Candidate, work: Work, trust_headless: bool) -> Entry | N
     # A bare "yes" answers a question about this project.
     general = candidate.scope == "global" and bool(read(found.sentence).terms)
     quote = entry_text(own_words(found) or found.clause)[:LONGEST]
-    evidence = Evidence(quote, speaker, found.turn.at, f"{work.session.agent} {work.session.id}", found.turn.key)
+    # Turns without times of their own share one, and still have an order.
+    said = found.turn.at + timedelta(microseconds=sum(turn.at == found.turn.at for turn in before))
+    evidence = Evidence(quote, speaker, said, f"{work.session.agent} {work.session.id}", found.turn.key)
     return Entry(
         make_id(found.turn.key, squeezed(found.clause)),
         GLOBAL if authority == "stated" and (general or not work.root) else slug(work.root),
         entry_text(dates.dated(judged.text, found.turn.at.date())),
         authority,
-        found.turn.at,
+        said,
         (evidence,),
         candidate.kind,
         reason=doubt,

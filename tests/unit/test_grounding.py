@@ -74,6 +74,12 @@ def test_a_quote_is_found_whatever_its_case_spacing_and_unicode_form():
     assert grounded("Call it café.", "CALL  it\ncafe\u0301", "call it café") == [("Call it café.", "stated")]
 
 
+def test_turns_of_one_time_keep_their_order():
+    texts = "Use port 8000.", "Use port 9000."
+    first, second = ground([Candidate(text=t, quote=t, kind="fact", scope="project") for t in texts], work(*texts))
+    assert first.said < second.said
+
+
 def test_a_generous_quote_is_narrowed_to_its_point():
     typed = "Fix the footer. Always use uv."
     assert grounded("Use uv.", typed, typed) == [("Use uv.", "stated")]
