@@ -22,7 +22,7 @@ def dry_run(job: Job, options: Options) -> Report:
     report, config = job.report, job.config.extract
     report.dry_run = True
     found = scan(job, options.transcripts, options.by_hand)
-    asker = None if config.model == BUILTIN else Asker(options.open_model(config), config, {})
+    asker = None if config.model == BUILTIN else Asker(options.open_model(config), job.config, {})
     calls: list[Call] = []
     for due, work in due_work(job, found):
         if isinstance(work, Exception):

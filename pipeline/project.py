@@ -61,12 +61,12 @@ def _was_worktree(cwd: str, root: str, remote: str | None, branch: str | None) -
             return True
     if remote and f"url = {remote}\n" in _text(root, ".git", "config"):
         return True
-    # `git worktree remove` leaves only the branch, and the habit of naming the folder after the repository.
-    named_after = re.search(rf"/{re.escape(os.path.basename(root))}[-_.]", cwd)
-    if not (named_after and branch) or branch in ("main", "master", "HEAD"):
-        return False
-    loose = os.path.exists(os.path.join(root, ".git", "refs", "heads", branch))
-    return loose or f" refs/heads/{branch}\n" in _text(root, ".git", "packed-refs")
+    # `git worktree remove` leaves only the branch, and the habit of naming the folder after it or the repository.
+    folder = os.path.basename(cwd)
+    suffix = re.fullmatch(rf"{re.escape(os.path.basename(root))}[-_.](.+)", folder)
+    names = {folder, *([suffix[1], branch] if suffix else [])} - {None, "main", "master", "HEAD"}
+    packed = _text(root, ".git", "packed-refs")
+    return any(os.path.isfile(f"{root}/.git/refs/heads/{name}") or f" refs/heads/{name}\n" in packed for name in names)
 
 
 def former_root(cwd: str, known: Iterable[str], remote: str | None = None, branch: str | None = None) -> str:
@@ -77,4 +77,5 @@ def former_root(cwd: str, known: Iterable[str], remote: str | None = None, branc
     parents = [folder for folder in _upward(root) if os.access(folder, os.R_OK) and os.path.isdir(folder)][:2]
     neighbours = sorted(os.path.join(folder, name) for folder in parents for name in os.listdir(folder)[:500])
     candidates = (other for other in (*neighbours, *known) if os.path.isdir(os.path.join(other, ".git")))
-    return next((other for other in candidates if _was_worktree(root, other, remote, branch)), root)
+    owners = {other for other in candidates if _was_worktree(root, other, remote, branch)}
+    return owners.pop() if len(owners) == 1 else root

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from pipeline import models
 from pipeline.config import BUILTIN, ModelConfig
@@ -20,7 +21,7 @@ from pipeline.session import Transcript
 from pipeline.spending import metering
 from pipeline.store import locks
 from pipeline.store.ledger import Raw, open_ledger
-from pipeline.store.memory import Shelf, Store
+from pipeline.store.memory import RUN, Shelf, Store
 from pipeline.text import plural
 from pipeline.verify.phase import apply, inspect
 
@@ -78,7 +79,7 @@ def _check_setup(job: Job, options: Options) -> None:
 
 
 def _take_hand_edits(job: Job, store: Store) -> Shelf:
-    with store.edit("run", job.now) as shelf:
+    with store.edit(RUN, job.now) as shelf:
         pass
     job.report.changes += shelf.changes
     return shelf
@@ -98,8 +99,8 @@ def _phase_one(job: Job, options: Options, meter: Meter, shelf: Shelf, found: sc
     batches = Batches(job, meter, submitting=options.batch)
     batches.collect()
     with open_ledger(job.home) as ledger:
-        answers = ledger.answers()
-    extract(job, found, Asker(meter.wrap(options.open_model(config), config), config, answers, batches.defer))
+        answers, meter.backlog = ledger.answers(), bool(ledger.pending())
+    extract(job, found, Asker(meter.wrap(options.open_model(config), config), job.config, answers, batches.defer))
     return batches.submit()
 
 
@@ -115,14 +116,15 @@ def _editor(job: Job, options: Options, meter: Meter) -> Editor:
         job.report.warn(f"No sandbox could start, so Phase 2's tools were confined by path only. {sandbox.diagnosis}")
     # A killed run leaves its staging folder behind.
     shutil.rmtree(folder := job.home.root / "staging", ignore_errors=True)
-    return ModelEditor(meter.wrap(options.open_model(config), config), config, sandbox, folder)
+    model = meter.wrap(options.open_model(config), config)
+    return ModelEditor(model, config, sandbox, folder, partial(meter.affords, config))
 
 
 def _publish(job: Job, store: Store, books: Mapping[str, Book], filings: Sequence[Filing], may_drop: bool) -> list[Raw]:
     """One commit for the whole run. Gives the raw memories that it used up."""
     report, used = job.report, []
     results = inspect(job, {**books, **{filing.book.scope: filing.book for filing in filings}})
-    with store.edit("run", job.now) as shelf:
+    with store.edit(RUN, job.now) as shelf:
         for filing in filings:
             scope = filing.book.scope
             if shelf.books.get(scope, filing.before) == filing.before and scope not in shelf.lost:

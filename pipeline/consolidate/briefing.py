@@ -33,6 +33,8 @@ class Task:
 class Edit:
     """An editor's work, before the gate."""
 
+    raws: Sequence[Entry]
+    """Those of the task's that it dealt with: at least one. The rest are offered again."""
     bullets: Sequence[markdown.Bullet]
     summary: str
 

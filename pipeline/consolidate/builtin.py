@@ -31,4 +31,4 @@ def edit_by_rule(task: Task) -> Edit:
         elif marks[0][0] == "replaces" and raw.authority == "stated" and others[marks[0][1]].said < raw.said:
             del others[marks[0][1]]
             others[raw.id] = raw
-    return Edit(bullets, task.summary)
+    return Edit(task.raws, bullets, task.summary)

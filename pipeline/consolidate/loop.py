@@ -1,20 +1,22 @@
 """The tool loop in which the larger model edits the staged files."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.config import ConsolidateConfig
 from pipeline.consolidate.briefing import Edit, Task, briefing
-from pipeline.consolidate.staging import TOOLS, stage
+from pipeline.consolidate.staging import TOOLS, Staging, stage
 from pipeline.job import load_prompt
 from pipeline.memory import markdown
-from pipeline.models.base import Message, Model, ModelError, Request
+from pipeline.models.base import Message, Model, ModelError, OverBudget, Request
+from pipeline.models.call import request_tokens
 from pipeline.redact import redact
 from pipeline.sandbox import Sandbox
 from pipeline.tokens import count_tokens
 
-MOST_CALLS_A_STEP = 100
+RAWS_A_REQUEST, USUAL_STEPS, MOST_CALLS_A_STEP = 25, 3, 100
 
 
 def _within(messages: list[Message], room: int) -> tuple[Message, ...]:
@@ -32,24 +34,59 @@ class ModelEditor:
     config: ConsolidateConfig
     sandbox: Sandbox
     folder: Path
+    affords: Callable[[Request, int], bool]
+    """Whether today's budget covers so many requests of this size."""
+
+    @property
+    def _output(self) -> int:
+        return min(self.config.max_output_tokens, self.model.window // 4)
+
+    @property
+    def _room(self) -> int:
+        return int((self.model.window - self._output) * 0.8)
+
+    def _opening(self, task: Task) -> tuple[Task, list[Message]]:
+        """As many raw memories as the window and the budget leave room to finish."""
+        prompt, count = load_prompt(self.config, "consolidate"), RAWS_A_REQUEST
+        while True:
+            part = replace(task, raws=task.raws[:count])
+            messages = [Message("system", prompt), Message("user", briefing(part))]
+            # The model copies each raw memory out, and reads its copy in the next step.
+            copied = count_tokens("\n".join(map(markdown.line, part.raws)))
+            request = Request("consolidate", tuple(messages), copied, tools=TOOLS)
+            fits = copied <= self._output / 2 and request_tokens(request) + copied <= self._room
+            if len(part.raws) == 1 or (fits and self.affords(request, USUAL_STEPS)):
+                return part, messages
+            count = len(part.raws) // 2
+
+    def _converse(self, messages: list[Message], staging: Staging) -> None:
+        deadline = time.monotonic() + self.config.max_seconds
+        for step in range(self.config.max_steps):
+            reply = self.model.complete(
+                Request("consolidate", _within(messages, self._room), self._output, tools=TOOLS)
+            )
+            calls = reply.message.tool_calls
+            if not calls and step == 0:
+                cause = f" ({reply.incomplete})" if reply.incomplete else ""
+                raise ModelError(f"{self.model.name} made no tool call{cause}; some servers drop tools silently")
+            if reply.incomplete:
+                raise ModelError(f"the model's answer is not whole: {reply.incomplete}")
+            if not calls:
+                return
+            if time.monotonic() > deadline or len(calls) > MOST_CALLS_A_STEP:
+                raise ModelError("the model passed its limit of time (max_seconds) or of calls in one step")
+            messages += [reply.message, *(Message("tool", staging.call(c), tool_call_id=c.id) for c in calls)]
+        raise ModelError(f"the model had not finished after max_steps ({self.config.max_steps})")
 
     def __call__(self, task: Task) -> Edit:
-        messages = [Message("system", load_prompt(self.config, "consolidate")), Message("user", briefing(task))]
-        output = min(self.config.max_output_tokens, self.model.window // 4)
-        deadline = time.monotonic() + self.config.max_seconds
+        task, messages = self._opening(task)
+        raws = task.raws
         with stage(self.folder, self.sandbox, redact(markdown.render(task.book)), task.summary) as staging:
-            for step in range(self.config.max_steps):
-                sent = _within(messages, int((self.model.window - output) * 0.8))
-                reply = self.model.complete(Request("consolidate", sent, output, tools=TOOLS))
-                calls = reply.message.tool_calls
-                if not calls and step == 0:
-                    cause = f" ({reply.incomplete})" if reply.incomplete else ""
-                    raise ModelError(f"{self.model.name} made no tool call{cause}; some servers drop tools silently")
-                if reply.incomplete:
-                    raise ModelError(f"the model's answer is not whole: {reply.incomplete}")
-                if not calls:
-                    return Edit(markdown.bullets(staging.read("MEMORY.md")), staging.read("memory_summary.md"))
-                if time.monotonic() > deadline or len(calls) > MOST_CALLS_A_STEP:
-                    raise ModelError("the model passed its limit of time (max_seconds) or of calls in one step")
-                messages += [reply.message, *(Message("tool", staging.call(c), tool_call_id=c.id) for c in calls)]
-        raise ModelError(f"the model had not finished after max_steps ({self.config.max_steps})")
+            try:
+                self._converse(messages, staging)
+            except OverBudget:
+                # What it has filed so far is paid for, and passes the same gate.
+                filed = {bullet.id for bullet in markdown.bullets(staging.read("MEMORY.md"))}
+                if not (raws := [raw for raw in raws if raw.id in filed]):
+                    raise
+            return Edit(raws, markdown.bullets(staging.read("MEMORY.md")), staging.read("memory_summary.md"))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from pipeline.config import BUILTIN
 from pipeline.consolidate.briefing import Edit, Task
 from pipeline.errors import NightcapError, UsageError
 from pipeline.home import GLOBAL
@@ -11,6 +10,7 @@ from pipeline.job import Job
 from pipeline.memory import markdown
 from pipeline.memory.authority import speaks_to
 from pipeline.memory.changes import Change
+from pipeline.memory.decay import Usage
 from pipeline.memory.entry import Book, Entry
 from pipeline.memory.gate import gate
 from pipeline.memory.likeness import nearly_repeats, plainly_corrects, restates
@@ -25,8 +25,6 @@ from pipeline.text import fold
 
 Editor = Callable[[Task], Edit]
 
-RAWS_A_REQUEST = 25
-
 
 @dataclass(slots=True)
 class Filing:
@@ -34,6 +32,9 @@ class Filing:
 
     before: Book
     book: Book
+    left: list[Entry]
+    deferred: list[Entry] = field(default_factory=list)
+    retired: int = 0
     used: list[Raw] = field(default_factory=list)
     notes: list[Change] = field(default_factory=list)
     failed: bool = False
@@ -56,44 +57,42 @@ def _placed(raw: Raw, books: Mapping[str, Book]) -> Entry:
     return entry
 
 
+def _file_some(
+    job: Job, filing: Filing, shared: Mapping[str, Entry], usage: Usage, editor: Editor, may_retire: int
+) -> None:
+    summary = render_summary(summary_lines(filing.book, usage, job.config.summary), job.config.summary)
+    edit = editor(Task(filing.book, filing.left, shared, summary))
+    everything = job.config.review.everything
+    verdict = gate(
+        filing.book, edit.raws, edit.bullets, shared, job.now, retirements=may_retire, review_everything=everything
+    )
+    filing.book = with_outline(replace(verdict.book, document=markdown.render(verdict.book)), edit.summary)
+    filing.notes += verdict.notes
+    filing.retired += verdict.retired
+    filing.deferred += (raw for raw in edit.raws if raw.id in verdict.deferred)
+    done = {raw.id for raw in edit.raws}
+    filing.left = [raw for raw in filing.left if raw.id not in done]
+
+
 def consolidate(job: Job, shelf: Shelf, pending: Sequence[Raw], open_editor: Callable[[], Editor]) -> list[Filing]:
     """Nothing is written here. The editor is opened only when something is new."""
-    rules, books = job.config.consolidate, dict(shelf.books)
+    books = dict(shelf.books)
     scopes: dict[str, list[tuple[Raw, Entry]]] = {GLOBAL: []}
     for raw in pending:
         scopes.setdefault((entry := _placed(raw, books)).scope, []).append((raw, entry))
-    filings, retirements, stopped = [], rules.max_retirements, False
+    filings: list[Filing] = []
+    stopped = False
     for done, (scope, raws) in enumerate(scopes.items()):
         if not raws or scope in shelf.lost:
             continue
         job.progress("Consolidating", done, len(scopes))
         before = books.get(scope) or Book(scope, raws[0][0].root)
-        book, left = triage(books, before, (entry for _, entry in raws), job.now)
-        filing = Filing(before, book)
+        filings.append(filing := Filing(before, *triage(books, before, (entry for _, entry in raws), job.now)))
         shared = {} if scope == GLOBAL else books[GLOBAL].entries
-        waiting = {entry.id: entry for entry in left}
-        size = len(left) + 1 if rules.model == BUILTIN else RAWS_A_REQUEST
         try:
-            for batch in [] if stopped else [left[start : start + size] for start in range(0, len(left), size)]:
-                summary = render_summary(
-                    summary_lines(filing.book, shelf.usage, job.config.summary), job.config.summary
-                )
-                edit = open_editor()(Task(filing.book, batch, shared, summary))
-                verdict = gate(
-                    filing.book,
-                    batch,
-                    edit.bullets,
-                    shared,
-                    job.now,
-                    retirements=retirements,
-                    review_everything=job.config.review.everything,
-                )
-                retirements -= verdict.retired
-                filing.book = with_outline(replace(verdict.book, document=markdown.render(verdict.book)), edit.summary)
-                filing.notes += verdict.notes
-                for entry in batch:
-                    if entry.id not in verdict.deferred:
-                        del waiting[entry.id]
+            while filing.left and not stopped:
+                may_retire = job.config.consolidate.max_retirements - sum(other.retired for other in filings)
+                _file_some(job, filing, shared, shelf.usage, open_editor(), may_retire)
         except UsageError:
             raise
         except OverBudget as error:
@@ -102,14 +101,8 @@ def consolidate(job: Job, shelf: Shelf, pending: Sequence[Raw], open_editor: Cal
         except NightcapError as error:
             job.report.errors.append(f"Phase 2 failed for {scope}, whose raw memories stay pending: {error}")
             filing.failed, stopped = True, isinstance(error, Fatal)
-        turns = {evidence.turn for entry in waiting.values() for evidence in entry.evidence}
-        filing.used = [raw for raw, entry in raws if entry.evidence[0].turn not in turns or _settled(entry, filing)]
+        # Triage can merge raw memories and change their ids, but it keeps their evidence.
+        unsettled = {item for entry in (*filing.left, *filing.deferred) for item in entry.evidence}
+        filing.used = [raw for raw, e in raws if e.evidence[0] not in unsettled or e.id in filing.book.entries]
         books[scope] = filing.book
-        filings.append(filing)
     return filings
-
-
-def _settled(entry: Entry, filing: Filing) -> bool:
-    return entry.id in filing.book.entries or any(
-        note.id == entry.id and note.change == "declined" for note in filing.notes
-    )

@@ -26,7 +26,7 @@ CITING = {
     '<cc-memory filenames="m:ID">sentence</cc-memory>\n',
     None: "When a note shapes your reply, cite its id as [m:ID], or the note expires.\n",
 }
-BRIEF = "Cite notes as [m:ID]. More: MEMORY.md\n"
+BRIEF = "Cite notes as [m:ID]. More: nightcap list\n"
 # Upper bounds in tokens for the fixed text with its wrapper, full and brief. A test holds them to the tokenizer.
 FIXED_TOKENS, BRIEF_TOKENS = 112, 28
 

@@ -70,7 +70,7 @@ def _asker(model: Model, config: Config, tape: Tape, grounded: list[bool]) -> Ex
         for request in requests.values():
             tape.recording.want(request, config.extract)
 
-    asker = Asker(model, config.extract, {}, None if tape.meter else want_all)
+    asker = Asker(model, config, {}, None if tape.meter else want_all)
 
     def ask(work: Work) -> list[Candidate]:
         candidates = asker(work)

@@ -8,12 +8,13 @@ from queue import SimpleQueue
 
 from pydantic import ValidationError
 
-from pipeline.config import ExtractConfig
+from pipeline.config import Config
 from pipeline.errors import UsageError
 from pipeline.extract.candidates import SCHEMA, Answer, Candidate, Work
 from pipeline.extract.digest import Chunk, chunks
 from pipeline.job import load_prompt
 from pipeline.models.base import Message, Model, ModelError, Overflow, Reply, Request
+from pipeline.models.meter import largest_input
 from pipeline.redact import redact
 from pipeline.tokens import count_tokens
 
@@ -52,7 +53,8 @@ def _halves(chunk: Chunk) -> tuple[Chunk, Chunk]:
 class Asker:
     """An Extractor that may be called from several threads."""
 
-    def __init__(self, model: Model, config: ExtractConfig, answers: dict[str, str], defer: Deferral | None = None):
+    def __init__(self, model: Model, settings: Config, answers: dict[str, str], defer: Deferral | None = None) -> None:
+        config = settings.extract
         self.model, self.answers, self.defer = model, answers, defer
         self.prompt = load_prompt(config, "extract")
         self.fresh: SimpleQueue[tuple[str, str, str]] = SimpleQueue()
@@ -63,6 +65,7 @@ class Asker:
         self.too_long = float("inf")
         if self.room < SMALLEST_CHUNK // 2:
             raise UsageError(f"The Phase 1 prompt leaves no room in {model.name}'s window. Raise context_tokens.")
+        self.room = min(self.room, max(largest_input(settings.budget, config), 2 * SMALLEST_CHUNK))
 
     def chunks(self, work: Work) -> list[Chunk]:
         return chunks(work.earlier, work.turns, redact(os.path.basename(work.root or "unknown")), self.room)

@@ -66,6 +66,14 @@ def _without_bulk(text: str) -> str:
     return "\n".join(run if prose else shorten(run, PASTED) for prose, run in runs)
 
 
+def _typed(text: str) -> str:
+    text = redact(visible(text)).strip()
+    if len(text) > TYPED_MOST:
+        # A paste this large may have no line breaks, and is still mostly repeats.
+        text = text.replace(". ", ".\n")
+    return shorten(_without_bulk(text), TYPED_MOST)
+
+
 def _tool_turn(turn: Turn) -> Turn | None:
     failed = turn.failed or bool(turn.exit_code) or bool(_ERROR.match(turn.text))
     shell = turn.exit_code is not None or bool(turn.command and _SHELL.search(turn.tool or "shell"))
@@ -107,7 +115,7 @@ def digest_turns(turns: Sequence[Turn]) -> list[Turn]:
             if turn.speaker == "tool":
                 short = _tool_turn(turn)
             elif turn.speaker == "user":
-                short = replace(turn, text=_without_bulk(_clean(turn.text, TYPED_MOST)))
+                short = replace(turn, text=_typed(turn.text))
             else:
                 most = PASTED if turn.speaker == "pasted" else ANSWER if i == replies[-1] else NARRATION
                 short = replace(turn, text=_clean(turn.text, most))

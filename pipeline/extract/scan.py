@@ -14,7 +14,7 @@ from pipeline.memory.decay import citations_in, topic_file_ids
 from pipeline.project import former_root, slug
 from pipeline.session import Session, Transcript
 from pipeline.sources import default_sources, discover
-from pipeline.store.ledger import SessionRow, open_ledger
+from pipeline.store.ledger import Citation, SessionRow, open_ledger
 
 # Reading again costs less than holding a whole backlog in memory.
 _KEPT_CHARACTERS = 30_000_000
@@ -33,7 +33,7 @@ class Scan:
     due: list[Due] = field(default_factory=list)
     seen: set[int] = field(default_factory=set)
     rows: list[SessionRow] = field(default_factory=list)
-    citations: set[tuple[str, str, float]] = field(default_factory=set)
+    citations: set[Citation] = field(default_factory=set)
     activity: set[tuple[str, date]] = field(default_factory=set)
     complete: bool = True
     """False when a whole source could not be listed, so citations may be missing."""
@@ -55,12 +55,12 @@ def find_transcripts(job: Job, found: Scan) -> list[Transcript]:
     return list(transcripts.values())
 
 
-def _citations(session: Session) -> Iterator[tuple[str, str, float]]:
+def _citations(session: Session) -> Iterator[Citation]:
     for turn in session.turns:
         ids = citations_in(turn.text) if turn.speaker == "assistant" else set()
         if turn.tool == "Read" and turn.command and not turn.failed:
             ids = topic_file_ids(turn.command)
-        yield from ((id_, session.id, turn.at.timestamp()) for id_ in ids)
+        yield from (Citation(id_, turn.key, session.id, turn.at.timestamp()) for id_ in ids)
 
 
 def scan(job: Job, transcripts: Sequence[Transcript] | None, by_hand: Collection[str] = ()) -> Scan:

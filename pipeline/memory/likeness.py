@@ -92,7 +92,11 @@ def plainly_corrects(new: str, old: str) -> bool:
     if turned := opposed(first, second):
         # "Never push to main" turns a word of "Deploy from main", but it forbids something else.
         no_more = first.negated <= second.terms and (turned <= first.negated or first.specific <= second.terms)
-        return no_more and second.specific <= first.terms and (bool(turned - GENERIC) or second.terms <= first.terms)
+        return (
+            no_more
+            and (second.specific & second.affirmed or second.specific) <= first.terms
+            and (bool(turned - GENERIC) or second.terms <= first.terms)
+        )
     gained, lost = first.affirmed - second.terms - CHANGE_TERMS, second.affirmed - first.terms - CHANGE_TERMS
     if len(gained - GENERIC) != 1 or len(lost) != 1 or lost <= GENERIC:
         return False

@@ -15,6 +15,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_at
 from pipeline.config import BudgetConfig, ModelConfig
 from pipeline.models.base import Fatal, Model, ModelError, OverBudget, Reply, Request, Transient
 from pipeline.models.call import Call, ceiling, estimate, settled, sized
+from pipeline.models.catalog import prices
 from pipeline.models.wire import CUT_OFF
 
 __all__ = ["Call", "Meter", "estimate", "read_journal", "settled"]
@@ -24,6 +25,13 @@ OUTPUT_FLOOR = 500
 # A server that asks for a longer wait gets it: the work is left for a later run.
 LONGEST_WAIT = 120
 _backoff = wait_exponential(0.5, max=30) + wait_random(0, 0.5)
+
+
+def largest_input(budget: BudgetConfig, config: ModelConfig) -> int:
+    """The most tokens that one Phase 1 request should hold, if it is ever to fit in a day."""
+    price = prices(config, 0)[0]
+    affordable = min(budget.daily_tokens, budget.daily_usd / price * 1e6 if price else math.inf)
+    return int(affordable * (1 - budget.consolidate_share) / 4)
 
 
 def read_journal(path: Path) -> list[Call]:
@@ -52,8 +60,8 @@ class Meter:
     """One run's view of the day's budget. Thread-safe."""
 
     def __init__(self, budget: BudgetConfig, spent_today: Sequence[Call], journal: Path | None, now: datetime) -> None:
-        self.keep_share = True
-        """Whether Phase 1 must leave Phase 2's share of the budget alone."""
+        self.backlog = False
+        """Whether raw memories wait from an earlier run. Phase 2 then gets the larger share, to catch up."""
         self._budget, self._journal, self._now = budget, journal, now
         self._tokens = sum(call.tokens for call in spent_today)
         self._usd = math.fsum(call.usd for call in spent_today)
@@ -83,6 +91,13 @@ class Meter:
             self.record(call)
         return call
 
+    def affords(self, config: ModelConfig, request: Request, times: int) -> bool:
+        """Whether what is left covers so many calls of about this size."""
+        call = estimate(request, config)
+        with self._changed:
+            tokens, usd = self._left(call)
+        return call.tokens * times <= tokens and call.usd * times <= usd
+
     def record(self, call: Call) -> None:
         """Book a call, in place of any earlier record of it."""
         with self._changed:
@@ -101,7 +116,8 @@ class Meter:
             self._calls[call.id] = call
 
     def _left(self, call: Call) -> tuple[int, float]:
-        share = 1 - self._budget.consolidate_share if self.keep_share and call.phase == "extract" else 1
+        kept = self._budget.consolidate_share
+        share = 1 if call.phase != "extract" else min(kept or 1, 1 - kept) if self.backlog else 1 - kept
         tokens = math.floor(self._budget.daily_tokens * share) - self._tokens
         return max(0, tokens), max(0.0, self._budget.daily_usd * share - self._usd)
 
@@ -122,7 +138,7 @@ class Meter:
         else:
             key, figures = "daily_tokens", f"{call.tokens:,} tokens, and {tokens:,} are"
         return OverBudget(
-            f"today's budget is used up: the next call may take {figures} left for it. "
+            f"today's budget does not cover the next call, which needs up to {figures} left for it. "
             f"The work waits for tomorrow, or raise budget.{key} in config.toml."
         )
 
@@ -135,7 +151,9 @@ class Meter:
             stop.check()
             room = min(self._output_room(wanted, config), wanted.output_tokens)
             if room < min(OUTPUT_FLOOR, wanted.output_tokens):
-                raise self._over_budget(wanted)
+                raise self._over_budget(
+                    sized(wanted, wanted.input_tokens, min(OUTPUT_FLOOR, wanted.output_tokens), config)
+                )
             call = sized(wanted, wanted.input_tokens, room, config)
             self.record(call)
             self._in_flight += 1

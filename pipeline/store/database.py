@@ -23,7 +23,7 @@ MIGRATIONS = (
     CREATE TABLE seen (key BIGINT, by_builtin BOOLEAN);
     CREATE TABLE answers (key TEXT, uid TEXT, candidates TEXT);
     CREATE TABLE raw_memories (key TEXT, id TEXT, root TEXT, entry TEXT, pending BOOLEAN);
-    CREATE TABLE citations (id TEXT, session TEXT, cited_at DOUBLE);
+    CREATE TABLE citations (id TEXT, turn TEXT, session TEXT, cited_at DOUBLE);
     CREATE TABLE clocks (id TEXT, started_at DOUBLE);
     CREATE TABLE activity (scope TEXT, day DATE);
     CREATE TABLE calls (id TEXT, called_at DOUBLE, phase TEXT, model TEXT, input_tokens BIGINT, output_tokens BIGINT,

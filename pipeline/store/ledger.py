@@ -31,6 +31,13 @@ class SessionRow(NamedTuple):
     error: str | None = None
 
 
+class Citation(NamedTuple):
+    id: str
+    turn: str
+    session: str
+    cited_at: float
+
+
 class CallRow(NamedTuple):
     id: str
     called_at: float
@@ -102,11 +109,16 @@ class Ledger:
         self._rows("DELETE FROM raw_memories WHERE key IN (SELECT unnest(?::TEXT[]))", keys)
         self._rows("DELETE FROM answers")
 
-    def add_use(self, citations: Collection[tuple[str, str, float]], activity: Collection[tuple[str, date]]) -> None:
-        for table, rows in (("citations", citations), ("activity", activity)):
-            if rows:
-                insert(self.db, table, list(rows))
-                self._rows(f"CREATE OR REPLACE TABLE {table} AS SELECT DISTINCT * FROM {table}")
+    def add_use(self, citations: Collection[Citation], activity: Collection[tuple[str, date]]) -> None:
+        """A turn cites once, when first seen: a copy, or a transcript dated by its file, would give it a later time."""
+        if citations:
+            insert(self.db, "citations", list(citations))
+            self._rows(
+                "CREATE OR REPLACE TABLE citations AS SELECT DISTINCT ON (id, turn) * FROM citations ORDER BY cited_at"
+            )
+        if activity:
+            insert(self.db, "activity", list(activity))
+            self._rows("CREATE OR REPLACE TABLE activity AS SELECT DISTINCT * FROM activity")
 
     def usage(self, now: datetime) -> Usage:
         cited = self._rows("SELECT id, max(cited_at) FROM citations WHERE cited_at <= ? GROUP BY id", now.timestamp())

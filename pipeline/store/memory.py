@@ -18,7 +18,7 @@ from pipeline.store import files, locks, publish
 from pipeline.store.git import Repository
 from pipeline.store.ledger import open_ledger
 
-HAND_EDIT = "hand edit"
+RUN, HAND_EDIT = "run", "hand edit"
 
 
 @dataclass
@@ -127,7 +127,10 @@ class Store:
             active = {entry.id for entry in shelf.entries() if entry.state == "active"}
             if active != usage.started.keys():
                 with open_ledger(self.home, write=True) as ledger:
-                    ledger.set_clocks(active - usage.started.keys(), usage.started.keys() - active, now)
+                    # After a run on a simulated clock, the owner's changes are no older than that run.
+                    last_run = None if title == RUN else ledger.note("last_run")
+                    start = max(now, datetime.fromisoformat(last_run["at"])) if last_run else now
+                    ledger.set_clocks(active - usage.started.keys(), usage.started.keys() - active, start)
         self.after_edit(self.home)
 
     def _publish(self, shelf: Shelf, before: Mapping[str, Book], scopes: list[str], title: str, now: datetime) -> None:

@@ -1,5 +1,8 @@
 """Citations and the 30-day drop."""
 
+import json
+import os
+
 import pytest
 
 from tests.conftest import changes, day
@@ -93,3 +96,19 @@ def test_options_and_pins_keep_an_entry_through_a_long_holiday(nightcap, entry, 
 def test_nothing_is_dropped_while_a_source_cannot_be_searched_for_citations(nightcap, entry):
     nightcap.transcripts.rename(nightcap.transcripts.with_name("unmounted"))
     assert not nightcap.run(day(40), code=1)["changes"]
+
+
+def test_a_citation_in_a_transcript_without_times_counts_once_when_the_file_grows(nightcap, entry):
+    path = nightcap.transcripts / "undated.jsonl"
+    for number, text in ((5, f"[{entry}]"), (25, "Something else.")):
+        with path.open("a") as file:
+            print(json.dumps(said(text)), file=file)
+        os.utime(path, (day(number).timestamp(),) * 2)
+        nightcap.run(day(number, 7))
+    assert changes(nightcap.run(day(36))) == ["archived"]
+
+
+def test_a_restored_entry_gets_a_fresh_clock_even_after_a_run_in_the_future(nightcap, entry):
+    nightcap.run(day(9000))
+    nightcap("restore", entry)
+    assert not nightcap.run(day(9001))["changes"]

@@ -157,6 +157,21 @@ def test_the_budget_takes_the_newest_first_and_the_rest_on_later_days(nightcap, 
     assert len(models.requests) == 20
 
 
+def test_a_small_budget_still_publishes_something_each_day(nightcap, models):
+    models.use(budget={"daily_tokens": 12_000})
+    rules = [f"Always deploy service{n} with the flag --zone{n}." for n in range(60)]
+    models.learns(*rules)
+    for number, rule in enumerate(rules):
+        nightcap.session(f"s{number}", rule, at=day(0, number / 10))
+    assert all("added" in changes(nightcap.run(day(number))) for number in (1, 2, 3))
+
+
+def test_a_session_larger_than_a_days_budget_is_read_over_several_days(nightcap, models):
+    models.use(budget={"daily_tokens": 20_000})
+    nightcap.session("long", *(f"Question {n}: " + "what about the cart total " * 100 for n in range(45)))
+    assert [outcomes(nightcap.run(day(number)))["long"] for number in (1, 2, 3, 4)].count("empty") == 1
+
+
 def test_a_dry_run_prices_the_work_and_touches_nothing(nightcap, models):
     models.use({"model": "openai/gpt-5.4-mini"})
     nightcap.session("one", RULE)
@@ -226,7 +241,7 @@ def test_a_project_can_override_a_global_entry_for_itself_only(nightcap, models,
     assert "spaces" not in nightcap.context() and "spaces" in nightcap.context(tmp_path)
 
 
-@pytest.mark.parametrize("removal", ["rm", "git"])
+@pytest.mark.parametrize("removal", ["rm", "git", "git, seen before"])
 def test_memory_from_a_deleted_worktree_reaches_the_main_repository(nightcap, removal):
     def git(*arguments):
         identity = ["-c", "user.name=t", "-c", "user.email=t@example.org"]
@@ -238,8 +253,9 @@ def test_memory_from_a_deleted_worktree_reaches_the_main_repository(nightcap, re
     git("worktree", "add", "-q", str(worktree))
     nightcap.configure()
     nightcap.session("one", "Always use pnpm.", cwd=worktree)
-    if removal == "git":
-        nightcap.run(day(0, 1))
+    if removal != "rm":
+        if "seen" in removal:
+            nightcap.run(day(0, 1))
         git("worktree", "remove", str(worktree))
     else:
         shutil.rmtree(worktree)

@@ -110,9 +110,7 @@ def test_phase_2_keeps_its_share_of_what_earlier_runs_left():
         with pytest.raises(OverBudget, match=r"budget\.daily_usd"):
             model.complete(REQUEST)
         model.complete(replace(REQUEST, phase="consolidate"))
-        meter.keep_share = False
-        model.complete(REQUEST)
-    assert [call.phase for call in meter.calls] == ["consolidate", "extract"]
+    assert [call.phase for call in meter.calls] == ["consolidate"]
 
 
 def test_a_free_model_works_with_no_dollars():

@@ -58,6 +58,8 @@ def test_a_correction_of_a_stored_value_needs_no_cue_word():
     reader = Builtin([], set())
     kept("Always run the dev server on port 8000.", reader=reader)
     assert kept("Actually, the dev server is on port 9000 now.", reader=reader)
+    kept("Always deploy from the develop branch.", reader=reader)
+    assert kept("Correction: we deploy from the main branch now.", reader=reader)
 
 
 @pytest.mark.parametrize(
@@ -68,6 +70,7 @@ def test_a_correction_of_a_stored_value_needs_no_cue_word():
         ("Always use Jest for tests.", "We switched to Vitest for tests.", True),
         ("Always indent with tabs.", "Always indent with spaces.", True),
         ("Always deploy from main.", "From now on, deploy from release, not main.", True),
+        ("Always use pnpm here, never npm.", "From now on use yarn here, not pnpm.", True),
         ("Always squash commits.", "Never squash commits.", True),
         ("Always use Python 3.11.", "Always use Python 3.12.", True),
         ("Always use 4 spaces for indentation.", "Actually, use 2 spaces for indentation, not 4.", True),

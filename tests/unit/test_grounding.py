@@ -230,3 +230,9 @@ def test_a_paraphrase_that_code_cannot_follow_goes_to_review_in_the_persons_word
 )
 def test_a_command_vouches_only_for_what_it_shows(text, quote, command, code, authority):
     assert grounded(text, quote or command, "go", tool("", command, code)) == [(text, authority)]
+
+
+def test_a_sentence_inside_one_huge_line_is_kept():
+    filler = "lorem ipsum dolor sit amet 123. " * 40_000
+    (turn,) = digest_turns(work(f"{filler}Stop using sudo. {filler}").turns)
+    assert "Stop using sudo." in turn.text and len(turn.text) < 2000
