@@ -5,7 +5,7 @@ import re
 from pipeline.memory import vocabulary
 from pipeline.text import fold
 
-_PLACE = r"(?:in|for|across) (?:this|our|all|every|any)(?: of)?(?: my| our)? (?:repo|project|codebase)\w*"
+_PLACE = r"(?:(?:in|for|across) (?:this|our|all|every|any)(?: of)?(?: my| our)?|whatever) (?:repo|project|codebase)\w*"
 _OPENING = (
     r"^\W*(?:(?:please|pls|and|also|but|so|oh|ok|okay|no|nope|actually|btw|by the way|fyi|note|rule|important"
     rf"|remember(?: to| that)?|reminder|{_PLACE})\W+)*"
@@ -31,6 +31,17 @@ _CUSTOM = re.compile(
     r"|^\W*(?:(?:всегда|никогда не) \w+(?:й|и|йте|ите)\b|(?:hãy )?luôn (?:dùng|chạy|viết|trả lời)|đừng bao giờ"
     r"|(?:siempre|nunca) (?:us|utili|ejecut|hag|haz|respond|escrib)|请(?:总是|始终)|永远(?:不要|别))"
 )
+# Words that speak of more than one occasion, of a habit of the agent's, or of the person's own machine.
+_RECURRING = re.compile(
+    r"\b(?:(?:whenever|every time|each time|any ?time) (?:you|we|i ask)|(?:before|after) (?:every|each|any) "
+    r"(?:commit|push|pr|release|merge|deploy)|(?:general|standing|team|our|my) (?:rule|convention|policy|preference)"
+    r"|(?:i want you to|make sure (?:to|you)) (?:always|never)|in the future|for the future|next time)\b|, ever\b"
+    rf"|{_OPENING}(?:stop (?:using|adding|putting|writing|asking|apologi)"
+    r"|we (?:always|never|don't|do not|only) (?!\w+ed\b"
+    r"|need|have|know|see|get|want)|i(?:'m| am) on (?:an? )?(?:windows|mac|linux|wsl|nixos|arch|ubuntu|fedora|debian)"
+    r"|(?:all )?my (?:laptop|machines?|shell) (?:is|runs?|has|uses?)\b|i (?:hate|don't like|dislike) (?!th|it\b|how))"
+    r"|\bbitte (?:immer|nie)\b|(?:常に|必ず).*(?:ください|して)|一律"
+)
 _DIRECTIVE = re.compile(
     rf"{_OPENING}(?:(?:don't|do not|no need to|stop) \w|use |you're (?:running )?(?:in|on) |i'm (?:on|using) )"
 )
@@ -39,9 +50,13 @@ _ONE_OFF = re.compile(
     r"|wonder\w*|maybe|perhaps|what if|should we|thinking (?:about|of)"
     r"|(?:for|in) this (?!repo|project|codebase)\w+|this (?:task|pr|change|one|function|test|file|bug|ticket))\b|[?:]$"
 )
-_MAKING = re.compile(rf"{_OPENING}(?:build|write|make|change|convert|generate|port|plot|draw|replace|set up|i need)\b")
+_MAKING = re.compile(
+    rf"{_OPENING}(?:now )?(?:\w+ly )?"
+    r"(?:implement|add|fix|build|write|make|change|convert|generate|port|plot|draw|replace|set up|i need)\b"
+)
 _EVERYWHERE = re.compile(
-    r"\b(?:(?:all|every|any)(?: of)?(?: my| our)? (?:project|repo)|globally)|所有项目|во всех проектах"
+    r"\b(?:(?:all|every|any)(?: of)?(?: my| our)? (?:project|repo)|whatever project|globally"
+    r"|my (?:laptop|machine|shell))|所有项目|во всех проектах"
 )
 _REPLIES = re.compile(r"\b(?:answers?|repl(?:y|ies)|respond|responses?|explanations?)\b")
 _LOCAL = re.compile(r"\b(?:api|http|json|this|here|endpoints?)\b")
@@ -79,5 +94,6 @@ def sets_rule(sentence: str, in_brief: bool) -> bool:
     said = fold(sentence)
     if _HABIT_RULE.search(said) or _CUSTOM.search(said) or (directs(sentence) and re.search(_PLACE, said)):
         return True
-    worded_as_rule = looks_ahead(sentence) or (not in_brief and _OTHER_RULE.search(said))
+    general = (_RECURRING.search(said) or re.search(_PLACE, said)) and not is_brief([sentence])
+    worded_as_rule = general or looks_ahead(sentence) or (not in_brief and _OTHER_RULE.search(said))
     return bool(worded_as_rule and not _BEHAVIOUR.search(said))

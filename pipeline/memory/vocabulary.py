@@ -74,7 +74,7 @@ _PLEASANTRY = re.compile(
 )
 AHEAD = re.compile(
     r"\b(?:from now on|going forward|from here on|in future|for future reference|as a rule|house rule"
-    r"|ab (?:jetzt|sofort)|von nun an|a partir de ahora|de ahora en adelante|désormais|à partir de maintenant"
+    r"|ab (?:jetzt|sofort)|von nun an|a partir de a[gh]ora|de ahora en adelante|désormais|à partir de maintenant"
     r"|отныне|впредь|запомни|từ (?:giờ|nay))\b|(?:^|[,。])(?:以后|从现在(?:开始|起)|今後は|これからは|记住)"
 )
 STANDING = re.compile(rf"\b(?:always|never|every|each|whenever|before|prefer|we use)\b|{AHEAD.pattern}")
