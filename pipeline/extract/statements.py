@@ -10,7 +10,7 @@ from pipeline.extract.quotes import Found, echoes, only_read, typed_sentences
 from pipeline.memory import vocabulary
 from pipeline.memory.authority import faithful, split_subject
 from pipeline.memory.headings import plain_heading
-from pipeline.memory.words import opposed, read, sentences
+from pipeline.memory.words import opposed, read, sentences, tokens
 from pipeline.redact import redact
 from pipeline.session import Turn
 from pipeline.text import fold
@@ -81,6 +81,16 @@ def _script(text: str) -> str:
     return next((name for name in names if name != "LATIN"), "LATIN")
 
 
+def _translated(text: str, own: str) -> bool:
+    """Whether the two are in different languages, so that sharing no word proves nothing."""
+
+    def foreign(sentence: str) -> bool:
+        accented = any(letter.isalpha() and not letter.isascii() for letter in sentence)
+        return accented or len(vocabulary.FOREIGN_FILLER.intersection(tokens(fold(sentence)))) > 1
+
+    return _script(text) != _script(own) or (foreign(own) and not foreign(text))
+
+
 def _fallback(text: str, found: Found, before: Sequence[Turn]) -> Statement | None:
     """The speaker's own words, when the model saw a memory in them but worded it wrongly."""
     claim, quoted, folded = read(text), read(found.clause), fold(found.sentence)
@@ -95,7 +105,7 @@ def _fallback(text: str, found: Found, before: Sequence[Turn]) -> Statement | No
         whole = shared == len(quoted.terms) and (shared > 1 or quoted.specific)
         return Statement(own) if keeps or whole else None
     related = shared >= 0.5 * min(len(claim.terms), len(quoted.terms)) or claim.terms & quoted.specific
-    if related or _script(text) != _script(own) or vocabulary.AHEAD.search(folded):
+    if related or _translated(text, own) or vocabulary.AHEAD.search(folded):
         return Statement(own)
     return Statement(own, "the model read something else into these words") if found.authority == "stated" else None
 

@@ -10,8 +10,14 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+FOREIGN_FILLER = _words("""
+    der die das ein eine und ist sind wir ich bitte immer mit für zu im den dem
+    el la los las un una y es en de del con para por siempre favor le les et est des du pour toujours avec
+    и в на с для по это мы я всегда пожалуйста используй luôn hãy dùng và là của cho
+""")
+
 # A statement may add or drop these freely.
-FILLER = _words("""
+FILLER = FOREIGN_FILLER | _words("""
     a an the this that these those it its it's i i'm i've i'd i'll me my we we're we've we'll our us you you're your
     they their them there here is are was were be been being am do does did done have has had will would shall should
     must need needs needed to of in on at by for with from as into via through and so then than also too just really
@@ -20,9 +26,6 @@ FILLER = _words("""
     how use uses used using run runs running prefer prefers preferred preference want wants wanted like likes keep keeps
     get gets got go going forward onwards onward henceforth future user user's person owner project project's projects
     repo repository codebase rule policy convention standard set put way thing things time times one because since but
-    der die das ein eine und ist sind wir ich bitte immer mit für zu im den dem
-    el la los las un una y es en de del con para por siempre favor le les et est des du pour toujours avec
-    и в на с для по это мы я всегда пожалуйста используй luôn hãy dùng và là của cho
 """)
 
 # Everyday words of the trade. A statement may add a few, to stand on its own, and may drop none.

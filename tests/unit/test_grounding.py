@@ -59,6 +59,9 @@ def test_a_faithful_statement_keeps_its_wording(text, typed):
         ("Use --force.", "use --force", "Should we use --force?"),
         ("The port is 800.", "The port is 800", "The port is 8000."),
         ("用 npm。", "用 npm", "不要用 npm。"),
+        ("Always answer briefly.", None, "Antworte bitte immer kurz."),
+        ("Always answer briefly.", None, "Zawsze odpowiadaj krótko."),
+        ("Always answer briefly.", None, "Luôn trả lời ngắn gọn."),
     ],
 )
 def test_an_unfaithful_statement_gives_way_to_the_persons_own_words(text, quote, typed):
