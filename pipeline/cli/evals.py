@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -88,7 +87,7 @@ def eval_(
     ] = None,
     backfill: Annotated[bool, typer.Option("--backfill", help="Play all of a case's sessions in one run.")] = False,
     extract_only: Annotated[bool, typer.Option("--extract-only", help="Do Phase 2 by the builtin rules.")] = False,
-    limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Take the first N cases.")] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Take N cases, evenly spread.")] = None,
     fail_under: Annotated[
         list[str] | None, typer.Option(metavar="[MEASURE=]SHARE", help="Exit 1 below this recall and precision.")
     ] = None,
@@ -115,7 +114,8 @@ def eval_(
     if out.exists() and not out.is_dir():
         raise UsageError(f"{out} is a file. Give --out a folder.")
     dataset = open_dataset(paths[0] if paths else bundled("fixtures", "eval"))
-    dataset = replace(dataset, cases=dataset.cases[:limit])
+    if limit:
+        dataset = dataset.spread(limit)
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
     meter = None
     if not (export or answers) and any(variant.calls_models for variant in chosen):

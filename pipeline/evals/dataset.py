@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -58,6 +58,11 @@ class Dataset:
     origin: str
     cases: tuple[Case, ...]
     warnings: list[str] = field(default_factory=list)
+
+    def spread(self, most: int) -> "Dataset":
+        """At most this many cases, from all over the set, since cases of one kind tend to be listed together."""
+        count = min(most, len(self.cases))
+        return replace(self, cases=tuple(self.cases[n * len(self.cases) // count] for n in range(count)))
 
 
 class _Label(Table):

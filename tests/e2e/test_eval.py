@@ -136,6 +136,13 @@ def test_a_missing_answer_is_a_failure(nightcap, dataset, tmp_path):
     assert counts(results, "calls")[MODEL[1]][0] == 0
 
 
+@pytest.mark.parametrize(("limit", "cases"), [(10, 10), (1000, 70)])
+def test_a_limit_samples_every_kind_of_case(nightcap, limit, cases):
+    results = nightcap.json("eval", "--limit", limit)
+    assert len(results["cases"]) == cases
+    assert counts(results, "recall")["builtin"][1] and counts(results, "empty_kept")["builtin"][1]
+
+
 def test_own_sessions_become_a_redacted_dataset_labelled_by_the_owners_decisions(nightcap, tmp_path):
     secret = "ghp_" + "a1B2c3D4e5F6" * 3
     nightcap.configure()
