@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import tomlkit
+from hypothesis import HealthCheck, settings
 
 from tests.scripted import Models
 from tests.server import ScriptedServer
@@ -16,6 +17,12 @@ from tests.server import ScriptedServer
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
+
+# Property tests are seeded, and never depend on the machine's speed.
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
 
 needs_shared = pytest.mark.skipif(not (SHARED / "corpora").is_dir(), reason="the outside corpora are not present")
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 import zstandard
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.config import Source
@@ -218,9 +218,7 @@ def mangled(value, random, odd):
     return [mangled(item, random, odd) for item in value] if isinstance(value, list) else value
 
 
-@settings(
-    derandomize=True, deadline=None, max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture]
-)
+@settings(max_examples=200)
 @given(st.sampled_from(REAL), st.randoms(use_true_random=True), st.lists(ODD, min_size=1), st.binary(max_size=9))
 def test_mangled_lines_never_crash_a_reader(tmp_path, sample, random, odd, noise):
     data = "\n".join(json.dumps(mangled(record, random, odd)) for record in objects(sample.read_text())).encode()

@@ -55,7 +55,7 @@ def test_the_index_offers_few_of_many_unrelated_rules():
     assert sum(len(index.near(rule(random))) for _ in range(100)) < 100
 
 
-@settings(deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from(LINES), min_size=1, max_size=12))
 def test_an_output_is_cut_as_if_all_of_it_had_been_redacted_first(lines):
     output = "\n".join(lines)

@@ -15,7 +15,7 @@ from pipeline.memory.summary import render_summary, summary_lines
 from pipeline.tokens import count_tokens
 from tests.conftest import day
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
+seeded = settings(max_examples=300)
 
 IDS = [f"m:{number:06}" for number in range(10)]
 WORDS = ["deploy", "port", "8000", "9000", "never", "unless", "tests", "pnpm", "main", "switch"]

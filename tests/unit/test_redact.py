@@ -125,7 +125,7 @@ def test_ordinary_text_passes_unchanged(text):
 PIECES = ["password", "token", "=", ": ", " is ", " ", '"', "'", "\n", "://", "@", "--", ".", "hunter" + "2", TOKENS[0]]
 
 
-@settings(deadline=None, max_examples=500)
+@settings(max_examples=500)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_redacting_twice_changes_nothing_more(text):
     assert redact(redact(text)) == redact(text)
