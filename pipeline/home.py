@@ -58,6 +58,11 @@ def agent_folder(agent: str) -> Path:
     return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or usual)))
 
 
+def agent_variables() -> dict[str, str]:
+    """The variables that are set and move an agent's home, with absolute paths."""
+    return {name: str(agent_folder(agent)) for agent, (name, _) in AGENT_HOMES.items() if os.environ.get(name)}
+
+
 def write_file(path: Path, data: bytes, mode: int = 0o600) -> None:
     """Replace a file in one step, so that a crash or a full disk leaves the old bytes or the new."""
     for folder in reversed(path.parents):

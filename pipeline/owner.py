@@ -6,7 +6,7 @@ from datetime import datetime
 
 from pipeline.errors import UsageError
 from pipeline.home import GLOBAL
-from pipeline.memory.entry import IN_REVIEW, TOMBSTONES, Check, Entry, Evidence, entry_text, make_id
+from pipeline.memory.entry import ACCEPTED, IN_REVIEW, TOMBSTONES, Check, Entry, Evidence, entry_text
 from pipeline.memory.likeness import wording
 from pipeline.memory.review import awaits_review
 from pipeline.memory.triage import for_review, rivals_of
@@ -35,7 +35,7 @@ def _retire(shelf: Shelf, entry: Entry, rivals: tuple[str, ...], now: datetime) 
     for rival in (e for e in list(shelf.entries()) if e.id in rivals and e.id != entry.id):
         if rival.scope == GLOBAL != entry.scope:
             entry = replace(entry, overrides=(*entry.overrides, rival.id))
-        elif rival.state in ("active", "stale", "archived"):
+        elif rival.state in ACCEPTED:
             shelf.put(rival.superseded(entry, now))
     shelf.put(entry := replace(entry, rivals=()))
     return entry
@@ -60,9 +60,7 @@ def remember(
         (e for e in book.entries.values() if e.state not in TOMBSTONES and wording(e.text) == wording(text)), None
     )
     evidence = Evidence(text, "assistant" if agent else "owner", now, f"remember, from {agent or 'the terminal'}")
-    id_ = make_id(book.scope, "remember", text)
-    while id_ in book.entries:
-        id_ = make_id(id_)
+    id_ = book.unused_id("remember", text)
     checks = tuple(replace(check, approved=not agent) for check in checks)
     entry = Entry(
         id_, book.scope, text, "inferred" if agent else "stated", now, (evidence,), "convention", checks=checks

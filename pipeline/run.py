@@ -13,7 +13,7 @@ from pipeline.extract import scan
 from pipeline.extract.candidates import Extractor
 from pipeline.job import Job, Report, load_prompt
 from pipeline.memory.decay import decay, expiring
-from pipeline.memory.entry import Book
+from pipeline.memory.entry import ACCEPTED, Book
 from pipeline.models.base import Model
 from pipeline.models.meter import Meter
 from pipeline.sandbox import open_sandbox
@@ -94,7 +94,7 @@ def _phase_one(job: Job, options: Options, meter: Meter, shelf: Shelf, found: sc
 
     config = job.config.extract
     if options.extractor or config.model == BUILTIN:
-        stored = (entry for entry in shelf.entries() if entry.state in ("active", "stale", "archived"))
+        stored = (entry for entry in shelf.entries() if entry.state in ACCEPTED)
         return extract(job, found, options.extractor or Builtin(stored, found.seen))
     batches = Batches(job, meter, submitting=options.batch)
     batches.collect()
@@ -105,11 +105,11 @@ def _phase_one(job: Job, options: Options, meter: Meter, shelf: Shelf, found: sc
 
 
 def _editor(job: Job, options: Options, meter: Meter) -> Editor:
-    from pipeline.consolidate.loop import ModelEditor
-
     config = job.config.consolidate
     if config.model == BUILTIN:
         return builtin.edit_by_rule
+    from pipeline.consolidate.loop import ModelEditor
+
     sandbox = open_sandbox(job.config.sandbox == "required")
     job.report.sandbox = sandbox.kind
     if sandbox.kind == "none":

@@ -13,6 +13,7 @@ _INVISIBLE = re.compile(
     "|[\u200c\u200d](?:(?<![^\x00-\x7f].)|(?![^\x00-\x7f]))"
 )
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _SHOWN_ASCII = b"\t\n" + bytes(range(0x20, 0x7F))
 _PLAIN_PUNCTUATION = str.maketrans("‘’“”–—", "''\"\"--")
 
@@ -26,6 +27,16 @@ def decode(data: bytes) -> str:
         # Bytes that are not UTF-8 most often come from a Windows code page.
         text = re.sub("[\udc80-\udcff]", lambda m: bytes([ord(m[0]) - 0xDC00]).decode("cp1252", "replace"), text)
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encodable(text: str) -> str:
+    """The text without lone surrogates, which JSON and file names allow and UTF-8 does not."""
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return _SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def visible(text: str) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from pipeline.job import Report, Spend
-from pipeline.memory.changes import Change
+from pipeline.memory.changes import Change, by_scope
 from pipeline.text import plural
 
 MOST_LINES = 40
@@ -20,9 +20,7 @@ def spent(spend: Spend) -> str:
 
 def change_lines(changes: Sequence[Change], everything: bool = True) -> Iterator[str]:
     shown = [c for i, c in enumerate(changes) if everything or i < MOST_LINES or c.change in _ALWAYS_SHOWN]
-    for scope in dict.fromkeys(change.scope for change in shown):
-        yield f"{scope}:"
-        yield from (f"  {change}" for change in shown if change.scope == scope)
+    yield from by_scope(shown)
     if len(shown) < len(changes):
         yield f"…and {len(changes) - len(shown):,} more: see `nightcap log`."
 

@@ -15,7 +15,7 @@ from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.report import change_lines
 from pipeline.errors import UsageError
 from pipeline.job import Job, Report
-from pipeline.memory.entry import IN_REVIEW, Check, Entry
+from pipeline.memory.entry import ACCEPTED, IN_REVIEW, Check, Entry
 from pipeline.project import slug
 from pipeline.sandbox import open_sandbox
 from pipeline.text import plural
@@ -24,7 +24,7 @@ from pipeline.verify.phase import DEEP, Result, apply, inspect
 
 check_app = typer.Typer(help="Attach checks to entries, and approve those that others proposed.", no_args_is_help=True)
 Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The check's name in `nightcap check list`.")]
-_LIVE = ("active", "stale", "archived", *IN_REVIEW)
+_LIVE = (*ACCEPTED, *IN_REVIEW)
 _OUTCOMES = {True: "passed", False: "failed", None: "unknown"}
 
 

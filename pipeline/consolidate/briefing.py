@@ -9,7 +9,7 @@ from itertools import zip_longest
 
 from pipeline.home import GLOBAL
 from pipeline.memory import markdown
-from pipeline.memory.entry import Book, Entry
+from pipeline.memory.entry import ACCEPTED, Book, Entry
 from pipeline.memory.words import read
 
 BASE_BYTES, BYTES_PER_RAW, MOST_HEADINGS = 4000, 600, 30
@@ -25,7 +25,7 @@ class Task:
 
     def standing(self) -> list[Entry]:
         """What a raw memory may restate or correct."""
-        own = [entry for entry in self.book.entries.values() if entry.state in ("active", "stale", "archived")]
+        own = [entry for entry in self.book.entries.values() if entry.state in ACCEPTED]
         return own + [entry for entry in self.shared.values() if entry.state == "active"]
 
 

@@ -13,7 +13,7 @@ from typing import Literal
 from pipeline.bundled_files import bundled
 from pipeline.deliver.program import program
 from pipeline.errors import UsageError
-from pipeline.home import AGENT_HOMES, Home, agent_folder
+from pipeline.home import Home, agent_variables
 
 Kind = Literal["systemd", "cron", "launchd"]
 CRONTAB = "crontab"
@@ -45,9 +45,7 @@ def timer_for(home: Home, kind: Kind) -> Timer:
     found = (os.path.abspath(path) for tool in ("git", "codex", "claude", "node") if (path := shutil.which(tool)))
     folders = dict.fromkeys([*(f for f in map(os.path.dirname, found) if f not in _BARE_PATH), *_BARE_PATH])
     env = {"NIGHTCAP_HOME": str(home.root), "PATH": os.pathsep.join(folders)}
-    env |= {
-        variable: str(agent_folder(agent)) for agent, (variable, _) in AGENT_HOMES.items() if os.environ.get(variable)
-    }
+    env |= agent_variables()
     return Timer(kind, name, [*program(), "run", "--quiet"], env, _folder(kind))
 
 

@@ -58,18 +58,10 @@ class Tape:
         self.unsettled |= bool(self.missing)
 
 
-@dataclass(frozen=True, slots=True)
-class _Taped:
-    tape: Tape
-    config: ModelConfig
-
-    @property
-    def name(self) -> str:
-        return self.config.model
-
-    @property
-    def window(self) -> int:
-        return catalog.window(self.config)
+class _Taped(catalog.Configured):
+    def __init__(self, tape: Tape, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.tape = tape
 
     def complete(self, request: Request) -> Reply:
         return self.tape.complete(request, self.config)

@@ -7,10 +7,11 @@ from typing import Any
 
 from pipeline.config import BUILTIN, Config, ModelConfig
 from pipeline.errors import UsageError
-from pipeline.extract import typed
 from pipeline.extract.candidates import Candidate, Extractor, Work
+from pipeline.extract.quotes import typed_sentences
 from pipeline.job import load_prompt
 from pipeline.models.base import Phase
+from pipeline.models.choice import MODEL_KEYS
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ def keep_nothing(work: Work) -> list[Candidate]:
 
 def keep_every_turn(work: Work) -> list[Candidate]:
     """Sentence by sentence, since a whole turn may be too long for an entry."""
-    said = (s.text for turn in work.turns if turn.speaker == "user" for s in typed.split(turn.text) if s.typed)
+    said = typed_sentences(work.turns)
     return [Candidate(text=text, quote=text, kind="fact", scope="project") for text in said]
 
 
@@ -40,7 +41,7 @@ def _with(config: Config, phase: Phase, **settings: Any) -> Config:
 
 def _connection(name: str, *configured: ModelConfig) -> dict[str, Any]:
     """A model's settings: all of the person's if they use it, else their server for the same provider."""
-    own = {"api_base", "api_key_env", "effort", "context_tokens", "input_usd_per_million", "output_usd_per_million"}
+    own = set(MODEL_KEYS)
     same = [c.model_dump(include=own) for c in configured if c.model == name]
     provider = name.partition("/")[0]
     kin = [c.model_dump(include={"api_base", "api_key_env"}) for c in configured if c.model.startswith(f"{provider}/")]

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
 from pipeline.errors import NightcapError
 from pipeline.memory.entry import Kind
+from pipeline.models.base import strict_object
 from pipeline.session import Session, Turn
 
 Reach = Literal["project", "global"]
@@ -45,15 +46,11 @@ class Waiting(NightcapError):
     """The session has neither been read nor failed: its answer comes in a later run."""
 
 
-def _closed(**properties: object) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
 # The quote comes first, so that the model copies before it words the memory.
-SCHEMA = _closed(
+SCHEMA = strict_object(
     memories={
         "type": "array",
-        "items": _closed(
+        "items": strict_object(
             quote={"type": "string"},
             text={"type": "string"},
             kind={"type": "string", "enum": list(get_args(Kind))},

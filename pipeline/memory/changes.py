@@ -1,6 +1,6 @@
 """Names what happened to entries, for reports and the log."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pipeline.memory.entry import IN_REVIEW, Book, Entry
@@ -48,3 +48,10 @@ def between(before: Book, after: Book) -> Iterator[Change]:
     aliases = {alias: entry.id for entry in after.entries.values() for alias in entry.aliases}
     for id_ in sorted(before.entries.keys() - after.entries.keys()):
         yield change(before.entries[id_], "merged", f"into {aliases.get(id_, 'another entry')}")
+
+
+def by_scope(changes: Sequence[Change]) -> Iterator[str]:
+    """A line for each change, under its scope's name."""
+    for scope in dict.fromkeys(change.scope for change in changes):
+        yield f"{scope}:"
+        yield from (f"  {change}" for change in changes if change.scope == scope)

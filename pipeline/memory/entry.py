@@ -16,6 +16,8 @@ State = Literal["active", "stale", "proposed", "competing", "superseded", "archi
 CheckKind = Literal["static", "runtime", "log", "fingerprint", "http"]
 
 RANK: dict[Authority, int] = {"unknown": 0, "inferred": 1, "tool": 2, "stated": 3}
+# What a new memory may restate or replace.
+ACCEPTED: tuple[State, ...] = ("active", "stale", "archived")
 IN_REVIEW: tuple[State, ...] = ("proposed", "competing")
 # Kept only so that the same memory is not learned again.
 TOMBSTONES: tuple[State, ...] = ("dismissed", "forgotten")
@@ -100,6 +102,12 @@ class Entry:
             checks=tuple(dict.fromkeys((*self.checks, *other.checks))),
         )
 
+    def restated(self, other: "Entry", now: datetime) -> "Entry":
+        """As `absorbing`, and out of the archive if the restatement has the authority for that."""
+        merged = self.absorbing(other)
+        revives = self.state == "archived" and RANK[other.authority] >= max(RANK[self.authority], RANK["tool"])
+        return merged.moved("active", now, "said again") if revives else merged
+
 
 @dataclass(frozen=True, slots=True)
 class Book:
@@ -115,6 +123,12 @@ class Book:
 
     def active(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.state == "active"]
+
+    def unused_id(self, *origin: str) -> str:
+        id_ = make_id(self.scope, *origin)
+        while id_ in self.entries:
+            id_ = make_id(id_)
+        return id_
 
     def with_entries(self, entries: Iterable[Entry]) -> "Book":
         return replace(self, entries={**self.entries, **{entry.id: entry for entry in entries}})

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from pipeline.memory.authority import faithful, leans_on_lead_in, refusal, speaks_to
 from pipeline.memory.changes import Change, change
-from pipeline.memory.entry import IN_REVIEW, RANK, Book, Entry, Evidence, entry_text, make_id
+from pipeline.memory.entry import ACCEPTED, IN_REVIEW, RANK, TOMBSTONES, Book, Entry, Evidence, entry_text, make_id
 from pipeline.memory.headings import plain_heading
 from pipeline.memory.index import Index
 from pipeline.memory.likeness import changes_number, may_restate, nearly_repeats, restates
@@ -123,7 +123,7 @@ class _Case:
         new, old = self.entries.get(id_), self.current(target)
         if not new or not old or new.id == old.id or new.state != "active":
             return
-        if old.state not in ("active", "stale", "archived"):
+        if old.state not in ACCEPTED:
             return
         if name == "same" or restates(new.text, old.text):
             self.restate(new, old)
@@ -166,10 +166,8 @@ class _Case:
         del self.entries[goes.id]
         if stays.id in self.shared:
             self.notes.append(change(goes, "declined", f"repeats {stays.id}"))
-        elif stays.state == "archived" and RANK[goes.authority] >= max(RANK[stays.authority], RANK["tool"]):
-            self.put(stays.absorbing(goes).moved("active", self.now, "said again"))
         else:
-            self.put(stays.absorbing(goes))
+            self.put(stays.restated(goes, self.now))
 
     def correct(self, new: Entry, old: Entry) -> None:
         if old.last_said > new.last_said and RANK[old.authority] >= RANK[new.authority]:
@@ -249,5 +247,5 @@ class _Case:
         """The later entry that makes a backfilled one history, going by wording alone."""
         if other.state == "superseded" and restates(entry.text, other.text):
             return self.current(other.id)
-        settled = other.state not in (*IN_REVIEW, "forgotten", "dismissed")
+        settled = other.state not in (*IN_REVIEW, *TOMBSTONES)
         return self.current(other.id) if settled and changes_number(other.text, entry.text) else None

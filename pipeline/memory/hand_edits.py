@@ -4,15 +4,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.memory import markdown
-from pipeline.memory.entry import Book, Entry, Evidence, entry_text, make_id
+from pipeline.memory.entry import Book, Entry, Evidence, entry_text
 from pipeline.memory.markdown import Block, Bullet
 from pipeline.memory.words import read
 
 
 def _written(bullet: Bullet, text: str, book: Book, now: datetime) -> Entry:
-    id_ = make_id(book.scope, "hand edit", text)
-    while id_ in book.entries:
-        id_ = make_id(id_)
+    id_ = book.unused_id("hand edit", text)
     evidence = Evidence(text, "owner", now, "hand edit")
     return Entry(id_, book.scope, text, "stated", now, (evidence,), topic=bullet.topic, pinned=True)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.home import GLOBAL
-from pipeline.memory.entry import IN_REVIEW, RANK, Book, Entry, make_id
+from pipeline.memory.entry import ACCEPTED, IN_REVIEW, RANK, Book, Entry, make_id
 from pipeline.memory.likeness import may_restate, nearly_repeats, wording
 from pipeline.memory.words import read
 
@@ -51,12 +51,6 @@ def for_review(entry: Entry, rivals: tuple[str, ...], now: datetime, reason: str
     return replace(entry.moved("competing" if rivals else "proposed", now, reason), rivals=rivals)
 
 
-def _repeated(raw: Entry, twin: Entry, now: datetime) -> Entry:
-    merged = twin.absorbing(raw)
-    revives = twin.state == "archived" and RANK[raw.authority] >= max(RANK[twin.authority], RANK["tool"])
-    return merged.moved("active", now, "said again") if revives else merged
-
-
 def triage(books: Mapping[str, Book], book: Book, raws: Iterable[Entry], now: datetime) -> tuple[Book, list[Entry]]:
     """The book with the settled raw memories in it, and those left for Phase 2, oldest first."""
     everything = [entry for other in {**books, book.scope: book}.values() for entry in other.entries.values()]
@@ -64,7 +58,7 @@ def triage(books: Mapping[str, Book], book: Book, raws: Iterable[Entry], now: da
     tombstones = [entry for entry in everything if entry.state == "forgotten"]
     shared = list(books[GLOBAL].entries.values()) if book.scope != GLOBAL and GLOBAL in books else []
     entries = dict(book.entries)
-    twins = {wording(e.text): e.id for e in entries.values() if e.state in ("active", "stale", "archived", *IN_REVIEW)}
+    twins = {wording(e.text): e.id for e in entries.values() if e.state in (*ACCEPTED, *IN_REVIEW)}
     left: dict[str, Entry] = {}
     for raw in sorted(raws, key=lambda raw: (raw.said, raw.id)):
         # Ids are short, so two memories can meet on one.
@@ -78,7 +72,7 @@ def triage(books: Mapping[str, Book], book: Book, raws: Iterable[Entry], now: da
         if twin and RANK[raw.authority] <= RANK[twin.authority]:
             # What was only read or echoed adds nothing to an entry, not even time.
             if RANK[raw.authority] >= min(RANK[twin.authority], RANK["tool"]) and not _turns(raw) & _turns(twin):
-                (entries if twin.id in entries else left)[twin.id] = _repeated(raw, twin, now)
+                (entries if twin.id in entries else left)[twin.id] = twin.restated(raw, now)
             continue
         if twin and not twin.protected:
             (entries if twin.id in entries else left).pop(twin.id)

@@ -1,6 +1,5 @@
 """Uses an installed Codex or Claude Code as a model, for people with a subscription and no key."""
 
-from pipeline.config import ModelConfig
 from pipeline.models import catalog, claude, codex
 from pipeline.models.base import Fatal, Reply, Request
 from pipeline.models.failures import translated
@@ -11,15 +10,7 @@ from pipeline.models.task import as_task, with_tool_calls
 _ASK = {"codex": codex.ask, "claude": claude.ask}
 
 
-class CliModel:
-    def __init__(self, config: ModelConfig) -> None:
-        self.config = config
-        self.name = config.model
-
-    @property
-    def window(self) -> int:
-        return catalog.window(self.config)
-
+class CliModel(catalog.Configured):
     def complete(self, request: Request) -> Reply:
         with translated(self.config):
             program = find_program(self.config)

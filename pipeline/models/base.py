@@ -52,6 +52,10 @@ class Reply:
     """Why the answer is not whole: it was cut off, filtered or refused."""
 
 
+def strict_object(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
 class Model(Protocol):
     @property
     def name(self) -> str: ...

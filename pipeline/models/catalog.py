@@ -67,3 +67,15 @@ def prices(config: ModelConfig, input_tokens: int = 0) -> tuple[float, float]:
         first_known(config.input_usd_per_million, "input", UNKNOWN_PRICES[0]),
         first_known(config.output_usd_per_million, "output", UNKNOWN_PRICES[1]),
     )
+
+
+class Configured:
+    """The part of a `Model` that its config alone decides."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        self.config = config
+        self.name = config.model
+
+    @property
+    def window(self) -> int:
+        return window(self.config)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pipeline.config import BUILTIN, ModelConfig
 from pipeline.errors import UsageError
-from pipeline.home import AGENT_HOMES, agent_folder
+from pipeline.home import agent_variables
 from pipeline.models.base import Phase
 from pipeline.models.endpoint import is_at_openai, is_cli, is_local
 from pipeline.models.program import PATH_VARIABLE, search_path
@@ -111,7 +111,7 @@ def timer_variables(configs: list[ModelConfig]) -> dict[str, str]:
     if "claude" in programs:
         names += [*_CLAUDE_LOGIN, *(["ANTHROPIC_API_KEY"] if os.environ.get("ANTHROPIC_BASE_URL") else [])]
     found = {name: os.environ[name].strip() for name in names if os.environ.get(name)}
-    found |= {name: str(agent_folder(agent)) for agent, (name, _) in AGENT_HOMES.items() if os.environ.get(name)}
+    found |= agent_variables()
     # Installed by npm, either program may start as a node script.
     paths = filter(None, (shutil.which(name, path=search_path()) for name in (*programs, "node") if programs))
     if folders := dict.fromkeys(str(Path(path).absolute().parent) for path in paths):

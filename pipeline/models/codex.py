@@ -15,7 +15,7 @@ from typing import Any
 import tomlkit
 
 from pipeline.config import ModelConfig
-from pipeline.home import write_file
+from pipeline.home import agent_folder, write_file
 from pipeline.models.base import Fatal, Message, Reply
 from pipeline.models.process import Workplace
 from pipeline.models.program import Program, json_lines, last_words
@@ -110,7 +110,7 @@ def _catalogue(program: Program, place: Workplace, env: dict[str, str]) -> str:
 
 def ask(program: Program, place: Workplace, task: Task, config: ModelConfig, max_output_tokens: int) -> Reply:
     """Codex has no setting for the length of a reply."""
-    real = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
+    real = agent_folder("codex")
     home = place.folder / "home"
     env = program.env | {"CODEX_HOME": str(home)}
 

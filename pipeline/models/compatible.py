@@ -41,15 +41,7 @@ def openai_client(config: ModelConfig) -> "OpenAI":
         return _client(config, key)
 
 
-class CompatibleModel:
-    def __init__(self, config: ModelConfig) -> None:
-        self.config = config
-        self.name = config.model
-
-    @property
-    def window(self) -> int:
-        return catalog.window(self.config)
-
+class CompatibleModel(catalog.Configured):
     def complete(self, request: Request) -> Reply:
         with translated(self.config):
             client, body = openai_client(self.config), chat_body(request, self.config)

@@ -77,15 +77,7 @@ def _key(config: ModelConfig, provider: str) -> str | None:
     return NO_KEY if config.api_base and provider in ("openai", "anthropic") else None
 
 
-class HostedModel:
-    def __init__(self, config: ModelConfig) -> None:
-        self.config = config
-        self.name = config.model
-
-    @property
-    def window(self) -> int:
-        return catalog.window(self.config)
-
+class HostedModel(catalog.Configured):
     def _arguments(self, request: Request) -> dict[str, Any]:
         config, provider = self.config, _provider(self.config)
         arguments = chat_body(request, config)

@@ -18,8 +18,6 @@ from pipeline.models.call import Call, ceiling, estimate, settled, sized
 from pipeline.models.catalog import prices
 from pipeline.models.wire import CUT_OFF
 
-__all__ = ["Call", "Meter", "estimate", "read_journal", "settled"]
-
 # A reply with less room than this would most likely be cut off, and paid for in vain.
 OUTPUT_FLOOR = 500
 # A server that asks for a longer wait gets it: the work is left for a later run.

@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pipeline.models.base import Message, ModelError, Reply, Request, Tool, ToolCall
+from pipeline.models.base import Message, ModelError, Reply, Request, Tool, ToolCall, strict_object
 from pipeline.models.failures import excerpt
-from pipeline.models.wire import encodable
+from pipeline.text import encodable
 
 # The readers skip any session that starts with this, should a program keep a transcript after all.
 MARK = "<nightcap-task>"
@@ -22,10 +22,6 @@ class Task:
     instructions: str
     prompt: str
     schema: dict[str, Any] | None
-
-
-def strict_object(**properties: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def _call_schema(tool: Tool) -> dict[str, Any]:

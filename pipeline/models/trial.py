@@ -5,9 +5,8 @@ from dataclasses import replace
 
 from pipeline.config import BUILTIN, ModelConfig
 from pipeline.models import open_model
-from pipeline.models.base import Message, Model, ModelError, Phase, Reply, Request, Tool
+from pipeline.models.base import Message, Model, ModelError, Phase, Reply, Request, Tool, strict_object
 from pipeline.models.failures import excerpt
-from pipeline.models.task import strict_object
 
 _TEXT = {"type": "string"}
 _SCHEMA = strict_object(memories={"type": "array", "items": strict_object(text=_TEXT)})

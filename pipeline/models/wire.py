@@ -8,19 +8,14 @@ from pipeline.config import ModelConfig
 from pipeline.models.base import Message, ModelError, Reply, Request, ToolCall
 from pipeline.models.endpoint import is_at_openai
 from pipeline.models.failures import excerpt, refusal
+from pipeline.text import encodable
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _REASONING_FIELDS = ("thinking_blocks", "reasoning_items", "reasoning_content", "reasoning_details")
 _INCOMPLETE = {
     "length": "the reply was cut off at the output limit",
     "content_filter": "the provider's content filter stopped the reply",
 }
 CUT_OFF = _INCOMPLETE["length"]
-
-
-def encodable(text: str) -> str:
-    """A lone surrogate cannot be sent as UTF-8, and real transcripts hold them."""
-    return _SURROGATE.sub("\ufffd", text)
 
 
 def _message(message: Message) -> dict[str, Any]:

@@ -16,7 +16,6 @@ from pipeline.sources.values import (
     Record,
     content_text,
     embedded,
-    encodable,
     main_argument,
     mapping,
     part_text,
@@ -24,6 +23,7 @@ from pipeline.sources.values import (
     sequence,
     string,
 )
+from pipeline.text import encodable
 
 BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
 

@@ -13,7 +13,8 @@ from pipeline.sources.database import columns, opened
 from pipeline.sources.draft import Draft
 from pipeline.sources.files import JSONL, File, stem, walk
 from pipeline.sources.records import Records
-from pipeline.sources.values import Record, encodable, integer, mapping
+from pipeline.sources.values import Record, integer, mapping
+from pipeline.text import encodable
 
 FOLDERS = ("sessions", "archived_sessions")
 _NAME = re.compile(r"rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([^_]+)(?:_([0-9a-f-]{36}))?")

@@ -10,7 +10,8 @@ from pipeline.errors import NightcapError
 from pipeline.session import Agent, Session, Speaker, Turn
 from pipeline.sources.prompt import split_prompt, without_memory
 from pipeline.sources.records import Records
-from pipeline.sources.values import encodable, moment
+from pipeline.sources.values import moment
+from pipeline.text import encodable
 
 SUBAGENT = "a subagent's session: its prompts were written by another agent"
 OWN_TASK = "Nightcap's own call to the agent"

@@ -17,7 +17,6 @@ from pipeline.sources.values import (
     Record,
     content_text,
     embedded,
-    encodable,
     integer,
     main_argument,
     mapping,
@@ -25,6 +24,7 @@ from pipeline.sources.values import (
     sequence,
     string,
 )
+from pipeline.text import encodable
 
 _COLUMNS = ("role", "content", "tool_calls", "tool_call_id", "tool_name", "timestamp", "active", "compacted")
 _UNATTENDED = ("cron", "webhook", "batch", "tool")
@@ -32,8 +32,6 @@ _SUMMARY_END = re.compile(r"^--- END OF CONTEXT SUMMARY.*", re.M)
 
 
 def discover(home: str) -> list[Transcript]:
-    if os.path.isfile(home):
-        return transcripts(home)
     paths = [os.path.join(home, "state.db"), *sorted(glob.glob(f"{glob.escape(home)}/profiles/*/state.db"))]
     return [transcript for path in paths if os.path.isfile(path) for transcript in transcripts(path)]
 

@@ -14,7 +14,6 @@ from pipeline.sources.values import (
     Record,
     command_line,
     content_text,
-    encodable,
     integer,
     main_argument,
     mapping,
@@ -22,6 +21,7 @@ from pipeline.sources.values import (
     sequence,
     string,
 )
+from pipeline.text import encodable
 
 ROLES = {
     "user": "user",

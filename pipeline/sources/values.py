@@ -12,7 +12,6 @@ import msgspec
 Record = dict[str, Any]
 
 LENIENT = json.JSONDecoder(strict=False)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _INTEGER = re.compile(r"\s*-?\d{1,18}\s*")
 _EPOCH = re.compile(r"\d{9,19}(?:\.\d+)?")
 _MAIN_ARGUMENTS = ("command", "cmd", "file_path", "notebook_path", "url", "pattern", "query", "path", "skill")
@@ -36,16 +35,6 @@ def integer(value: object) -> int | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return int(value) if abs(value) < 2**63 and value == int(value) else None
-
-
-def encodable(text: str) -> str:
-    """The text without lone surrogates, which JSON and file names allow and UTF-8 does not."""
-    if not text.isascii():
-        try:
-            text.encode()
-        except UnicodeEncodeError:
-            return _SURROGATE.sub("\ufffd", text)
-    return text
 
 
 def embedded(value: object) -> Any:

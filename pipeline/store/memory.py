@@ -147,8 +147,6 @@ class Store:
             bases[files.path_of(scope, files.MEMORY)] = old.document
             shelf.changes += changes.between(old, book)
             shelf.books[scope] = files.load(scope, dumped)
-        body = []
-        for scope in dict.fromkeys(change.scope for change in shelf.changes):
-            body += [f"{scope}:", *(f"  {change}" for change in shelf.changes if change.scope == scope)]
+        body = changes.by_scope(shelf.changes)
         message = "\n\n".join(filter(None, [title, "\n".join(body), "\n".join(shelf.trailers)])) + "\n"
         publish.publish(self.repository, contents, bases, message, now)

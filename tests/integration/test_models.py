@@ -9,9 +9,8 @@ import pytest
 
 from pipeline.config import ModelConfig
 from pipeline.models import open_model
-from pipeline.models.base import Fatal, Message, ModelError, Overflow, Request, Tool, Transient
+from pipeline.models.base import Fatal, Message, ModelError, Overflow, Request, Tool, Transient, strict_object
 from pipeline.models.catalog import UNKNOWN_PRICES, prices
-from pipeline.models.task import strict_object
 from tests.server import Answer, ScriptedServer
 
 SCHEMA = strict_object(memories={"type": "array", "items": {"type": "string"}})

@@ -10,7 +10,8 @@ import pytest
 from pipeline.config import BudgetConfig, ModelConfig
 from pipeline.models import open_model
 from pipeline.models.base import Fatal, Message, ModelError, OverBudget, Reply, Request, Transient
-from pipeline.models.meter import Call, Meter, estimate, read_journal, settled
+from pipeline.models.call import Call, estimate, settled
+from pipeline.models.meter import Meter, read_journal
 from tests.conftest import START
 from tests.integration.test_models import SCHEMA, VIEW
 from tests.server import Answer, ScriptedServer
