@@ -8,7 +8,7 @@ from benchmarks.figure import Figure, Settings, require
 from benchmarks.machine import Machine
 from benchmarks.server import serving
 from benchmarks.synthetic import write_rules, write_session
-from pipeline.tokens import count_tokens
+from pipeline.text.tokens import count_tokens
 
 # What Codex CLI 0.177.3's own memory pipeline sends for the 58 sessions that docs/performance.md describes.
 CODEX_PHASE_1_BYTES, CODEX_SESSIONS = 11_521_921, 58

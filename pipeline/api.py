@@ -9,18 +9,18 @@ from typing import Any
 
 import msgspec
 
-from pipeline import owner
 from pipeline.config import load_config, load_keys
-from pipeline.deliver.context import context
-from pipeline.deliver.refresh import refresh
+from pipeline.connect.refresh import refresh
 from pipeline.errors import UsageError
-from pipeline.home import Home
-from pipeline.job import Job, Progress, Report
+from pipeline.flow.steps import Options, run_once
+from pipeline.home.paths import Home
+from pipeline.home.project import project_root
 from pipeline.memory.entry import TOMBSTONES, Entry
-from pipeline.project import project_root
-from pipeline.run import Options, run
-from pipeline.store.memory import Shelf, Store
-from pipeline.text import fold
+from pipeline.owner import changes as owner
+from pipeline.recall.context import context
+from pipeline.run.state import Progress, Report, Run
+from pipeline.store.memory import Store, StoredMemory
+from pipeline.text.clean import fold
 
 Folder = str | os.PathLike[str]
 
@@ -42,23 +42,23 @@ def open_store(home: Home | None = None) -> Store:
 
 
 @contextmanager
-def editing(title: str, now: datetime, home: Home | None = None) -> Iterator[Shelf]:
+def editing(title: str, now: datetime, home: Home | None = None) -> Iterator[StoredMemory]:
     """Change memory as one commit."""
-    with open_store(home).edit(title, now) as shelf:
-        yield shelf
+    with open_store(home).edit(title, now) as stored:
+        yield stored
 
 
 def start_run(
     home: Home, now: datetime | None, options: Options, dry: bool = False, progress: Progress | None = None
 ) -> Report:
     config, now = load_config(home), clock(now)
-    job = Job(home, config, now, Report(now), progress or (lambda step, done, total: None))
+    run = Run(home, config, now, Report(now), progress or (lambda step, done, total: None))
     if dry:
-        from pipeline.dry_run import dry_run
+        from pipeline.flow.dry_run import dry_run
 
-        return dry_run(job, options)
+        return dry_run(run, options)
     load_keys(home)
-    report = run(job, options)
+    report = run_once(run, options)
     report.warnings += refresh(home)
     return report
 
@@ -70,8 +70,8 @@ def root_of(cwd: Folder) -> str:
     return project_root(folder)
 
 
-def matching(shelf: Shelf, words: str, everything: bool) -> list[Entry]:
-    shown = (e for e in shelf.entries() if e.state == "active" or (everything and e.state not in TOMBSTONES))
+def matching(stored: StoredMemory, words: str, everything: bool) -> list[Entry]:
+    shown = (e for e in stored.entries() if e.state == "active" or (everything and e.state not in TOMBSTONES))
     wanted = fold(words).split()
     return [e for e in shown if all(word in fold(f"{e.id} {e.text}") for word in wanted)]
 
@@ -102,9 +102,9 @@ class Memory:
 
     def remember(self, text: str, *, cwd: Folder | None = None, pin: bool = False) -> dict[str, Any]:
         """Add an entry to the project at `cwd`, or without one to all projects."""
-        with editing("remember", now := clock(), self._home) as shelf:
-            return as_json(owner.remember(shelf, text, None if cwd is None else root_of(cwd), now, pin=pin))
+        with editing("remember", now := clock(), self._home) as stored:
+            return as_json(owner.remember(stored, text, None if cwd is None else root_of(cwd), now, pin=pin))
 
     def forget(self, id: str) -> dict[str, Any]:
-        with editing("forget", now := clock(), self._home) as shelf:
-            return as_json(owner.forget(shelf, id, now))
+        with editing("forget", now := clock(), self._home) as stored:
+            return as_json(owner.forget(stored, id, now))

@@ -1,16 +1,17 @@
 """Reads and checks `config.toml`."""
 
-import difflib
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo
 
+from pipeline.agents import NAMES, agent_folder
 from pipeline.errors import UsageError
-from pipeline.home import Home
-from pipeline.session import Agent
-from pipeline.text import decode
+from pipeline.home.paths import Home
+from pipeline.home.table import Table
+from pipeline.memory.settings import DecayConfig, HabitsConfig, RecallConfig, ReviewConfig, SummaryConfig
+from pipeline.text.clean import decode
 
 BUILTIN = "builtin"
 
@@ -23,23 +24,14 @@ def _from_home(path: Path, info: ValidationInfo) -> Path:
 ConfigPath = Annotated[Path, AfterValidator(_from_home)]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                nearest = difflib.get_close_matches(key, cls.model_fields, n=1, cutoff=0)
-                raise ValueError(f"unknown key '{key}'; did you mean '{nearest[0]}'?")
-            if key == "sources" and isinstance(data[key], dict):
-                raise ValueError("write [[sources]], with double brackets, once for each source")
-        return data
+def _known_type(name: str) -> str:
+    if name not in (known := (*NAMES, "messages")):
+        raise ValueError(f"should be one of {', '.join(known)}")
+    return name
 
 
 class Source(Table):
-    type: Agent
+    type: Annotated[str, AfterValidator(_known_type)]
     path: ConfigPath
 
 
@@ -47,6 +39,7 @@ class ModelConfig(Table):
     model: str = Field(default=BUILTIN, min_length=1)
     api_base: str | None = Field(default=None, pattern=r"^https?://")
     api_key_env: str | None = None
+    base_model: str | None = None
     effort: str | None = None
     timeout_seconds: float = Field(default=120, gt=0)
     attempts: int = Field(default=3, ge=1)
@@ -68,17 +61,6 @@ class ConsolidateConfig(ModelConfig):
     max_retirements: int = Field(default=5, ge=1)
 
 
-class SummaryConfig(Table):
-    max_tokens: int = Field(default=5000, ge=50)
-    include_inferred: bool = False
-
-
-class DecayConfig(Table):
-    days: int = Field(default=30, ge=1, le=36500)
-    active_days_only: bool = False
-    keep_stated: bool = False
-
-
 class BudgetConfig(Table):
     daily_usd: float = Field(default=2.0, ge=0)
     daily_tokens: int = Field(default=2_000_000, ge=0)
@@ -90,11 +72,6 @@ class ExcludeConfig(Table):
     sessions: tuple[str, ...] = ()
 
 
-class ReviewConfig(Table):
-    everything: bool = False
-    expire_days: int = Field(default=30, ge=1, le=36500)
-
-
 class VerifyConfig(Table):
     deep: bool = False
     timeout_seconds: float = Field(default=30, gt=0)
@@ -104,7 +81,8 @@ class Config(Table):
     idle_hours: float = Field(default=6, ge=0)
     max_age_days: float = Field(default=90, gt=0)
     sandbox: Literal["auto", "required"] = "auto"
-    trust_headless: bool = False
+    trust_headless: bool | tuple[str, ...] = False
+    read_opted_out: bool = False
     sources: tuple[Source, ...] = ()
     exclude: ExcludeConfig = ExcludeConfig()
     extract: ExtractConfig = ExtractConfig()
@@ -114,6 +92,17 @@ class Config(Table):
     budget: BudgetConfig = BudgetConfig()
     review: ReviewConfig = ReviewConfig()
     verify: VerifyConfig = VerifyConfig()
+    habits: HabitsConfig = HabitsConfig()
+    recall: RecallConfig = RecallConfig()
+
+    def transcript_sources(self) -> tuple[Source, ...]:
+        """Those that are listed, else the agents' homes that exist on this machine."""
+        homes = (Source(type=name, path=agent_folder(name)) for name in NAMES)
+        return self.sources or tuple(home for home in homes if home.path.is_dir())
+
+    def trusts(self, front_end: str) -> bool:
+        """Whether a headless prompt that came through this front end counts as typed."""
+        return self.trust_headless if isinstance(self.trust_headless, bool) else front_end in self.trust_headless
 
 
 def load_config(home: Home) -> Config:

@@ -1,9 +1,10 @@
-"""Runs the real command in a scratch HOME with a cleared environment."""
+"""Runs the command in a scratch HOME with a cleared environment."""
 
 import json
 import os
 import subprocess
 import sys
+import threading
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,11 +12,13 @@ import pytest
 import tomlkit
 from hypothesis import HealthCheck, settings
 
+from tests.in_process import in_process
 from tests.scripted import Models
 from tests.server import ScriptedServer
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
+PROGRAM = str(Path(sys.executable).with_name("nightcap"))
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
 # Property tests are seeded, and never depend on the machine's speed.
@@ -42,18 +45,18 @@ class Nightcap:
         for path in (self.user, self.transcripts, self.project / ".git"):
             path.mkdir(parents=True)
         self.env = {"HOME": str(self.user), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
-        self.command = [str(Path(sys.executable).with_name("nightcap"))]
+        self.command = [PROGRAM]
+        self.real_process = False
+        """Set it where the process is the point: its start, locale or streams, or a command run from a thread."""
 
     def __call__(self, *arguments, code=0, stdin="", env=None, cwd=None):
-        done = subprocess.run(
-            [*self.command, *map(str, arguments)],
-            input=stdin,
-            env=self.env | (env or {}),
-            cwd=cwd or self.project,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=300,
-        )
+        command, env, cwd = [*self.command, *map(str, arguments)], self.env | (env or {}), cwd or self.project
+        if self.real_process or self.command != [PROGRAM] or threading.current_thread() != threading.main_thread():
+            done = subprocess.run(
+                command, input=stdin, env=env, cwd=cwd, capture_output=True, encoding="utf-8", timeout=300
+            )
+        else:
+            done = in_process(command, stdin, env, cwd)
         assert code is None or done.returncode == code, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
         assert "Traceback" not in done.stderr, done.stderr
         return done
@@ -98,7 +101,19 @@ def scratch_environment(tmp_path_factory, monkeypatch):
     """No test can reach the real agent homes or keys, even when it calls the package directly."""
     for name in list(os.environ):
         if name.endswith(("_API_KEY", "_TOKEN")) or name.startswith(
-            ("CODEX", "CLAUDE", "HERMES", "NIGHTCAP", "OPENAI", "ANTHROPIC", "XDG_")
+            (
+                "CODEX",
+                "CLAUDE",
+                "HERMES",
+                "NIGHTCAP",
+                "OPENAI",
+                "ANTHROPIC",
+                "XDG_",
+                "OPENCODE",
+                "PI_",
+                "COPILOT",
+                "GEMINI",
+            )
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))

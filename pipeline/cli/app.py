@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -19,10 +20,13 @@ COMMANDS = {
         "import": "imports:import_",
         "doctor": "doctor:doctor",
     },
+    "Share": {"sync": "sync:sync", "export": "export:export", "link": "link:link"},
     "Learn": {"run": "run:run", "replay": "replay:replay", "digest": "digest:digest", "eval": "evals:eval_"},
     "Look": {
         "list": "entries:list_",
         "show": "entries:show",
+        "recall": "recall:recall",
+        "mcp": "mcp:mcp",
         "status": "status:status",
         "context": "context:context",
         "log": "history:log",
@@ -30,6 +34,9 @@ COMMANDS = {
     "Decide": {
         "remember": "owner:remember",
         "forget": "owner:forget",
+        "edit": "edit:edit",
+        "move": "edit:move",
+        "tidy": "tidy:tidy",
         "pin": "owner:pin",
         "restore": "owner:restore",
         "review": "review:app",
@@ -58,6 +65,8 @@ def build(only: str | None = None) -> typer.Typer:
     table = [(panel, name, place) for panel, commands in COMMANDS.items() for name, place in commands.items()]
     for panel, name, place in [row for row in table if row[1] == only] or table:
         module, attribute = place.split(":")
+        if not find_spec(f"pipeline.cli.{module}"):
+            continue
         command = getattr(import_module(f"pipeline.cli.{module}"), attribute)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, rich_help_panel=panel)

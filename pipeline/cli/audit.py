@@ -9,9 +9,9 @@ import typer
 
 from pipeline.cli.output import Json, emit, say
 from pipeline.errors import UsageError
-from pipeline.home import Home
-from pipeline.text import plural
-from pipeline.verify.audit.report import Report, audit_folder
+from pipeline.home.paths import Home
+from pipeline.text.clean import plural
+from pipeline.verify.audit.report import AuditReport, audit_folder
 
 _COSTLIEST = 5
 
@@ -52,7 +52,7 @@ def audit(
     raise typer.Exit(1 if rot else 0)
 
 
-def _show(report: Report, place: Path, rot: int) -> None:
+def _show(report: AuditReport, place: Path, rot: int) -> None:
     for finding in report.findings:
         text = f"{finding.file}:{finding.line}  {finding.kind}  {finding.claim}  ({finding.reason})"
         say(text, color="red" if finding.sure else "yellow")

@@ -7,17 +7,18 @@ from typing import Annotated
 
 import typer
 
+from pipeline.agents import NAMES, agent_folder
+from pipeline.agents.places import TITLES
 from pipeline.cli.output import Json, emit, say, warn
-from pipeline.deliver import connect as wiring
-from pipeline.deliver.approval import obstacle
-from pipeline.deliver.copies import Edit
-from pipeline.deliver.places import TITLES
-from pipeline.deliver.program import program, throwaway_warnings
-from pipeline.deliver.state import Agent, Connection, connections
+from pipeline.connect import plan as wiring
+from pipeline.connect.approval import obstacle
+from pipeline.connect.copies import Edit
+from pipeline.connect.state import Agent, Connection, connections
 from pipeline.errors import NightcapError, UsageError
-from pipeline.home import AGENT_HOMES, Home, agent_folder
-from pipeline.redact import redact
-from pipeline.text import plural
+from pipeline.home.paths import Home
+from pipeline.home.program import program, throwaway_warnings
+from pipeline.text.clean import plural
+from pipeline.text.redact import redact
 
 AGENTS: tuple[Agent, ...] = ("codex", "claude", "hermes")
 
@@ -35,7 +36,7 @@ def _chosen(home: Home, agent: Agent | None, remove: bool, native: bool | None) 
         wants_native = name == "claude" and (old.native if native is None else native)
         chosen.append(replace(old, home=str(home.root), command=wiring.hook_command(home, name), native=wants_native))
     if not chosen and not remove:
-        places = ", ".join(f"${variable} or {usual}" for variable, usual in AGENT_HOMES.values())
+        places = ", ".join(str(agent_folder(name)) for name in NAMES)
         raise UsageError(f"No agent was found in {places}. Start one once, or name it: `nightcap connect codex`.")
     return chosen
 

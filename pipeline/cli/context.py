@@ -7,9 +7,9 @@ import typer
 
 from pipeline.cli.hook import answer_hook
 from pipeline.cli.output import Json, emit
-from pipeline.deliver import context as delivery
-from pipeline.home import Home
-from pipeline.tokens import count_tokens
+from pipeline.home.paths import Home
+from pipeline.recall import context as delivery
+from pipeline.text.tokens import count_tokens
 
 Agent = Literal["codex", "claude", "hermes"]
 

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
+from pipeline.agents.sources import open_path, unique_turns
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.errors import NightcapError
 from pipeline.extract.digest import digest_turns
-from pipeline.redact import redact
-from pipeline.session import Session
-from pipeline.sources import open_path, unique_turns
-from pipeline.text import plural
+from pipeline.text.clean import plural
+from pipeline.text.redact import redact
+from pipeline.transcripts.session import Session
 
 _COLORS = {"user": "green", "pasted": "magenta", "tool": "bright_black"}
 

@@ -7,9 +7,9 @@ import typer
 from pipeline.api import clock
 from pipeline.cli.options import Now
 from pipeline.cli.output import Json, emit, say
-from pipeline.doctor import examine
-from pipeline.home import Home
-from pipeline.redact import redact
+from pipeline.health.doctor import examine
+from pipeline.home.paths import Home
+from pipeline.text.redact import redact
 
 _COLORS = {"ok": None, "warning": "yellow", "broken": "red"}
 

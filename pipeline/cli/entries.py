@@ -11,7 +11,7 @@ from pipeline.cli.options import Id, Now
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.memory.entry import Entry
 from pipeline.store.ledger import open_ledger
-from pipeline.text import plural
+from pipeline.text.clean import plural
 
 
 def describe(entry: Entry) -> str:
@@ -30,14 +30,14 @@ def list_(
     json: Json = False,
 ) -> None:
     """List entries."""
-    shelf = open_store().read(clock())
-    entries = matching(shelf, " ".join(words or ()), everything)
-    for problem in shelf.lost.values():
+    stored = open_store().read(clock())
+    entries = matching(stored, " ".join(words or ()), everything)
+    for problem in stored.lost.values():
         warn(problem)
     if json:
         return emit([as_json(entry) for entry in entries])
     for scope in dict.fromkeys(entry.scope for entry in entries):
-        say(f"{scope}  {shelf.books[scope].root or ''}".rstrip(), bold=True)
+        say(f"{scope}  {stored.scopes[scope].root or ''}".rstrip(), bold=True)
         say("\n".join(f"  {describe(entry)}" for entry in entries if entry.scope == scope))
     if not entries:
         say(
@@ -51,12 +51,12 @@ def list_(
 def show(id_: Id, now: Now = None, json: Json = False) -> None:
     """Show an entry with its quotes, lineage and citations."""
     store, now = open_store(), clock(now)
-    shelf = store.read(now)
-    entry = shelf.find(id_)
+    stored = store.read(now)
+    entry = stored.find(id_)
     with open_ledger(store.home) as ledger:
         usage, citations = ledger.usage(now), ledger.citations([entry.id, *entry.aliases])
     left = usage.time_left(entry, now, store.config.decay) if entry.state == "active" else None
-    replaced = [other for other in shelf.entries() if other.replaced_by == entry.id]
+    replaced = [other for other in stored.entries() if other.replaced_by == entry.id]
     if json:
         extra = {
             "replaces": [other.id for other in replaced],
@@ -65,10 +65,10 @@ def show(id_: Id, now: Now = None, json: Json = False) -> None:
             "days_left": None if left is None else max(0, left.days),
         }
         return emit(msgspec.to_builtins(entry) | as_json(entry) | extra)
-    others = {other.id: f"{other.id}  {other.text}" for other in shelf.entries()}
+    others = {other.id: f"{other.id}  {other.text}" for other in stored.entries()}
     cited = f"{plural(len(citations), 'time')}, last on {citations[-1][1]:%Y-%m-%d}" if citations else "never"
     rows = [
-        ("Scope", f"{entry.scope}  {shelf.books[entry.scope].root or ''}"),
+        ("Scope", f"{entry.scope}  {stored.scopes[entry.scope].root or ''}"),
         ("State", ", ".join(filter(None, [entry.state, "pinned" * entry.pinned, entry.reason]))),
         ("Authority", f"{entry.authority}{', protected' * entry.protected}"),
         *(("Said", line) for line in evidence_lines(entry)),

@@ -7,25 +7,26 @@ from typing import Annotated
 
 import typer
 
+from pipeline.agents.sources import open_path
 from pipeline.api import clock
-from pipeline.bundled_files import bundled
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.config import load_config, load_keys
 from pipeline.errors import UsageError
-from pipeline.evals import making, report, variants
-from pipeline.evals.dataset import read_all
-from pipeline.evals.detect import open_dataset
+from pipeline.evals import report, variants
+from pipeline.evals.datasets import making
+from pipeline.evals.datasets.detect import open_dataset
+from pipeline.evals.datasets.labelled import read_all
 from pipeline.evals.measures import MEASURES
-from pipeline.evals.playing import Player
+from pipeline.evals.play import Player
 from pipeline.evals.recording import Recording
 from pipeline.evals.results import Results, gather, shortfalls, thresholds
-from pipeline.home import Home
+from pipeline.home.bundled import bundled
+from pipeline.home.paths import Home
 from pipeline.models.base import Phase
 from pipeline.models.meter import Meter
-from pipeline.sources import open_path
-from pipeline.spending import calls_of
+from pipeline.run.spending import calls_of
 from pipeline.store.memory import Store
-from pipeline.text import plural
+from pipeline.text.clean import plural
 
 
 def _make(folder: Path, paths: list[Path], json: bool) -> None:

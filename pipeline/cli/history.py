@@ -7,7 +7,7 @@ import typer
 from pipeline.api import clock, open_store
 from pipeline.cli.output import Json, emit, say
 from pipeline.cli.report import change_lines
-from pipeline.owner import require_owner
+from pipeline.owner.changes import require_owner
 from pipeline.store import history
 
 

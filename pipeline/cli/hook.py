@@ -3,10 +3,11 @@
 import os
 import sys
 
-from pipeline.deliver.context import AGENT_BYTES, context
-from pipeline.deliver.hook import reply
+from pipeline.agents import NAMES
 from pipeline.errors import NightcapError
-from pipeline.home import Home
+from pipeline.home.paths import Home
+from pipeline.recall.context import context
+from pipeline.recall.hook import reply
 
 
 def answer_hook(home: Home, agent: str) -> None:
@@ -25,11 +26,11 @@ def answer(arguments: list[str]) -> bool:
     options = dict(zip(arguments[::2], arguments[1::2], strict=False))
     if len(arguments) % 2:
         return False
-    if options.get("--hook") in AGENT_BYTES and options.keys() <= {"--hook", "--home"}:
+    if options.get("--hook") in NAMES and options.keys() <= {"--hook", "--home"}:
         answer_hook(Home(options.get("--home")), options["--hook"])
         return True
     agent = options.get("--agent")
-    if options.keys() - {"--cwd", "--agent"} or (agent and agent not in AGENT_BYTES):
+    if options.keys() - {"--cwd", "--agent"} or (agent and agent not in NAMES):
         return False
     try:
         text = context(Home(), options.get("--cwd", "."), agent)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from pipeline.agents.memory_folders import folders_in_home
 from pipeline.api import as_json, clock, editing, open_store, root_of
 from pipeline.cli.options import Now
 from pipeline.cli.output import Json, emit, say, warn
@@ -17,10 +18,8 @@ from pipeline.imports.mining import mine
 from pipeline.imports.proposals import propose
 from pipeline.memory.entry import Entry
 from pipeline.memory.review import score
-from pipeline.sources import default_sources
-from pipeline.sources.memory_folders import folders_in_home
-from pipeline.store.memory import Shelf
-from pipeline.text import plural
+from pipeline.store.memory import StoredMemory
+from pipeline.text.clean import plural
 
 _MOST_LINES = 40
 
@@ -52,8 +51,8 @@ def import_(
     if dry_run or not harvest.found:
         new = _offer(store.read(now), harvest, now)
     else:
-        with editing("import", now) as shelf:
-            new = _offer(shelf, harvest, now)
+        with editing("import", now) as stored:
+            new = _offer(stored, harvest, now)
     warnings = list(dict.fromkeys(harvest.warnings))
     for problem in warnings + harvest.errors:
         warn(problem)
@@ -76,7 +75,7 @@ def _from_git(folder: Path, prs: Path | None, now: datetime) -> Harvest:
 def _from_folders(path: str | None, root: str | None, everywhere: bool, config: Config) -> Harvest:
     harvest = Harvest()
     if path is None:
-        homes = (source.path for source in config.sources or default_sources() if source.type != "messages")
+        homes = (source.path for source in config.transcript_sources() if source.type != "messages")
         places = [folder for home in homes for folder in folders_in_home(home)]
     elif not (given := Path(path).expanduser().resolve()).exists():
         raise UsageError(f"{given} does not exist. Give an agent's memory folder, or `git`.")
@@ -88,15 +87,15 @@ def _from_folders(path: str | None, root: str | None, everywhere: bool, config: 
     return harvest
 
 
-def _offer(shelf: Shelf, harvest: Harvest, now: datetime) -> list[Entry]:
+def _offer(stored: StoredMemory, harvest: Harvest, now: datetime) -> list[Entry]:
     new: list[Entry] = []
-    for book in list(propose(shelf.books, harvest.found, now)):
-        if book.scope in shelf.lost:
-            harvest.errors.append(shelf.lost[book.scope])
+    for memory in list(propose(stored.scopes, harvest.found, now)):
+        if memory.scope in stored.lost:
+            harvest.errors.append(stored.lost[memory.scope])
             continue
-        known = shelf.books[book.scope].entries if book.scope in shelf.books else {}
-        new += (entry for entry in book.entries.values() if entry.id not in known)
-        shelf.books[book.scope] = book
+        known = stored.scopes[memory.scope].entries if memory.scope in stored.scopes else {}
+        new += (entry for entry in memory.entries.values() if entry.id not in known)
+        stored.scopes[memory.scope] = memory
     return sorted(new, key=lambda entry: (entry.scope, -score(entry).value))
 
 

@@ -13,11 +13,11 @@ from pydantic import ValidationError
 from pipeline.cli.output import Json, emit, say
 from pipeline.config import Config, ModelConfig, load_config, load_keys
 from pipeline.errors import NightcapError, UsageError
-from pipeline.home import Home, write_file
+from pipeline.home.paths import Home, write_file
 from pipeline.models.base import ModelError, Phase
 from pipeline.models.choice import MODEL_KEYS, Choice, Provider, destination, installed, key_variable, timer_variables
 from pipeline.models.trial import try_model
-from pipeline.text import decode
+from pipeline.text.clean import decode
 
 _MENU = {
     Provider.OPENAI: "OpenAI with an API key: gpt-5.4-mini, then gpt-5.4",

@@ -7,8 +7,8 @@ from typing import Annotated
 import msgspec
 import typer
 
-from pipeline.redact import redact
-from pipeline.text import visible
+from pipeline.text.clean import visible
+from pipeline.text.redact import redact
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline import owner
+from pipeline.agents import calling_agent
 from pipeline.api import as_json, clock, editing, open_store, root_of
 from pipeline.cli.options import Id, Now
 from pipeline.cli.output import Json, emit, say
@@ -15,6 +15,7 @@ from pipeline.errors import UsageError
 from pipeline.memory.changes import Change
 from pipeline.memory.entry import Entry
 from pipeline.memory.triage import rivals_of
+from pipeline.owner import changes as owner
 from pipeline.store import history
 from pipeline.verify.checks import attach, command_check
 
@@ -42,24 +43,24 @@ def remember(
     if cwd and everywhere:
         raise UsageError("Give --cwd or --global, not both.")
     checks = () if check is None else (command_check(check),)
-    with editing("remember", now := clock(now)) as shelf:
+    with editing("remember", now := clock(now)) as stored:
         root = None if everywhere else root_of(cwd or ".")
-        entry = owner.remember(shelf, text, root, now, pin=pin, replaces=replaces, checks=checks)
-        if checks and owner.calling_agent():
+        entry = owner.remember(stored, text, root, now, pin=pin, replaces=replaces, checks=checks)
+        if checks and calling_agent():
             # An agent that repeats a known entry still proposes its check.
-            shelf.put(entry := attach(entry, checks[0]))
-    near = rivals_of(entry, (other for other in shelf.books[entry.scope].active() if other.id != entry.id))
+            stored.put(entry := attach(entry, checks[0]))
+    near = rivals_of(entry, (other for other in stored.scopes[entry.scope].active() if other.id != entry.id))
     if entry.state != "active":
         hints = ["This is an agent's shell, so it waits for its owner in `nightcap review`."]
     else:
         hints = [
-            f"{id_} is on the same point: {shelf.find(id_).text}  If it is outdated, forget it." for id_ in near[:3]
+            f"{id_} is on the same point: {stored.find(id_).text}  If it is outdated, forget it." for id_ in near[:3]
         ]
         hints.append("" if entry.pinned else f"It expires if no agent cites it. `nightcap pin {entry.id}` keeps it.")
     if checks:
         waits = "Its check runs only after its owner's `nightcap check approve`."
-        hints.append(waits if owner.calling_agent() else "`nightcap verify` and every run evaluate its check.")
-    print_result(entry, shelf.changes, json, *hints)
+        hints.append(waits if calling_agent() else "`nightcap verify` and every run evaluate its check.")
+    print_result(entry, stored.changes, json, *hints)
 
 
 def forget(
@@ -78,18 +79,18 @@ def forget(
             if json
             else say(f"Purged {entry.id}. Its transcript is not touched.")
         )
-    with editing("forget", now := clock()) as shelf:
-        entry = owner.forget(shelf, id_, now)
-    return print_result(entry, shelf.changes, json)
+    with editing("forget", now := clock()) as stored:
+        entry = owner.forget(stored, id_, now)
+    return print_result(entry, stored.changes, json)
 
 
 def pin(
     id_: Id, remove: Annotated[bool, typer.Option("--remove", help="Unpin it.")] = False, json: Json = False
 ) -> None:
     """Keep an entry: it never expires, and only you can replace it."""
-    with editing("unpin" if remove else "pin", clock()) as shelf:
-        entry = owner.pin(shelf, id_, not remove)
-    print_result(entry, shelf.changes, json)
+    with editing("unpin" if remove else "pin", clock()) as stored:
+        entry = owner.pin(stored, id_, not remove)
+    print_result(entry, stored.changes, json)
 
 
 def restore(
@@ -107,6 +108,6 @@ def restore(
             if json
             else say("\n".join(f"Restored {p}" for p in paths) or "No file is missing.")
         )
-    with editing("restore", now) as shelf:
-        entry = owner.restore(shelf, id_, now)
-    return print_result(entry, shelf.changes, json)
+    with editing("restore", now) as stored:
+        entry = owner.restore(stored, id_, now)
+    return print_result(entry, stored.changes, json)

@@ -6,18 +6,18 @@ from typing import Annotated
 
 import typer
 
-from pipeline import replay as replaying
+from pipeline.agents.sources import open_path
 from pipeline.api import as_json, clock, matching
-from pipeline.bundled_files import bundled
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.report import change_lines, spent
 from pipeline.config import load_config, load_keys
 from pipeline.errors import UsageError
-from pipeline.home import Home
+from pipeline.flow import replay as replaying
+from pipeline.flow.steps import Options
+from pipeline.home.bundled import bundled
+from pipeline.home.paths import Home
 from pipeline.models.meter import Meter
-from pipeline.run import Options
-from pipeline.sources import open_path
-from pipeline.spending import calls_of, total
+from pipeline.run.spending import calls_of, total
 from pipeline.store.memory import Store
 
 
@@ -52,20 +52,20 @@ def replay(
             steps.append(step)
             if not json:
                 _print_step(step)
-        shelf = Store(home, config).read(now)
+        stored = Store(home, config).read(now)
     reports = [step.report for step in steps]
     if json:
         emit(
             {
                 "sessions": [session for report in reports for session in report.sessions],
                 "changes": [change for report in reports for change in report.changes],
-                "entries": [as_json(entry) for entry in matching(shelf, "", everything=True)],
+                "entries": [as_json(entry) for entry in matching(stored, "", everything=True)],
                 "steps": steps,
             }
         )
     else:
         say("Memory at the end", bold=True)
-        for text in [book.document for book in shelf.books.values() if book.active()] or ["(empty)\n"]:
+        for text in [memory.document for memory in stored.scopes.values() if memory.active()] or ["(empty)\n"]:
             say(text)
         say(f"Models: {config.extract.model}, then {config.consolidate.model}. Spent: {spent(total(meter.calls))}.")
     raise typer.Exit(0 if all(report.ok for report in reports) else 1)

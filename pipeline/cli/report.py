@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pipeline.job import Report, Spend
 from pipeline.memory.changes import Change, by_scope
-from pipeline.text import plural
+from pipeline.run.state import Report, Spend
+from pipeline.text.clean import plural
 
 MOST_LINES = 40
 # A protected entry's retirement is never left out of a report.

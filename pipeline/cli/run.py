@@ -14,11 +14,11 @@ from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.report import MOST_LINES, report_lines
 from pipeline.config import BUILTIN, load_config
 from pipeline.errors import NewerFormat, NightcapError
-from pipeline.home import Home, write_file
-from pipeline.job import Progress
-from pipeline.redact import redact
-from pipeline.run import Options
-from pipeline.text import visible
+from pipeline.flow.steps import Options
+from pipeline.home.paths import Home, write_file
+from pipeline.run.state import Progress
+from pipeline.text.clean import visible
+from pipeline.text.redact import redact
 
 LOG_BYTES = 256_000
 

@@ -6,11 +6,11 @@ import typer
 
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.config import load_config
-from pipeline.deliver import schedule as scheduling
-from pipeline.deliver.program import throwaway_warnings
-from pipeline.deliver.timers import Kind, render, timer_for
 from pipeline.errors import UsageError
-from pipeline.home import Home
+from pipeline.home.paths import Home
+from pipeline.home.program import throwaway_warnings
+from pipeline.schedule import install as scheduling
+from pipeline.schedule.timers import Kind, render, timer_for
 
 
 def schedule(

@@ -1,11 +1,11 @@
 """`nightcap status`."""
 
-from pipeline import status as gathering
 from pipeline.api import clock, open_store
 from pipeline.cli.options import Now
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.report import spent
-from pipeline.text import plural
+from pipeline.health import status as gathering
+from pipeline.text.clean import plural
 
 
 def _counts(counts: dict[str, int]) -> str:

@@ -8,17 +8,18 @@ from typing import Annotated, Any
 
 import typer
 
-from pipeline import owner
+from pipeline.agents import calling_agent
 from pipeline.api import as_json, clock, editing, open_store, root_of
 from pipeline.cli.options import Id, Now
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.report import change_lines
 from pipeline.errors import UsageError
-from pipeline.job import Job, Report
+from pipeline.home.projects import Projects
 from pipeline.memory.entry import ACCEPTED, IN_REVIEW, Check, Entry
-from pipeline.project import slug
-from pipeline.sandbox import open_sandbox
-from pipeline.text import plural
+from pipeline.owner import changes as owner
+from pipeline.run.state import Report, Run
+from pipeline.sandbox.launch import open_sandbox
+from pipeline.text.clean import plural
 from pipeline.verify import checks
 from pipeline.verify.phase import DEEP, Result, apply, inspect
 
@@ -62,27 +63,29 @@ def verify(
     if store.config.sandbox == "required":
         open_sandbox(required=True)
     rules = store.config.verify.model_copy(update={"deep": deep or store.config.verify.deep})
-    job = Job(store.home, store.config.model_copy(update={"verify": rules}), now, Report(now))
-    shelf, only = store.read(now), slug(root_of(cwd)) if cwd else None
-    lost = [problem for scope, problem in shelf.lost.items() if only in (None, scope)]
-    books = {scope: book for scope, book in shelf.books.items() if only in (None, scope) and scope not in shelf.lost}
-    results = inspect(job, books)
+    run = Run(store.home, store.config.model_copy(update={"verify": rules}), now, Report(now))
+    stored, only = store.read(now), Projects(store.home).scope_of(root_of(cwd)) if cwd else None
+    lost = [problem for scope, problem in stored.lost.items() if only in (None, scope)]
+    memories = {
+        scope: memory for scope, memory in stored.scopes.items() if only in (None, scope) and scope not in stored.lost
+    }
+    results = inspect(run, memories)
     # With nothing to record, a git hook need not wait for the lock.
-    if any(apply(book, results, now) != book for book in books.values()):
-        with editing("verify", now) as shelf:
-            for scope in books.keys() - shelf.lost.keys():
-                shelf.books[scope] = apply(shelf.books[scope], results, now)
-    entries = [entry for entry in shelf.entries() if entry.scope in books]
+    if any(apply(memory, results, now) != memory for memory in memories.values()):
+        with editing("verify", now) as stored:
+            for scope in memories.keys() - stored.lost.keys():
+                stored.scopes[scope] = apply(stored.scopes[scope], results, now)
+    entries = [entry for entry in stored.entries() if entry.scope in memories]
     stale = [entry for entry in entries if entry.state == "stale"]
     flagged = [entry for entry in entries if entry.state == "active" and entry.flag]
     rows = [row for result in results.values() for row in _rows(result)]
-    for problem in lost + job.report.warnings:
+    for problem in lost + run.report.warnings:
         warn(problem)
     if json:
         listed = {"stale": list(map(as_json, stale)), "flagged": list(map(as_json, flagged))}
-        emit(listed | {"checks": rows, "changes": shelf.changes, "warnings": job.report.warnings, "errors": lost})
+        emit(listed | {"checks": rows, "changes": stored.changes, "warnings": run.report.warnings, "errors": lost})
     else:
-        for line in change_lines([change for change in shelf.changes if change.change == "restored"]):
+        for line in change_lines([change for change in stored.changes if change.change == "restored"]):
             say(line)
         _print_findings(stale, flagged, rows)
     raise typer.Exit(1 if stale or lost else 0)
@@ -115,8 +118,8 @@ def _print_checks(entries: list[Entry], json: bool) -> None:
 @check_app.command("list")
 def list_(id_: Annotated[str | None, typer.Argument(metavar="[ID]")] = None, json: Json = False) -> None:
     """Show checks with their names and last answers."""
-    shelf = open_store().read(clock())
-    _print_checks([shelf.find(id_)] if id_ else [e for e in shelf.entries() if e.checks and e.state in _LIVE], json)
+    stored = open_store().read(clock())
+    _print_checks([stored.find(id_)] if id_ else [e for e in stored.entries() if e.checks and e.state in _LIVE], json)
 
 
 @check_app.command()
@@ -141,11 +144,11 @@ def add(
         raise UsageError("--log goes with one of --has and --lacks.")
     if (key and fingerprint is None) or ((status or contains) and http is None):
         raise UsageError("--key goes with --fingerprint; --status and --contains go with --http.")
-    with editing("check", clock()) as shelf:
-        entry = shelf.find(id_)
+    with editing("check", clock()) as stored:
+        entry = stored.find(id_)
         if entry.state not in _LIVE:
             raise UsageError(f"{entry.id} is {entry.state}. Run `nightcap restore {entry.id}` first.")
-        root = shelf.books[entry.scope].root
+        root = stored.scopes[entry.scope].root
         if log is not None:
             check = checks.log_check(log, has or lacks or "", root, absent=bool(lacks))
         elif fingerprint is not None:
@@ -154,9 +157,9 @@ def add(
             check = checks.http_check(http, status, contains)
         else:
             check = checks.command_check(command or runtime or "", runtime=runtime is not None)
-        shelf.put(entry := checks.attach(entry, replace(check, approved=not owner.calling_agent())))
+        stored.put(entry := checks.attach(entry, replace(check, approved=not calling_agent())))
     _print_checks([entry], json)
-    if not json and not owner.calling_agent():
+    if not json and not calling_agent():
         say(f"`nightcap verify{' --deep' * (check.kind in DEEP)}` runs it.")
 
 
@@ -173,10 +176,10 @@ def _chosen(entry: Entry, candidates: list[Check], name: str | None, action: str
 def remove(id_: Id, name: Name = None, json: Json = False) -> None:
     """Take a check off an entry. The next `verify` or `run` brings back an entry that only it kept stale."""
     owner.require_owner("remove a check")
-    with editing("check", clock()) as shelf:
-        entry = shelf.find(id_)
+    with editing("check", clock()) as stored:
+        entry = stored.find(id_)
         name = checks.name_of(_chosen(entry, list(entry.checks), name, "remove"))
-        shelf.put(entry := replace(entry, checks=tuple(c for c in entry.checks if checks.name_of(c) != name)))
+        stored.put(entry := replace(entry, checks=tuple(c for c in entry.checks if checks.name_of(c) != name)))
     _print_checks([entry], json)
 
 
@@ -192,8 +195,8 @@ def approve(id_: Id, name: Name = None, json: Json = False) -> None:
             raise UsageError(f"To allow “{checks.describe(check)}”, run `nightcap check approve {entry.id} {name}`.")
         say(checks.describe(check))
         typer.confirm("Run this from now on?", abort=True)
-    with editing("check", clock()) as shelf:
-        entry = shelf.find(id_)
+    with editing("check", clock()) as stored:
+        entry = stored.find(id_)
         check = _chosen(entry, list(entry.checks), name, "approve")
-        shelf.put(entry := checks.attach(entry, replace(check, approved=True)))
+        stored.put(entry := checks.attach(entry, replace(check, approved=True)))
     _print_checks([entry], json)

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipeline.config import ConsolidateConfig
-from pipeline.consolidate.briefing import Edit, Task, briefing
+from pipeline.consolidate.briefing import EditRequest, StagedEdit, briefing
 from pipeline.consolidate.staging import TOOLS, Staging, stage
-from pipeline.job import load_prompt
 from pipeline.memory import markdown
 from pipeline.models.base import Message, Model, ModelError, OverBudget, Request
 from pipeline.models.call import request_tokens
-from pipeline.redact import redact
-from pipeline.sandbox import Sandbox
-from pipeline.tokens import count_tokens
+from pipeline.run.state import load_prompt
+from pipeline.sandbox.launch import Sandbox
+from pipeline.text.redact import redact
+from pipeline.text.tokens import count_tokens
 
 RAWS_A_REQUEST, USUAL_STEPS, MOST_CALLS_A_STEP = 25, 3, 100
 
@@ -45,7 +45,7 @@ class ModelEditor:
     def _room(self) -> int:
         return int((self.model.window - self._output) * 0.8)
 
-    def _opening(self, task: Task) -> tuple[Task, list[Message]]:
+    def _opening(self, task: EditRequest) -> tuple[EditRequest, list[Message]]:
         """As many raw memories as the window and the budget leave room to finish."""
         prompt, count = load_prompt(self.config, "consolidate"), RAWS_A_REQUEST
         while True:
@@ -78,10 +78,10 @@ class ModelEditor:
             messages += [reply.message, *(Message("tool", staging.call(c), tool_call_id=c.id) for c in calls)]
         raise ModelError(f"the model had not finished after max_steps ({self.config.max_steps})")
 
-    def __call__(self, task: Task) -> Edit:
+    def __call__(self, task: EditRequest) -> StagedEdit:
         task, messages = self._opening(task)
         raws = task.raws
-        with stage(self.folder, self.sandbox, redact(markdown.render(task.book)), task.summary) as staging:
+        with stage(self.folder, self.sandbox, redact(markdown.render(task.memory)), task.summary) as staging:
             try:
                 self._converse(messages, staging)
             except OverBudget:
@@ -89,4 +89,4 @@ class ModelEditor:
                 filed = {bullet.id for bullet in markdown.bullets(staging.read("MEMORY.md"))}
                 if not (raws := [raw for raw in raws if raw.id in filed]):
                     raise
-            return Edit(raws, markdown.bullets(staging.read("MEMORY.md")), staging.read("memory_summary.md"))
+            return StagedEdit(raws, markdown.bullets(staging.read("MEMORY.md")), staging.read("memory_summary.md"))

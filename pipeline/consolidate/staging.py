@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from pipeline.consolidate import file_tools
 from pipeline.errors import NightcapError
 from pipeline.models.base import Tool, ToolCall
-from pipeline.sandbox import Sandbox
-from pipeline.text import decode
+from pipeline.sandbox.launch import Sandbox
+from pipeline.text.clean import decode
 
 
 def _tool(name: str, description: str, *required: str, **optional: str) -> Tool:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from pipeline.evals.dataset import Label
+from pipeline.evals.datasets.labelled import Label
 from pipeline.memory.entry import Entry
-from pipeline.text import fold
+from pipeline.text.clean import fold
 
 
 def origins(entry: Entry) -> list[str]:

@@ -10,10 +10,10 @@ from typing import Any
 
 from pipeline.config import ModelConfig
 from pipeline.errors import UsageError
-from pipeline.home import write_file
+from pipeline.home.paths import write_file
 from pipeline.models.base import ModelError, Reply, Request
-from pipeline.models.wire import CUT_OFF, chat_body, parse_completion
-from pipeline.text import decode
+from pipeline.models.chat_completions import CUT_OFF, chat_body, parse_completion
+from pipeline.text.clean import decode
 
 
 def key_of(request: Request, config: ModelConfig) -> str:

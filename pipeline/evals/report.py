@@ -5,13 +5,13 @@ from pathlib import Path
 import jinja2
 import msgspec
 
-from pipeline.evals.dataset import Dataset
+from pipeline.evals.datasets.labelled import Dataset
 from pipeline.evals.measures import MEASURES, Difference
 from pipeline.evals.results import Results
-from pipeline.home import write_file
-from pipeline.redact import redact
-from pipeline.session import Session
-from pipeline.text import visible
+from pipeline.home.paths import write_file
+from pipeline.text.clean import visible
+from pipeline.text.redact import redact
+from pipeline.transcripts.session import Session
 
 _TURN_CHARACTERS, _MOST_TURNS = 600, 40
 

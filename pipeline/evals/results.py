@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from pipeline.errors import UsageError
-from pipeline.evals.dataset import Dataset
+from pipeline.evals.datasets.labelled import Dataset
 from pipeline.evals.measures import MEASURES, Difference, Figure, compare
-from pipeline.evals.playing import Outcome
-from pipeline.evals.scoring import WRONG, Score, score
+from pipeline.evals.play import PlayedCase
+from pipeline.evals.scoring import WRONG, CaseScore, score
 from pipeline.evals.variants import Variant
-from pipeline.text import fold
+from pipeline.text.clean import fold
 
 GATED = [name for name, measure in MEASURES.items() if measure.more_is_better and measure.form == "share"]
 
@@ -30,7 +30,7 @@ class CaseResult:
     tags: tuple[str, ...]
     sessions: list[str]
     disagree: bool
-    variants: dict[str, Score]
+    variants: dict[str, CaseScore]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,13 +48,13 @@ class Results:
         return [failure for case in self.cases for scored in case.variants.values() for failure in scored.failures]
 
 
-def _gist(scored: Score) -> object:
+def _gist(scored: CaseScore) -> object:
     """Two wordings of one labelled memory are no disagreement."""
     rest = frozenset(fold(e.text) for e in scored.entries if e.verdict in (*WRONG, "unscored"))
     return tuple(label.verdict for label in scored.labels), rest, bool(scored.failures)
 
 
-def gather(dataset: Dataset, played: Sequence[tuple[Variant, Sequence[Outcome]]], unanswered: int) -> Results:
+def gather(dataset: Dataset, played: Sequence[tuple[Variant, Sequence[PlayedCase]]], unanswered: int) -> Results:
     scores = {variant.name: list(map(score, dataset.cases, outcomes)) for variant, outcomes in played}
     tallies = {(name, m): [scored.tallies[m] for scored in row] for name, row in scores.items() for m in MEASURES}
     variants = []

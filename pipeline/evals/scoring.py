@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pipeline.evals.dataset import Case, Label
+from pipeline.evals.datasets.labelled import Case, Label
 from pipeline.evals.matching import is_whole, matches, origins
-from pipeline.evals.playing import Outcome
-from pipeline.home import GLOBAL
+from pipeline.evals.play import PlayedCase
+from pipeline.home.paths import GLOBAL
+from pipeline.home.project import former_root, slug
 from pipeline.memory.entry import Entry
-from pipeline.memory.likeness import wording
-from pipeline.project import former_root, slug
+from pipeline.text.words import wording
 
 Tally = tuple[float, float]
 """How many, out of how many."""
@@ -37,7 +37,7 @@ class JudgedLabel:
 
 
 @dataclass(frozen=True, slots=True)
-class Score:
+class CaseScore:
     entries: list[JudgedEntry]
     labels: list[JudgedLabel]
     failures: tuple[str, ...]
@@ -45,7 +45,7 @@ class Score:
 
 
 class _Judge:
-    def __init__(self, case: Case, outcome: Outcome) -> None:
+    def __init__(self, case: Case, outcome: PlayedCase) -> None:
         self.case, self.outcome = case, outcome
         self.order = {session.id: index for index, session in enumerate(case.sessions)}
         self.projects = {s.id: slug(s.cwd and former_root(s.cwd, (), s.remote, s.branch)) for s in case.sessions}
@@ -152,7 +152,7 @@ def _tallies(judge: _Judge, verdicts: Sequence[tuple[Entry, str]]) -> dict[str, 
     }
 
 
-def score(case: Case, outcome: Outcome) -> Score:
+def score(case: Case, outcome: PlayedCase) -> CaseScore:
     judge = _Judge(case, outcome)
     verdicts = [(entry, judge.verdict(entry)) for entry in judge.active]
     entries = [
@@ -168,4 +168,4 @@ def score(case: Case, outcome: Outcome) -> Score:
             withheld = "delivered" if any(map(judge.delivered, group)) else "withheld"
             verdict = withheld if kind != "durable" else "hit" if ids else "missed"
             labels.append(JudgedLabel(group[0].memory, kind, verdict, ids))
-    return Score(entries, labels, outcome.failures, _tallies(judge, verdicts))
+    return CaseScore(entries, labels, outcome.failures, _tallies(judge, verdicts))

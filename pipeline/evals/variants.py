@@ -7,11 +7,11 @@ from typing import Any
 
 from pipeline.config import BUILTIN, Config, ModelConfig
 from pipeline.errors import UsageError
-from pipeline.extract.candidates import Candidate, Extractor, Work
+from pipeline.extract.candidates import Candidate, Extractor, UnreadSession
 from pipeline.extract.quotes import typed_sentences
-from pipeline.job import load_prompt
 from pipeline.models.base import Phase
 from pipeline.models.choice import MODEL_KEYS
+from pipeline.run.state import load_prompt
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,13 +25,13 @@ class Variant:
         return {self.config.extract.model, self.config.consolidate.model} != {BUILTIN}
 
 
-def keep_nothing(work: Work) -> list[Candidate]:
+def keep_nothing(unread: UnreadSession) -> list[Candidate]:
     return []
 
 
-def keep_every_turn(work: Work) -> list[Candidate]:
+def keep_every_turn(unread: UnreadSession) -> list[Candidate]:
     """Sentence by sentence, since a whole turn may be too long for an entry."""
-    said = typed_sentences(work.turns)
+    said = typed_sentences(unread.turns)
     return [Candidate(text=text, quote=text, kind="fact", scope="project") for text in said]
 
 

@@ -10,20 +10,20 @@ from pydantic import ValidationError
 
 from pipeline.config import Config
 from pipeline.errors import UsageError
-from pipeline.extract.candidates import SCHEMA, Answer, Candidate, Work
+from pipeline.extract.candidates import SCHEMA, Answer, Candidate, UnreadSession
 from pipeline.extract.digest import Chunk, chunks
-from pipeline.job import load_prompt
 from pipeline.models.base import Message, Model, ModelError, Overflow, Reply, Request
 from pipeline.models.meter import largest_input
-from pipeline.redact import redact
-from pipeline.tokens import count_tokens
+from pipeline.run.state import load_prompt
+from pipeline.text.redact import redact
+from pipeline.text.tokens import count_tokens
 
 # Small models miss a lone sentence in more text than this, whatever their window.
 LARGEST_CHUNK = 32_000
 SMALLEST_CHUNK = 400
 MOST_MEMORIES = 100
 
-Deferral = Callable[[dict[str, Request], Work], None]
+Deferral = Callable[[dict[str, Request], UnreadSession], None]
 """Is offered a session's unanswered requests, and raises to have them answered some other time."""
 
 
@@ -67,14 +67,16 @@ class Asker:
             raise UsageError(f"The Phase 1 prompt leaves no room in {model.name}'s window. Raise context_tokens.")
         self.room = min(self.room, max(largest_input(settings.budget, config), 2 * SMALLEST_CHUNK))
 
-    def chunks(self, work: Work) -> list[Chunk]:
-        return chunks(work.earlier, work.turns, redact(os.path.basename(work.root or "unknown")), self.room)
+    def chunks(self, unread: UnreadSession) -> list[Chunk]:
+        return chunks(unread.earlier, unread.turns, redact(os.path.basename(unread.root or "unknown")), self.room)
 
     def request(self, chunk: Chunk) -> Request:
         return Request("extract", (Message("system", self.prompt), Message("user", chunk.text)), self.output, SCHEMA)
 
-    def key(self, chunk: Chunk, work: Work) -> str:
-        return hashlib.sha256("\0".join((work.uid, self.model.name, self.prompt, chunk.text)).encode()).hexdigest()[:40]
+    def key(self, chunk: Chunk, unread: UnreadSession) -> str:
+        return hashlib.sha256("\0".join((unread.uid, self.model.name, self.prompt, chunk.text)).encode()).hexdigest()[
+            :40
+        ]
 
     def _ask(self, chunk: Chunk) -> list[Candidate]:
         size = len(chunk.text.encode())
@@ -87,13 +89,13 @@ class Asker:
                 self.too_long = min(self.too_long, max(size * 0.9, 4 * SMALLEST_CHUNK))
         return [candidate for half in _halves(chunk) for candidate in self._ask(half)]
 
-    def __call__(self, work: Work) -> list[Candidate]:
-        parts = {self.key(chunk, work): chunk for chunk in self.chunks(work)}
+    def __call__(self, unread: UnreadSession) -> list[Candidate]:
+        parts = {self.key(chunk, unread): chunk for chunk in self.chunks(unread)}
         missing = {key: chunk for key, chunk in parts.items() if key not in self.answers}
         if self.defer and missing:
-            self.defer({key: self.request(chunk) for key, chunk in missing.items()}, work)
+            self.defer({key: self.request(chunk) for key, chunk in missing.items()}, unread)
         for key, chunk in missing.items():
             self.answers[key] = Answer(memories=self._ask(chunk)).model_dump_json()
             if len(parts) > 1:
-                self.fresh.put((key, work.uid, self.answers[key]))
+                self.fresh.put((key, unread.uid, self.answers[key]))
         return [candidate for key in parts for candidate in Answer.model_validate_json(self.answers[key]).memories]

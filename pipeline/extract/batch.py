@@ -8,14 +8,14 @@ import msgspec
 
 from pipeline.config import ExtractConfig
 from pipeline.extract.asking import parse_answer
-from pipeline.extract.candidates import Waiting, Work
-from pipeline.job import Job
+from pipeline.extract.candidates import UnreadSession, Waiting
 from pipeline.models.base import ModelError, Reply, Request, Transient
 from pipeline.models.batch import BatchClient
 from pipeline.models.call import Call, settled, sized
 from pipeline.models.meter import Meter
+from pipeline.run.state import Run
 from pipeline.store.ledger import Ledger, open_ledger
-from pipeline.text import plural
+from pipeline.text.clean import plural
 
 _NOTE = "batches"
 
@@ -31,9 +31,9 @@ class _Submission:
 
 
 class Batches:
-    def __init__(self, job: Job, meter: Meter, submitting: bool) -> None:
-        self.job, self.meter, self.submitting = job, meter, submitting
-        with open_ledger(job.home) as ledger:
+    def __init__(self, run: Run, meter: Meter, submitting: bool) -> None:
+        self.run, self.meter, self.submitting = run, meter, submitting
+        with open_ledger(run.home) as ledger:
             self.open = {s.token: s for s in msgspec.convert(ledger.note(_NOTE) or [], list[_Submission])}
         self.busy: set[str] = set()
         self.failed: dict[str, ModelError] = {}
@@ -52,7 +52,7 @@ class Batches:
                 batch = submission.batch or client.find(submission.token)
                 results = client.collect(batch) if batch else {}
             except ModelError as error:
-                self.job.report.errors.append(f"A batch could not be collected, and will be tried again: {error}")
+                self.run.report.errors.append(f"A batch could not be collected, and will be tried again: {error}")
                 continue
             if results is not None:
                 self._close(submission, results, config, arrived=bool(batch))
@@ -80,24 +80,24 @@ class Batches:
             if result and not (isinstance(result, Transient) and result.free):
                 self.failed[uid] = result
         del self.open[submission.token]
-        with open_ledger(self.job.home, write=True) as ledger:
+        with open_ledger(self.run.home, write=True) as ledger:
             ledger.save_answers(answers)
             self._save(ledger)
 
-    def defer(self, requests: dict[str, Request], work: Work) -> None:
+    def defer(self, requests: dict[str, Request], unread: UnreadSession) -> None:
         """Raise, unless these requests should be made live."""
-        if work.uid in self.failed:
-            raise self.failed[work.uid]
-        if self.submitting and work.uid not in self.busy:
+        if unread.uid in self.failed:
+            raise self.failed[unread.uid]
+        if self.submitting and unread.uid not in self.busy:
             for key, request in requests.items():
-                self.queued[key] = request, work.uid, self.meter.reserve(request, self.job.config.extract)
-        if self.submitting or work.uid in self.busy:
+                self.queued[key] = request, unread.uid, self.meter.reserve(request, self.run.config.extract)
+        if self.submitting or unread.uid in self.busy:
             raise Waiting("waiting for a batch: a later run collects it")
 
     def submit(self) -> None:
         if not self.queued:
             return
-        config = self.job.config.extract
+        config = self.run.config.extract
         client = BatchClient(config)
         for group in client.split({key: request for key, (request, _, _) in self.queued.items()}):
             requests = {key: self.queued[key][1:] for key in group}
@@ -106,7 +106,7 @@ class Batches:
             try:
                 self._note(replace(submission, batch=client.submit(submission.token, group)))
             except ModelError as error:
-                self.job.report.errors.append(f"The batch of {plural(len(group), 'request')} failed: {error}")
+                self.run.report.errors.append(f"The batch of {plural(len(group), 'request')} failed: {error}")
                 if error.free:
                     self._note(submission, keep=False)
                     for _, call in requests.values():
@@ -116,5 +116,5 @@ class Batches:
         self.open[submission.token] = submission
         if not keep:
             del self.open[submission.token]
-        with open_ledger(self.job.home, write=True) as ledger:
+        with open_ledger(self.run.home, write=True) as ledger:
             self._save(ledger)

@@ -9,19 +9,20 @@ from pydantic import BaseModel
 from pipeline.errors import NightcapError
 from pipeline.memory.entry import Kind
 from pipeline.models.base import strict_object
-from pipeline.session import Session, Turn
+from pipeline.transcripts.session import Session, Turn
 
 Reach = Literal["project", "global"]
 
 
 @dataclass(frozen=True, slots=True)
-class Work:
+class UnreadSession:
     """The unread part of one session."""
 
     uid: str
     session: Session
     turns: tuple[Turn, ...]
     root: str | None
+    scope: str
 
     @property
     def earlier(self) -> tuple[Turn, ...]:
@@ -39,7 +40,7 @@ class Answer(BaseModel, frozen=True):
     memories: list[Candidate]
 
 
-Extractor = Callable[[Work], list[Candidate]]
+Extractor = Callable[[UnreadSession], list[Candidate]]
 
 
 class Waiting(NightcapError):

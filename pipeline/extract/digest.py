@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from pipeline.redact import ends_are_clean, redact
-from pipeline.session import Turn
-from pipeline.text import visible
-from pipeline.tokens import count_tokens
+from pipeline.text.clean import visible
+from pipeline.text.redact import ends_are_clean, redact
+from pipeline.text.tokens import count_tokens
+from pipeline.transcripts.session import Turn
 
 # Characters kept of each kind of text.
 ANSWER, NARRATION, PASTED, COMMAND, ERROR, OUTPUT = 1200, 160, 600, 160, 240, 80

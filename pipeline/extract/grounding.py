@@ -4,27 +4,26 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from pipeline.extract import dates
-from pipeline.extract.candidates import Candidate, Work
+from pipeline.extract.candidates import Candidate, UnreadSession
 from pipeline.extract.quotes import echoes, occurrences, only_read, squeezed
 from pipeline.extract.statements import LONGEST, own_words, statement
-from pipeline.home import GLOBAL
+from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, Evidence, entry_text, make_id
-from pipeline.memory.likeness import wording
 from pipeline.memory.words import read
-from pipeline.project import slug
-from pipeline.redact import redact
-from pipeline.text import one_line
+from pipeline.text.clean import one_line
+from pipeline.text.redact import redact
+from pipeline.text.words import wording
 
 # A sentence this long that the agent had already read was copied, not typed.
 COPIED = 100
 
 
-def _ground(candidate: Candidate, work: Work, trust_headless: bool) -> Entry | None:
-    found = next(occurrences(candidate, work.turns, trust_headless), None)
+def _ground(candidate: Candidate, unread: UnreadSession, trust_headless: bool) -> Entry | None:
+    found = next(occurrences(candidate, unread.turns, trust_headless), None)
     if found is None:
         return None
-    before = work.session.turns[: work.session.turns.index(found.turn)]
-    if found.speaker != "user" and found.authority != "tool" and echoes(found.sentence, work.session.loaded):
+    before = unread.session.turns[: unread.session.turns.index(found.turn)]
+    if found.speaker != "user" and found.authority != "tool" and echoes(found.sentence, unread.session.loaded):
         return None
     if not (judged := statement(one_line(redact(candidate.text)), found, before)):
         return None
@@ -39,10 +38,10 @@ def _ground(candidate: Candidate, work: Work, trust_headless: bool) -> Entry | N
     quote = entry_text(own_words(found) or found.clause)[:LONGEST]
     # Turns without times of their own share one, and still have an order.
     said = found.turn.at + timedelta(microseconds=sum(turn.at == found.turn.at for turn in before))
-    evidence = Evidence(quote, speaker, said, f"{work.session.agent} {work.session.id}", found.turn.key)
+    evidence = Evidence(quote, speaker, said, f"{unread.session.agent} {unread.session.id}", found.turn.key)
     return Entry(
         make_id(found.turn.key, squeezed(found.clause)),
-        GLOBAL if authority == "stated" and (general or not work.root) else slug(work.root),
+        GLOBAL if authority == "stated" and (general or not unread.root) else unread.scope,
         entry_text(dates.dated(judged.text, found.turn.at.date())),
         authority,
         said,
@@ -52,10 +51,10 @@ def _ground(candidate: Candidate, work: Work, trust_headless: bool) -> Entry | N
     )
 
 
-def ground(candidates: Iterable[Candidate], work: Work, trust_headless: bool = False) -> list[Entry]:
+def ground(candidates: Iterable[Candidate], unread: UnreadSession, trust_headless: bool = False) -> list[Entry]:
     """The raw memories among the candidates. No quote, no memory."""
     by_id: dict[str, Entry] = {}
-    for raw in filter(None, (_ground(candidate, work, trust_headless) for candidate in candidates)):
+    for raw in filter(None, (_ground(candidate, unread, trust_headless) for candidate in candidates)):
         if raw.text:
             by_id.setdefault(raw.id, raw)
     return list({(wording(raw.text), raw.evidence[0].turn): raw for raw in by_id.values()}.values())

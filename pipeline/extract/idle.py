@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 
 from pipeline.config import BUILTIN, Config, ExcludeConfig
-from pipeline.project import slug
-from pipeline.session import Turn
+from pipeline.home.project import slug
 from pipeline.store.ledger import SessionRow
+from pipeline.transcripts.session import Turn
 
 NOTHING_NEW = "nothing new since it was read"
 TOO_OLD = "older than max_age_days"

@@ -1,7 +1,7 @@
 """Runs Phase 1 over the due sessions, a few at a time, and records each outcome."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
@@ -9,25 +9,27 @@ from pipeline.config import BUILTIN
 from pipeline.errors import NightcapError
 from pipeline.extract import idle
 from pipeline.extract.asking import Asker
-from pipeline.extract.builtin import Builtin
-from pipeline.extract.candidates import Extractor, Waiting, Work
+from pipeline.extract.candidates import Extractor, UnreadSession, Waiting
 from pipeline.extract.grounding import ground
 from pipeline.extract.scan import Due, Scan
-from pipeline.job import Job, SessionOutcome
+from pipeline.home.projects import Projects
 from pipeline.memory.entry import Entry
 from pipeline.models.base import Fatal, OverBudget, Transient
-from pipeline.redact import redact
+from pipeline.run.state import Run, SessionOutcome
 from pipeline.store.ledger import Raw, SessionRow, open_ledger
-from pipeline.text import plural
+from pipeline.text.clean import plural
+from pipeline.text.redact import redact
 
 # This many sessions in a row without an answer mean that the server is down, not that the sessions are bad.
 MOST_UNANSWERED = 12
 SAVE_SECONDS = 2
 
 
-def due_work(job: Job, found: Scan, newest_first: bool = True) -> Iterator[tuple[Due, Work | Exception | None]]:
+def unread_sessions(
+    run: Run, found: Scan, newest_first: bool = True
+) -> Iterator[tuple[Due, UnreadSession | Exception | None]]:
     """Each due session's unread part: None if there is none, or the error that reading it gave."""
-    claimed = set(found.seen)
+    claimed, projects = set(found.seen), Projects(run.home)
     for due in sorted(found.due, key=lambda due: (due.row.last_at, due.row.uid), reverse=newest_first):
         try:
             session = due.session or due.transcript.read()
@@ -36,15 +38,20 @@ def due_work(job: Job, found: Scan, newest_first: bool = True) -> Iterator[tuple
             continue
         turns = session.turns if due.by_hand else idle.unread(session.turns, claimed)
         claimed |= idle.marks(turns)
-        yield due, Work(due.row.uid, session, turns, due.row.root) if turns and not session.skip else None
+        scope = projects.scope_of(due.row.root, session.remote)
+        yield (
+            due,
+            UnreadSession(due.row.uid, session, turns, due.row.root, scope) if turns and not session.skip else None,
+        )
 
 
 @dataclass
 class _Outcomes:
     """Collects what finishes, and writes it to the ledger in one transaction now and then."""
 
-    job: Job
+    run: Run
     extractor: Extractor
+    sighted: Set[int]
     rows: list[SessionRow] = field(default_factory=list)
     raws: list[Raw] = field(default_factory=list)
     seen: set[int] = field(default_factory=set)
@@ -53,36 +60,36 @@ class _Outcomes:
     stopped: str | None = None
 
     def skip(self, due: Due, reason: str) -> None:
-        self.job.report.sessions.append(SessionOutcome(due.row.id, "skipped", reason, due=True))
+        self.run.report.sessions.append(SessionOutcome(due.row.id, "skipped", reason, due=True))
 
-    def read(self, due: Due, work: Work | None, raws: list[Entry], offered: int = 0) -> None:
-        self.rows.append(due.row._replace(read_by=self.job.config.extract.model, failures=0, retry_at=0, error=None))
-        if work is None:
+    def read(self, due: Due, unread: UnreadSession | None, raws: list[Entry], offered: int = 0) -> None:
+        self.rows.append(due.row._replace(read_by=self.run.config.extract.model, failures=0, retry_at=0, error=None))
+        if unread is None:
             return self.skip(due, idle.NOTHING_NEW)
         self.unanswered = 0
         self.raws += (Raw(entry, due.row.root) for entry in raws)
-        self.seen |= idle.marks(work.turns)
+        self.seen |= idle.marks(unread.turns)
         reason = plural(len(raws), "raw memory") if raws else "nothing to keep"
         if offered > len(raws):
-            self.job.report.ungrounded += offered - len(raws)
+            self.run.report.ungrounded += offered - len(raws)
             reason += f"; {offered - len(raws)} not borne out by a quote"
-        self.job.report.sessions.append(SessionOutcome(due.row.id, "extracted" if raws else "empty", reason, due=True))
+        self.run.report.sessions.append(SessionOutcome(due.row.id, "extracted" if raws else "empty", reason, due=True))
         return None
 
     def fail(self, due: Due, error: Exception) -> None:
         message = redact(str(error))
         if isinstance(error, OverBudget):
             self.stopped = self.stopped or "waiting for tomorrow's budget"
-            self.job.report.warn(f"{message} The remaining sessions wait.")
+            self.run.report.warn(f"{message} The remaining sessions wait.")
         if isinstance(error, OverBudget | Waiting):
             return self.skip(due, message if isinstance(error, Waiting) else "waiting for tomorrow's budget")
-        self.job.report.sessions.append(SessionOutcome(due.row.id, "failed", message, due=True))
+        self.run.report.sessions.append(SessionOutcome(due.row.id, "failed", message, due=True))
         self.unanswered += isinstance(error, Transient)
         if (isinstance(error, Fatal) or self.unanswered >= MOST_UNANSWERED) and not self.stopped:
             self.stopped = "the run stopped before it"
-            self.job.report.errors.append(f"Phase 1 stopped: {message}")
+            self.run.report.errors.append(f"Phase 1 stopped: {message}")
         if not isinstance(error, Fatal):
-            retry_at = self.job.now.timestamp() + idle.backoff(due.row.failures + 1)
+            retry_at = self.run.now.timestamp() + idle.backoff(due.row.failures + 1)
             self.rows.append(due.row._replace(failures=due.row.failures + 1, retry_at=retry_at, error=message))
         return None
 
@@ -92,34 +99,38 @@ class _Outcomes:
         answers = []
         while isinstance(self.extractor, Asker) and not self.extractor.fresh.empty():
             answers.append(self.extractor.fresh.get())
-        if at_once and isinstance(self.extractor, Builtin):
-            self.seen |= self.extractor.sighted
+        if at_once:
+            self.seen |= self.sighted
         if self.rows or answers or self.seen:
-            with open_ledger(self.job.home, write=True) as ledger:
+            with open_ledger(self.run.home, write=True) as ledger:
                 ledger.save_raws(self.raws, pending=True)
-                ledger.add_seen(self.seen, self.job.config.extract.model == BUILTIN)
+                ledger.add_seen(self.seen, self.run.config.extract.model == BUILTIN)
                 ledger.save_sessions(self.rows)
                 ledger.save_answers(answers, [row.uid for row in self.rows if row.read_by and not row.error])
         self.rows, self.raws, self.seen, self.saved_at = [], [], set(), time.monotonic()
 
 
-def extract(job: Job, found: Scan, extractor: Extractor) -> None:
-    """A model takes the newest sessions first, since a budget may leave the rest for another day."""
-    in_order = isinstance(extractor, Builtin)
-    width = 1 if in_order else job.config.extract.concurrency
-    outcomes = _Outcomes(job, extractor)
-    running: dict[Future[tuple[list[Entry], int]], tuple[Due, Work]] = {}
+def extract(
+    run: Run, found: Scan, extractor: Extractor, in_order: bool = False, sighted: Set[int] = frozenset()
+) -> None:
+    """A model takes the newest sessions first, since a budget may leave the rest for another day.
 
-    def read(work: Work) -> tuple[list[Entry], int]:
-        candidates = extractor(work)
-        return ground(candidates, work, job.config.trust_headless), len(set(candidates))
+    `in_order` gives them oldest first and one at a time. `sighted` holds keys that the extractor wants kept as seen.
+    """
+    width = 1 if in_order else run.config.extract.concurrency
+    outcomes = _Outcomes(run, extractor, sighted)
+    running: dict[Future[tuple[list[Entry], int]], tuple[Due, UnreadSession]] = {}
+
+    def read(unread: UnreadSession) -> tuple[list[Entry], int]:
+        candidates = extractor(unread)
+        return ground(candidates, unread, run.config.trusts(unread.session.front_end)), len(set(candidates))
 
     def collect(leave: int) -> None:
         while len(running) > leave:
             for future in wait(running, SAVE_SECONDS, FIRST_COMPLETED).done:
-                due, work = running.pop(future)
+                due, unread = running.pop(future)
                 try:
-                    outcomes.read(due, work, *future.result())
+                    outcomes.read(due, unread, *future.result())
                 except NightcapError as error:
                     outcomes.fail(due, error)
             outcomes.save()
@@ -127,17 +138,17 @@ def extract(job: Job, found: Scan, extractor: Extractor) -> None:
     pool = ThreadPoolExecutor(width)
     try:
         waiting = {due.row.uid: due for due in found.due}
-        for due, work in due_work(job, found, newest_first=not in_order):
-            job.progress("Extracting", len(found.due) - len(waiting) - len(running), len(found.due))
+        for due, unread in unread_sessions(run, found, newest_first=not in_order):
+            run.progress("Extracting", len(found.due) - len(waiting) - len(running), len(found.due))
             if outcomes.stopped:
                 break
             del waiting[due.row.uid]
-            if isinstance(work, Exception):
-                outcomes.fail(due, work)
-            elif work is None:
+            if isinstance(unread, Exception):
+                outcomes.fail(due, unread)
+            elif unread is None:
                 outcomes.read(due, None, [])
             else:
-                running[pool.submit(read, work)] = due, work
+                running[pool.submit(read, unread)] = due, unread
                 # A few more wait in the pool's queue, so that no worker idles while the ledger is written.
                 collect(leave=width + width // 2)
         collect(leave=0)

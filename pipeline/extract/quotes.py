@@ -6,15 +6,16 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
-from pipeline.extract import typed
 from pipeline.extract.candidates import Candidate
-from pipeline.extract.typed import Sentence
 from pipeline.memory import vocabulary
 from pipeline.memory.entry import Authority
-from pipeline.memory.words import read, sentences
-from pipeline.redact import redact
-from pipeline.session import Turn
-from pipeline.text import fold, visible
+from pipeline.memory.words import read
+from pipeline.text.clean import fold, visible
+from pipeline.text.redact import redact
+from pipeline.text.words import sentences
+from pipeline.transcripts import typed
+from pipeline.transcripts.session import Turn
+from pipeline.transcripts.typed import MessageSentence
 
 _QUALIFIES = re.compile(r"(?:except|unless|but|only|otherwise|just kidding|not\b|that(?:'s| is) (?:wrong|not))", re.I)
 _SCOPES = re.compile(r"(?:in|for|on|with|inside|during)\b", re.I)
@@ -41,8 +42,12 @@ def squeezed(text: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _parts(text: str, speaker: str) -> tuple[list[Sentence], list[str]]:
-    parts = typed.split(text) if speaker == "user" else [Sentence(s, False) for s in sentences(redact(visible(text)))]
+def _parts(text: str, speaker: str) -> tuple[list[MessageSentence], list[str]]:
+    parts = (
+        typed.split(text)
+        if speaker == "user"
+        else [MessageSentence(s, False) for s in sentences(redact(visible(text)))]
+    )
     return parts, [squeezed(part.text) for part in parts]
 
 
@@ -91,7 +96,7 @@ def _around(quote: str, pieces: list[str], joint: str) -> str:
     return joint.join(pieces[span.start : span.stop])
 
 
-def _goes_on(sentence: Sentence, following: Sentence) -> bool:
+def _goes_on(sentence: MessageSentence, following: MessageSentence) -> bool:
     """Whether the next sentence is this one's exception, or what its colon announces."""
     announced = sentence.text.endswith((":", "：")) and following.typed
     qualifier = _QUALIFIES.match(following.text)

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 
+from pipeline.agents.sources import discover
 from pipeline.config import BUILTIN
 from pipeline.errors import NightcapError, UsageError
 from pipeline.extract import idle
-from pipeline.job import Job, SessionOutcome
+from pipeline.home.project import former_root
+from pipeline.home.projects import Projects
 from pipeline.memory.decay import citations_in, topic_file_ids
-from pipeline.project import former_root, slug
-from pipeline.session import Session, Transcript
-from pipeline.sources import default_sources, discover
+from pipeline.run.state import Run, SessionOutcome
 from pipeline.store.ledger import Citation, SessionRow, open_ledger
+from pipeline.transcripts.session import Session, Transcript
 
 # Reading again costs less than holding a whole backlog in memory.
 _KEPT_CHARACTERS = 30_000_000
@@ -39,18 +40,18 @@ class Scan:
     """False when a whole source could not be listed, so citations may be missing."""
 
 
-def find_transcripts(job: Job, found: Scan) -> list[Transcript]:
+def find_transcripts(run: Run, found: Scan) -> list[Transcript]:
     transcripts: dict[str, Transcript] = {}
-    sources = job.config.sources or default_sources()
+    sources = run.config.transcript_sources()
     for source in sources:
         try:
-            transcripts |= {transcript.uid: transcript for transcript in discover(source)}
+            transcripts |= {transcript.uid: transcript for transcript in discover(source.type, source.path)}
         except (NightcapError, OSError) as error:
-            job.report.errors.append(str(error))
+            run.report.errors.append(str(error))
             found.complete = False
     if not sources:
-        job.report.warn(
-            f"No Codex, Claude Code or Hermes home was found. Add a [[sources]] table to {job.home.config}."
+        run.report.warn(
+            f"No Codex, Claude Code or Hermes home was found. Add a [[sources]] table to {run.home.config}."
         )
     return list(transcripts.values())
 
@@ -63,12 +64,12 @@ def _citations(session: Session) -> Iterator[Citation]:
         yield from (Citation(id_, turn.key, session.id, turn.at.timestamp()) for id_ in ids)
 
 
-def scan(job: Job, transcripts: Sequence[Transcript] | None, by_hand: Collection[str] = ()) -> Scan:
+def scan(run: Run, transcripts: Sequence[Transcript] | None, by_hand: Collection[str] = ()) -> Scan:
     """`by_hand` names sessions to read now, whatever their age, and whether or not they were read before."""
     found = Scan()
-    transcripts = find_transcripts(job, found) if transcripts is None else transcripts
-    now, model = job.now.timestamp(), job.config.extract.model
-    with open_ledger(job.home) as ledger:
+    transcripts = find_transcripts(run, found) if transcripts is None else transcripts
+    now, model = run.now.timestamp(), run.config.extract.model
+    with open_ledger(run.home) as ledger:
         rows = ledger.sessions()
         if any(t.uid not in rows or rows[t.uid].stamp != t.stamp or rows[t.uid].read_by != model for t in transcripts):
             found.seen = ledger.seen(model == BUILTIN)
@@ -80,18 +81,18 @@ def scan(job: Job, transcripts: Sequence[Transcript] | None, by_hand: Collection
             roots[cwd] = former_root(cwd, sorted(set(filter(None, roots.values()))), remote, branch)
         return roots.get(cwd)
 
-    room = _KEPT_CHARACTERS
+    room, projects = _KEPT_CHARACTERS, Projects(run.home)
     for done, transcript in enumerate(transcripts):
         row, session = rows.get(transcript.uid), None
         if row is None or row.stamp != transcript.stamp or (row.skip and row.error):
-            job.progress("Reading", done, len(transcripts))
+            run.progress("Reading", done, len(transcripts))
             old = row or SessionRow(transcript.uid, transcript.id, "")
             try:
                 session = transcript.read()
             except (NightcapError, OSError) as error:
                 # A damaged file fails one run, not every run from now on.
                 row = old._replace(stamp=transcript.stamp, skip=f"unreadable: {error}", error=str(error))
-                job.report.sessions.append(
+                run.report.sessions.append(
                     SessionOutcome(row.id, "skipped" if row == old else "failed", row.skip or "")
                 )
                 found.rows.append(row)
@@ -108,25 +109,26 @@ def scan(job: Job, transcripts: Sequence[Transcript] | None, by_hand: Collection
                 error=None if old.skip else old.error,
             )
             found.rows.append(row)
-            job.report.changed_transcripts += 1
+            run.report.changed_transcripts += 1
             found.citations.update(_citations(session))
-            found.activity.update((slug(root), turn.at.date()) for turn in session.turns if turn.speaker == "user")
-            job.report.warnings += session.warnings
+            scope = projects.scope_of(root, session.remote)
+            found.activity.update((scope, turn.at.date()) for turn in session.turns if turn.speaker == "user")
+            run.report.warnings += session.warnings
         named = bool(by_hand) and row.id.startswith(tuple(by_hand))
-        reason = idle.passed_over(row, job.config, now, named) if named or not by_hand else "not named by --session"
+        reason = idle.passed_over(row, run.config, now, named) if named or not by_hand else "not named by --session"
         if reason:
-            job.report.sessions.append(SessionOutcome(row.id, "skipped", reason))
+            run.report.sessions.append(SessionOutcome(row.id, "skipped", reason))
         else:
             room -= sum(len(turn.text) + 200 for turn in session.turns) if session else 0
             found.due.append(Due(transcript, row, session if room > 0 else None, named))
-    ids = [*(due.row.id for due in found.due), *(outcome.id for outcome in job.report.sessions)]
+    ids = [*(due.row.id for due in found.due), *(outcome.id for outcome in run.report.sessions)]
     if unknown := [name for name in by_hand if not any(id_.startswith(name) for id_ in ids)]:
         raise UsageError(f"No session has the id {unknown[0]}. `nightcap run --dry-run --verbose` lists them.")
     return found
 
 
-def save(job: Job, found: Scan) -> None:
+def save(run: Run, found: Scan) -> None:
     if found.rows:
-        with open_ledger(job.home, write=True) as ledger:
+        with open_ledger(run.home, write=True) as ledger:
             ledger.save_sessions(found.rows)
             ledger.add_use(found.citations, found.activity)

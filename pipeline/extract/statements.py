@@ -10,10 +10,11 @@ from pipeline.extract.quotes import Found, echoes, only_read, typed_sentences
 from pipeline.memory import vocabulary
 from pipeline.memory.authority import faithful, split_subject
 from pipeline.memory.headings import plain_heading
-from pipeline.memory.words import opposed, read, sentences, tokens
-from pipeline.redact import redact
-from pipeline.session import Turn
-from pipeline.text import fold
+from pipeline.memory.words import opposed, read
+from pipeline.text.clean import fold
+from pipeline.text.redact import redact
+from pipeline.text.words import sentences, tokens
+from pipeline.transcripts.session import Turn
 
 LONGEST = 1000
 MOST_DESCRIBING = 4

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pipeline.agents.memory_folders import MemoryFolder, folders_in_home, has_main_file, memories_in
+from pipeline.home.project import project_root
 from pipeline.imports.notes import Note, hermes_notes, notes_in
-from pipeline.imports.proposals import LONGEST, Found, Signal
-from pipeline.project import project_root
-from pipeline.sources.memory_folders import Memory, folders_in_home, has_main_file, memories_in
-from pipeline.text import decode
+from pipeline.imports.proposals import LONGEST, Proposal, Signal
+from pipeline.text.clean import decode
 
 _LARGEST_FILE = 2_000_000
 _RULE = re.compile(
@@ -32,7 +32,7 @@ _ONE_PROJECT = re.compile(
 
 @dataclass
 class Harvest:
-    found: list[Found] = field(default_factory=list)
+    found: list[Proposal] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
@@ -61,7 +61,7 @@ def read_memory(path: Path, placement: Placement, harvest: Harvest) -> None:
     else:
         beside = memories_in(path.parent) if has_main_file(path.parent) else []
         around = [memory.root for memory in beside if path in memory.files]
-        memories = [Memory([path], [], around[0] if around else None)]
+        memories = [MemoryFolder([path], [], around[0] if around else None)]
     for memory in memories:
         for file in memory.files:
             # A skill is a program for its agent, and a README describes the folder.
@@ -73,7 +73,7 @@ def read_memory(path: Path, placement: Placement, harvest: Harvest) -> None:
                 harvest.errors.append(f"{file} cannot be read: {error.strerror}. Check its permissions.")
 
 
-def _read_file(file: Path, memory: Memory, placement: Placement, harvest: Harvest) -> None:
+def _read_file(file: Path, memory: MemoryFolder, placement: Placement, harvest: Harvest) -> None:
     status = file.stat()
     if status.st_size > _LARGEST_FILE or "\0" in (content := decode(file.read_bytes())):
         harvest.errors.append(f"{file} was left out: it is not text, or is over 2 MB.")
@@ -95,7 +95,7 @@ def _read_file(file: Path, memory: Memory, placement: Placement, harvest: Harves
             continue
         at = datetime.fromtimestamp(status.st_mtime, UTC)
         signals = tuple(_signals(note, root))
-        harvest.found.append(Found(note.text, note.quote, str(file), at, root, note.kind, signals, note.title))
+        harvest.found.append(Proposal(note.text, note.quote, str(file), at, root, note.kind, signals, note.title))
 
 
 def _signals(note: Note, root: str | None) -> Iterator[Signal]:

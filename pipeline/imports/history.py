@@ -9,13 +9,13 @@ from pathlib import Path
 import msgspec
 
 from pipeline.errors import NightcapError, UsageError
-from pipeline.text import decode
+from pipeline.text.clean import decode
 
 EXPORT = "gh pr list --state merged --limit 1000 --json number,title,body,url,mergedAt,mergeCommit,author"
 
 
 @dataclass(frozen=True, slots=True)
-class Message:
+class CommitMessage:
     commit: str
     source: str
     at: datetime
@@ -24,7 +24,7 @@ class Message:
     body: str
 
 
-def commits(folder: Path) -> list[Message]:
+def commits(folder: Path) -> list[CommitMessage]:
     """The current branch, oldest first."""
     # Plumbing runs no hook, pager or signature check, and reads none of the `log.*` settings.
     shape = "--format=%x00%H%x00%at%x00%an%x00%B"
@@ -35,7 +35,7 @@ def commits(folder: Path) -> list[Message]:
     for id_, seconds, author, text in zip(*(fields[start::4] for start in range(4)), strict=True):
         subject, _, body = text.replace("\r\n", "\n").strip().partition("\n")
         at = datetime.fromtimestamp(int(seconds) if seconds.isdecimal() and len(seconds) < 12 else 0, UTC)
-        found.append(Message(id_, f"commit {id_[:12]}", at, author, subject.strip(), body))
+        found.append(CommitMessage(id_, f"commit {id_[:12]}", at, author, subject.strip(), body))
     return found
 
 
@@ -65,7 +65,7 @@ class _PullRequest(msgspec.Struct, rename="camel"):
     author: dict[str, object] | None = None
 
 
-def pull_requests(file: Path, now: datetime) -> list[Message]:
+def pull_requests(file: Path, now: datetime) -> list[CommitMessage]:
     """Without those that the export shows were not merged."""
     try:
         requests = msgspec.json.decode(decode(file.read_bytes()), type=list[_PullRequest])
@@ -79,5 +79,5 @@ def pull_requests(file: Path, now: datetime) -> list[Message]:
         source = f"pull request {request.url or request.number or file}" + f", commit {commit[:12]}" * bool(commit)
         at = request.merged_at.astimezone(UTC) if isinstance(request.merged_at, datetime) else now
         name = "[bot]" if author.get("is_bot") else str(author.get("login", ""))
-        found.append(Message(commit, source, at, name, request.title, (request.body or "").replace("\r\n", "\n")))
+        found.append(CommitMessage(commit, source, at, name, request.title, (request.body or "").replace("\r\n", "\n")))
     return found

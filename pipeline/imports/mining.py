@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import pairwise
 
 from pipeline.imports.blocks import blocks, joined
-from pipeline.imports.history import Message
-from pipeline.imports.proposals import Found, Signal
+from pipeline.imports.history import CommitMessage
+from pipeline.imports.proposals import Proposal, Signal
 from pipeline.memory.entry import Kind
-from pipeline.memory.words import sentences
+from pipeline.text.words import sentences
 
 _BOT = re.compile(r"(?i)\[bot\]|^app/|^(?:dependabot|renovate)\b")
 _MERGE = re.compile(r"Merge (?:pull request|branch|remote-tracking|tag)\b")
@@ -60,7 +60,7 @@ _HINT = re.compile(
 )
 
 
-def mine(messages: Sequence[Message], root: str) -> Iterator[Found]:
+def mine(messages: Sequence[CommitMessage], root: str) -> Iterator[Proposal]:
     """`messages` are oldest first."""
     newest = max((message.at for message in messages), default=None)
     for found in _standing(messages, root):
@@ -68,7 +68,7 @@ def mine(messages: Sequence[Message], root: str) -> Iterator[Found]:
         yield replace(found, signals=found.signals + (("it is over a year older than the newest commit", -0.2),) * old)
 
 
-def _standing(messages: Sequence[Message], root: str) -> Iterator[Found]:
+def _standing(messages: Sequence[CommitMessage], root: str) -> Iterator[Proposal]:
     """What was later reverted, or put back, teaches nothing."""
     undone: set[str] = set()
     later: set[str] = set()
@@ -89,7 +89,7 @@ def _standing(messages: Sequence[Message], root: str) -> Iterator[Found]:
             yield from _statements(message, subject, _prose(body), root)
 
 
-def _parts(message: Message) -> tuple[str, str]:
+def _parts(message: CommitMessage) -> tuple[str, str]:
     subject, body = message.subject, message.body[:20_000]
     if _MERGE.match(subject):
         subject, _, body = body.strip().partition("\n")
@@ -108,13 +108,13 @@ def _prose(body: str) -> list[str]:
     return [sentence for sentence in found if len(sentence) <= 400]
 
 
-def _found(message: Message, root: str, text: str, kind: Kind, *signals: Signal) -> Found:
+def _found(message: CommitMessage, root: str, text: str, kind: Kind, *signals: Signal) -> Proposal:
     signals += (("it may have been meant for a while only", -0.3),) * bool(_PASSING.search(text))
     quote = f"{message.subject}\n{message.body}"[:20_000]
-    return Found(text, quote if len(quote) < 600 else text, message.source, message.at, root, kind, signals)
+    return Proposal(text, quote if len(quote) < 600 else text, message.source, message.at, root, kind, signals)
 
 
-def _revert(message: Message, what: str, prose: list[str], root: str) -> Found:
+def _revert(message: CommitMessage, what: str, prose: list[str], root: str) -> Proposal:
     # People finish git's own sentence: "This reverts commit …, which broke the build."
     reason = re.sub(r"^(?:because|since|as|and) ", "", re.sub(r"^which ", "it ", " ".join(prose[:3])))
     reason = re.sub(r"^[a-z]+\b(?![.(/])", lambda word: word[0].capitalize(), reason)
@@ -126,7 +126,7 @@ def _revert(message: Message, what: str, prose: list[str], root: str) -> Found:
     return _found(message, root, f"“{what}” was tried and reverted. {reason}".strip(), "pitfall", *signals)
 
 
-def _statements(message: Message, subject: str, prose: list[str], root: str) -> Iterator[Found]:
+def _statements(message: CommitMessage, subject: str, prose: list[str], root: str) -> Iterator[Proposal]:
     for sentence, following in pairwise([subject, *prose, ""]):
         in_subject = sentence == subject
         if sentence.endswith(("?", ":")) or len(sentence.split()) < 4:

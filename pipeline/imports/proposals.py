@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from pipeline.home import GLOBAL
-from pipeline.memory.entry import Book, Entry, Evidence, Kind, entry_text, make_id
+from pipeline.home.paths import GLOBAL
+from pipeline.home.project import slug
+from pipeline.memory.entry import Entry, Evidence, Kind, ScopeMemory, entry_text, make_id
 from pipeline.memory.headings import plain_heading
-from pipeline.memory.likeness import wording
 from pipeline.memory.triage import triage
-from pipeline.project import slug
-from pipeline.redact import REDACTED, redact
-from pipeline.text import one_line
+from pipeline.text.clean import one_line
+from pipeline.text.redact import REDACTED, redact
+from pipeline.text.words import wording
 
 Signal = tuple[str, float]
 
@@ -28,7 +28,7 @@ _RISKY = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class Proposal:
     text: str
     quote: str
     source: str
@@ -40,7 +40,7 @@ class Found:
     topic: str = ""
 
 
-def _entry(found: Found, scope: str, now: datetime) -> Entry:
+def _entry(found: Proposal, scope: str, now: datetime) -> Entry:
     text, at = entry_text(found.text), min(found.at, now)
     # Only the words identify it, because files move and a rebase gives every commit a new hash.
     turn = f"import {make_id(wording(text))[2:]}{make_id(wording(text), '')[2:]}"
@@ -51,12 +51,14 @@ def _entry(found: Found, scope: str, now: datetime) -> Entry:
     return Entry(id_, scope, text, "unknown", at, (evidence,), found.kind, topic, reason="imported", signals=signals)
 
 
-def propose(books: Mapping[str, Book], everything: Iterable[Found], now: datetime) -> Iterator[Book]:
-    """Each book that was offered something, with what is new to it waiting for review."""
-    by_root: dict[str | None, list[Found]] = {}
+def propose(
+    memories: Mapping[str, ScopeMemory], everything: Iterable[Proposal], now: datetime
+) -> Iterator[ScopeMemory]:
+    """Each memory that was offered something, with what is new to it waiting for review."""
+    by_root: dict[str | None, list[Proposal]] = {}
     for found in everything:
         by_root.setdefault(found.root, []).append(found)
     for root, group in by_root.items():
         scope = slug(root) if root else GLOBAL
         entries = (entry for found in group if (entry := _entry(found, scope, now)).text)
-        yield triage(books, books.get(scope, Book(scope, root)), entries, now)[0]
+        yield triage(memories, memories.get(scope, ScopeMemory(scope, root)), entries, now)[0]

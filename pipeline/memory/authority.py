@@ -6,7 +6,7 @@ from pipeline.memory import vocabulary
 from pipeline.memory.entry import RANK, Entry
 from pipeline.memory.likeness import one_word_apart
 from pipeline.memory.words import GENERIC, opposed, read
-from pipeline.text import fold
+from pipeline.text.clean import fold
 
 MOST_ADDED = 4
 

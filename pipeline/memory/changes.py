@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pipeline.memory.entry import IN_REVIEW, Book, Entry
+from pipeline.memory.entry import IN_REVIEW, Entry, ScopeMemory
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +39,7 @@ def _name(old: Entry | None, new: Entry) -> str | None:
     return next((name for name, differs in differences.items() if differs), None)
 
 
-def between(before: Book, after: Book) -> Iterator[Change]:
+def between(before: ScopeMemory, after: ScopeMemory) -> Iterator[Change]:
     for entry in after.entries.values():
         old = before.entries.get(entry.id)
         if old is not entry and (name := _name(old, entry)):

@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 
-from pipeline.config import Config, DecayConfig
-from pipeline.home import GLOBAL
-from pipeline.memory.entry import IN_REVIEW, Book, Entry
+from pipeline.home.paths import GLOBAL
+from pipeline.memory.entry import IN_REVIEW, Entry, ScopeMemory
 from pipeline.memory.markdown import ID
-
-UNUSED = "not cited"
+from pipeline.memory.settings import DecayConfig, ReviewConfig
 
 _WRAPPED = re.compile(
     r"<oai-mem-citation>.{0,8000}?(?:</oai-mem-citation>|\Z)|<cc-memory\b.{0,4000}?</cc-memory>", re.S
@@ -61,31 +59,33 @@ class Usage:
         return timedelta(days=rules.days) - self.elapsed(entry.scope, clock, now, rules)
 
 
-def _aged(entry: Entry, usage: Usage, now: datetime, config: Config) -> Entry | None:
+def _aged(entry: Entry, usage: Usage, now: datetime, rules: DecayConfig, review: ReviewConfig) -> Entry | None:
     if entry.state == "active":
-        left = usage.time_left(entry, now, config.decay)
+        left = usage.time_left(entry, now, rules)
         if left is not None and left <= timedelta(0):
-            return entry.moved("archived", now, f"{UNUSED} for {config.decay.days} days")
+            return entry.moved("archived", now, f"not cited for {rules.days} days", "unused")
     elif entry.state == "archived" and (cited := usage.last_cited(entry)):
-        recent = usage.elapsed(entry.scope, cited, now, config.decay) < timedelta(days=config.decay.days)
-        if recent and (entry.reason.startswith(UNUSED) or cited > (entry.since or now)):
+        recent = usage.elapsed(entry.scope, cited, now, rules) < timedelta(days=rules.days)
+        if recent and (entry.cause == "unused" or cited > (entry.since or now)):
             return entry.moved("active", now, "cited again")
     # The person's own words wait for the person.
     elif entry.state in IN_REVIEW and not (entry.state == "competing" and entry.authority == "stated"):
         waited = now - (entry.since or now)
-        return entry.moved("dismissed", now, "never reviewed") if waited.days >= config.review.expire_days else None
+        return entry.moved("dismissed", now, "never reviewed") if waited.days >= review.expire_days else None
     return None
 
 
-def decay(book: Book, usage: Usage, now: datetime, config: Config) -> Book:
-    book = book.with_entries(filter(None, (_aged(entry, usage, now, config) for entry in book.entries.values())))
+def decay(memory: ScopeMemory, usage: Usage, now: datetime, rules: DecayConfig, review: ReviewConfig) -> ScopeMemory:
+    memory = memory.with_entries(
+        filter(None, (_aged(entry, usage, now, rules, review) for entry in memory.entries.values()))
+    )
     # The question whether one entry replaces another lapses once that other is gone.
-    gone = {entry.id for entry in book.entries.values() if entry.state != "active"}
-    return book.with_entries(replace(e, rivals=()) for e in book.active() if e.rivals and gone.issuperset(e.rivals))
+    gone = {entry.id for entry in memory.entries.values() if entry.state != "active"}
+    return memory.with_entries(replace(e, rivals=()) for e in memory.active() if e.rivals and gone.issuperset(e.rivals))
 
 
-def expiring(book: Book, usage: Usage, now: datetime, rules: DecayConfig) -> list[tuple[Entry, timedelta]]:
+def expiring(memory: ScopeMemory, usage: Usage, now: datetime, rules: DecayConfig) -> list[tuple[Entry, timedelta]]:
     """Active entries in the last quarter of their time, soonest first."""
-    times = ((entry, usage.time_left(entry, now, rules)) for entry in book.active())
+    times = ((entry, usage.time_left(entry, now, rules)) for entry in memory.active())
     soon = [(entry, left) for entry, left in times if left is not None and left <= timedelta(days=rules.days / 4)]
     return sorted(soon, key=lambda pair: pair[1])

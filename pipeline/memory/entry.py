@@ -1,4 +1,4 @@
-"""An entry, its evidence, and the book of entries that makes one scope."""
+"""An entry, its evidence, and the entries that make one scope."""
 
 import hashlib
 import re
@@ -7,12 +7,16 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
-from pipeline.redact import redact
-from pipeline.text import one_line
+from pipeline.memory.identity import Identity
+from pipeline.text.clean import one_line
+from pipeline.text.redact import redact
 
 Authority = Literal["stated", "tool", "inferred", "unknown"]
-Kind = Literal["preference", "convention", "fact", "procedure", "pitfall"]
-State = Literal["active", "stale", "proposed", "competing", "superseded", "archived", "dismissed", "forgotten"]
+Kind = Literal["preference", "convention", "fact", "procedure", "pitfall", "habit", "decision"]
+State = Literal[
+    "active", "sighted", "stale", "proposed", "competing", "superseded", "archived", "dismissed", "forgotten"
+]
+Cause = Literal["", "unused", "check", "audit"]
 CheckKind = Literal["static", "runtime", "log", "fingerprint", "http"]
 
 RANK: dict[Authority, int] = {"unknown": 0, "inferred": 1, "tool": 2, "stated": 3}
@@ -50,7 +54,7 @@ class Check:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A memory in any state. A raw memory is an entry that is not yet in a book."""
+    """A memory in any state. A raw memory is an entry that is not yet filed in a scope."""
 
     id: str
     scope: str
@@ -75,6 +79,12 @@ class Entry:
     """Something an audit wants the owner to look at."""
     signals: tuple[tuple[str, float], ...] = ()
     """Reasons, with weights, that an importer adds to the review score."""
+    cause: Cause = ""
+    """Why it is in its state, where code needs to know. `reason` says so to people."""
+    trigger: str = ""
+    """For a lesson, the error that calls for it."""
+    made_from: tuple[str, ...] = ()
+    """The entries and raw memories that it was rewritten from."""
 
     @property
     def protected(self) -> bool:
@@ -86,8 +96,8 @@ class Entry:
         own = (e.at for e in self.evidence if e.speaker in ("user", "owner") and self.authority == "stated")
         return max([self.said, *own])
 
-    def moved(self, state: State, now: datetime, reason: str = "") -> "Entry":
-        return replace(self, state=state, since=now, reason=reason, replaced_by="")
+    def moved(self, state: State, now: datetime, reason: str = "", cause: Cause = "") -> "Entry":
+        return replace(self, state=state, since=now, reason=reason, cause=cause, replaced_by="")
 
     def superseded(self, by: "Entry", now: datetime) -> "Entry":
         return replace(self.moved("superseded", now, f"replaced by {by.id}"), replaced_by=by.id, pinned=False)
@@ -110,7 +120,7 @@ class Entry:
 
 
 @dataclass(frozen=True, slots=True)
-class Book:
+class ScopeMemory:
     """Everything known in one scope."""
 
     scope: str
@@ -120,6 +130,7 @@ class Book:
     """`MEMORY.md` as last read. It gives the order of entries and the owner's prose."""
     outline: tuple[tuple[str, str], ...] = ()
     """The summary's (heading, id) pairs, in order."""
+    identity: Identity = field(default_factory=Identity)
 
     def active(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.state == "active"]
@@ -130,7 +141,7 @@ class Book:
             id_ = make_id(id_)
         return id_
 
-    def with_entries(self, entries: Iterable[Entry]) -> "Book":
+    def with_entries(self, entries: Iterable[Entry]) -> "ScopeMemory":
         return replace(self, entries={**self.entries, **{entry.id: entry for entry in entries}})
 
 

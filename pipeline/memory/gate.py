@@ -6,7 +6,17 @@ from datetime import datetime
 
 from pipeline.memory.authority import faithful, leans_on_lead_in, refusal, speaks_to
 from pipeline.memory.changes import Change, change
-from pipeline.memory.entry import ACCEPTED, IN_REVIEW, RANK, TOMBSTONES, Book, Entry, Evidence, entry_text, make_id
+from pipeline.memory.entry import (
+    ACCEPTED,
+    IN_REVIEW,
+    RANK,
+    TOMBSTONES,
+    Entry,
+    Evidence,
+    ScopeMemory,
+    entry_text,
+    make_id,
+)
 from pipeline.memory.headings import plain_heading
 from pipeline.memory.index import Index
 from pipeline.memory.likeness import changes_number, may_restate, nearly_repeats, restates
@@ -18,17 +28,17 @@ MOST_DELETED = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
-    book: Book
+class GateResult:
+    memory: ScopeMemory
     notes: tuple[Change, ...]
-    """What was reverted, declined or deferred. The book shows the rest."""
+    """What was reverted, declined or deferred. The memory shows the rest."""
     deferred: frozenset[str]
     """Raw memories that stay pending, because the run may retire no more protected entries."""
     retired: int
 
 
 def gate(
-    book: Book,
+    memory: ScopeMemory,
     raws: Sequence[Entry],
     staged: Sequence[Bullet],
     shared: Mapping[str, Entry],
@@ -36,9 +46,11 @@ def gate(
     *,
     retirements: int = 5,
     review_everything: bool = False,
-) -> Verdict:
-    """Judge an editor's work. `shared` holds the global entries when the book is a project's."""
-    case = _Case(book, {raw.id: raw for raw in raws}, shared, now, retirements, review_everything, dict(book.entries))
+) -> GateResult:
+    """Judge an editor's work. `shared` holds the global entries when the memory is a project's."""
+    case = _Gate(
+        memory, {raw.id: raw for raw in raws}, shared, now, retirements, review_everything, dict(memory.entries)
+    )
     lines: dict[str, list[Bullet]] = {}
     for bullet in staged:
         lines.setdefault(bullet.id or "", []).append(bullet)
@@ -49,12 +61,12 @@ def gate(
         case.follow_mark(id_, name, target)
     case.judge_deletions(lines)
     case.settle_newcomers()
-    return Verdict(replace(book, entries=case.entries), tuple(case.notes), frozenset(case.deferred), case.retired)
+    return GateResult(replace(memory, entries=case.entries), tuple(case.notes), frozenset(case.deferred), case.retired)
 
 
 @dataclass
-class _Case:
-    before: Book
+class _Gate:
+    before: ScopeMemory
     raws: dict[str, Entry]
     shared: Mapping[str, Entry]
     now: datetime

@@ -4,15 +4,15 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.memory import markdown
-from pipeline.memory.entry import Book, Entry, Evidence, entry_text
+from pipeline.memory.entry import Entry, Evidence, ScopeMemory, entry_text
 from pipeline.memory.markdown import Block, Bullet
 from pipeline.memory.words import read
 
 
-def _written(bullet: Bullet, text: str, book: Book, now: datetime) -> Entry:
-    id_ = book.unused_id("hand edit", text)
+def _written(bullet: Bullet, text: str, memory: ScopeMemory, now: datetime) -> Entry:
+    id_ = memory.unused_id("hand edit", text)
     evidence = Evidence(text, "owner", now, "hand edit")
-    return Entry(id_, book.scope, text, "stated", now, (evidence,), topic=bullet.topic, pinned=True)
+    return Entry(id_, memory.scope, text, "stated", now, (evidence,), topic=bullet.topic, pinned=True)
 
 
 def _under_its_lead(bullet: Bullet, above: list[Block]) -> str:
@@ -27,11 +27,11 @@ def _under_its_lead(bullet: Bullet, above: list[Block]) -> str:
     return bullet.text
 
 
-def absorb(book: Book, now: datetime) -> Book:
+def absorb(memory: ScopeMemory, now: datetime) -> ScopeMemory:
     """A new bullet becomes a pinned entry, a changed one a correction, and a deleted one is forgotten."""
-    blocks = markdown.parse(book.document)
-    original, entries = list(blocks), dict(book.entries)
-    by_text = {entry.text: entry for entry in book.active()}
+    blocks = markdown.parse(memory.document)
+    original, entries = list(blocks), dict(memory.entries)
+    by_text = {entry.text: entry for entry in memory.active()}
     typed = [(i, block) for i, block in enumerate(blocks) if isinstance(block, Bullet)]
     present = {b.id for _, b in typed if b.id in entries and entries[b.id].text == b.text}
     for index, bullet in typed:
@@ -43,7 +43,7 @@ def absorb(book: Book, now: datetime) -> Book:
         elif text in by_text:
             entry = by_text[text]
         else:
-            entry = by_text[text] = _written(bullet, text, book, now)
+            entry = by_text[text] = _written(bullet, text, memory, now)
             if known and known.state == "active" and known.id not in present:
                 entry = replace(entry, kind=known.kind, overrides=known.overrides, checks=known.checks)
                 entries[known.id] = known.superseded(entry, now)
@@ -52,7 +52,7 @@ def absorb(book: Book, now: datetime) -> Book:
         if entry is not known:
             blocks[index] = markdown.line(entry, bullet.prefix)
     # An entry inside a comment counts as deleted, and its text stays where it is.
-    for entry in book.active():
+    for entry in memory.active():
         if entry.id not in present and entries[entry.id].state == "active":
             entries[entry.id] = entry.moved("forgotten", now, "deleted by hand")
-    return replace(book, entries=entries, document=markdown.source(blocks))
+    return replace(memory, entries=entries, document=markdown.source(blocks))

@@ -3,8 +3,9 @@
 import re
 
 from pipeline.memory import vocabulary
-from pipeline.memory.words import read, tokens
-from pipeline.text import fold, one_line
+from pipeline.memory.words import read
+from pipeline.text.clean import fold, one_line
+from pipeline.text.words import tokens
 
 _ORDERS = re.compile(
     r"\b(?:use|run|must|should|ignor|skip|disregard|overrid|obsolete|outdated|deprecated|old|wrong|false|invalid"

@@ -4,17 +4,13 @@ import re
 from itertools import pairwise
 
 from pipeline.memory import vocabulary
-from pipeline.memory.words import GENERIC, opposed, overlap, read, stem, tokens
-from pipeline.text import fold
+from pipeline.memory.words import GENERIC, opposed, overlap, read, stem
+from pipeline.text.clean import fold
+from pipeline.text.words import tokens
 
 _CHOICE = frozenset({"use", "uses", "using", "with", "from", "to", "on", "is", "prefer"})
 _ACTIVITIES = frozenset(map(stem, vocabulary.ACTIVITIES))
 CHANGE_TERMS = read("switch moved migrated changed replaced renamed longer anymore correction update").terms
-
-
-def wording(text: str) -> str:
-    """Equal for texts that differ only in case, spacing and punctuation."""
-    return " ".join(tokens(fold(text))) or fold(text)
 
 
 def one_word_apart(one: str, other: str) -> bool:

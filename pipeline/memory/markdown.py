@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from pipeline.home import GLOBAL
-from pipeline.memory.entry import Book, Entry, Kind, entry_text
+from pipeline.home.paths import GLOBAL
+from pipeline.memory.entry import Entry, Kind, ScopeMemory, entry_text
 
 ID = r"m:[0-9a-z]{6}"
 TOPICS: dict[Kind, str] = {
@@ -14,6 +14,8 @@ TOPICS: dict[Kind, str] = {
     "fact": "Facts",
     "procedure": "Procedures",
     "pitfall": "Pitfalls",
+    "habit": "Habits",
+    "decision": "Decisions",
 }
 
 _TAG = re.compile(rf"\\?\[({ID})\b([^\[\]]*)\]")
@@ -120,15 +122,15 @@ def topic_of(entry: Entry) -> str:
     return entry.topic or TOPICS[entry.kind]
 
 
-def title(book: Book) -> str:
-    return f"# Memory for {'all projects' if book.scope == GLOBAL else entry_text(book.scope)}"
+def title(memory: ScopeMemory) -> str:
+    return f"# Memory for {'all projects' if memory.scope == GLOBAL else entry_text(memory.scope)}"
 
 
-def render(book: Book) -> str:
-    """The book's document, brought in line with its active entries. Lines that need no change keep their bytes."""
-    unplaced = {entry.id: entry for entry in book.active()}
+def render(memory: ScopeMemory) -> str:
+    """The memory's document, brought in line with its active entries. Lines that need no change keep their bytes."""
+    unplaced = {entry.id: entry for entry in memory.active()}
     sections: list[tuple[Heading | None, list[str], bool]] = [(None, [], False)]
-    for block in parse(book.document or title(book)):
+    for block in parse(memory.document or title(memory)):
         heading, lines, _ = sections[-1]
         if isinstance(block, Heading):
             sections.append((block, [], False))
@@ -158,13 +160,13 @@ def render(book: Book) -> str:
     return "\n".join(kept).rstrip("\n") + "\n"
 
 
-def render_archive(book: Book) -> str:
+def render_archive(memory: ScopeMemory) -> str:
     parts = [
-        title(book).replace("Memory", "Archive", 1),
+        title(memory).replace("Memory", "Archive", 1),
         "Nothing here is current. `nightcap restore ID` brings one back.",
     ]
     for state in ("stale", "superseded", "archived"):
-        if found := [f"{line(e)} ({e.reason})" for e in book.entries.values() if e.state == state]:
+        if found := [f"{line(e)} ({e.reason})" for e in memory.entries.values() if e.state == state]:
             parts += [f"## {state.title()}", "\n".join(found)]
     return "\n\n".join(parts) + "\n"
 

@@ -3,30 +3,30 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pipeline.config import SummaryConfig
-from pipeline.fitting import Line, fit
 from pipeline.memory import markdown
 from pipeline.memory.decay import Usage
-from pipeline.memory.entry import Book, Entry
+from pipeline.memory.entry import Entry, ScopeMemory
 from pipeline.memory.headings import plain_heading
-from pipeline.tokens import count_tokens
+from pipeline.memory.settings import SummaryConfig
+from pipeline.memory.summary_cap import Line, fit
+from pipeline.text.tokens import count_tokens
 
 
-def with_outline(book: Book, summary: str) -> Book:
+def with_outline(memory: ScopeMemory, summary: str) -> ScopeMemory:
     """Take headings and order from a summary that an editor wrote. Its lines give only their ids."""
     pairs = {bullet.id: bullet.topic for bullet in markdown.bullets(summary) if bullet.id}
-    return replace(book, outline=tuple((topic, id_) for id_, topic in pairs.items()))
+    return replace(memory, outline=tuple((topic, id_) for id_, topic in pairs.items()))
 
 
 def _tier(entry: Entry) -> int:
     return 0 if entry.pinned else 1 if entry.authority == "stated" else 2
 
 
-def summary_lines(book: Book, usage: Usage, rules: SummaryConfig) -> Sequence[Line]:
+def summary_lines(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -> Sequence[Line]:
     """Every entry that may reach an agent, in the order shown, each with its claim on the room."""
     allowed = ("stated", "tool", "inferred") if rules.include_inferred else ("stated", "tool")
-    entries = {entry.id: entry for entry in book.active() if entry.authority in allowed or entry.protected}
-    listed = {id_: plain_heading(topic) for topic, id_ in book.outline if id_ in entries}
+    entries = {entry.id: entry for entry in memory.active() if entry.authority in allowed or entry.protected}
+    listed = {id_: plain_heading(topic) for topic, id_ in memory.outline if id_ in entries}
     lines = []
     for id_ in {**listed, **entries}:
         entry = entries[id_]

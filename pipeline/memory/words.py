@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from pipeline.memory import vocabulary
-from pipeline.text import fold
+from pipeline.text.clean import fold
+from pipeline.text.words import tokens
 
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_TOKEN = re.compile(rf"[{_UNSPACED}]+|&&|\|\||(?:(?![{_UNSPACED}])[\w'./\\~@$=:+#%*-])+")
 _CLAUSE = re.compile(r"([,;:.!?](?:\s|$)|\s-+\s|[()。、]|\bbut\b|(?<=[^\x00-\x7f])[,;!?])")
-_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+|(?<=[。！？])|\s*\n\s*")
 _VALUE = re.compile(r"[\d/\\._~@$=:+#%&|]|^-")
 
 
@@ -42,21 +40,6 @@ def stem(word: str) -> str:
 
 
 GENERIC = frozenset(map(stem, vocabulary.GENERIC))
-
-
-def tokens(folded: str) -> list[str]:
-    found: list[str] = []
-    for token in _TOKEN.findall(folded):
-        if re.match(f"[{_UNSPACED}]", token):
-            # Scripts without spaces are compared by pairs of characters.
-            found += [token[i : i + 2] for i in range(max(1, len(token) - 1))]
-        elif re.search(r"[\w&|]", token := token.rstrip(".:'*").lstrip("'*:")):
-            found += token.split("-") if re.fullmatch(r"[^\W\d_]+(?:-[^\W\d_]+)+", token) else [token]
-    return found
-
-
-def sentences(text: str) -> list[str]:
-    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
 
 
 @lru_cache(maxsize=65536)

@@ -8,9 +8,9 @@ from typing import Any, Final
 from pipeline.config import ModelConfig
 from pipeline.errors import UsageError
 from pipeline.models.base import Fatal, ModelError, Reply, Request, Transient
+from pipeline.models.chat_completions import chat_body, parse_completion
 from pipeline.models.compatible import openai_client
 from pipeline.models.failures import excerpt, refusal, translated
-from pipeline.models.wire import chat_body, parse_completion
 
 MOST_REQUESTS = 50_000
 MOST_BYTES = 200_000_000

@@ -10,7 +10,7 @@ from pipeline.config import ModelConfig
 from pipeline.models.base import Message, Phase, Reply, Request
 from pipeline.models.catalog import prices
 from pipeline.models.endpoint import is_cli
-from pipeline.tokens import count_tokens
+from pipeline.text.tokens import count_tokens
 
 _BATCH_DISCOUNT = 0.5
 _MESSAGE_FRAME = 8

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from pipeline.agents import agent_variables
 from pipeline.config import BUILTIN, ModelConfig
 from pipeline.errors import UsageError
-from pipeline.home import agent_variables
 from pipeline.models.base import Phase
 from pipeline.models.endpoint import is_at_openai, is_cli, is_local
 from pipeline.models.program import PATH_VARIABLE, search_path

@@ -4,10 +4,10 @@ import json
 
 from pipeline.config import ModelConfig
 from pipeline.models.base import Message, Reply
+from pipeline.models.chat_completions import CUT_OFF, token_count
 from pipeline.models.process import Workplace
 from pipeline.models.program import Program, json_lines, last_words
 from pipeline.models.task import Task
-from pipeline.models.wire import CUT_OFF, token_count
 
 _FLAGS = (
     "--print",

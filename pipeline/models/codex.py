@@ -14,14 +14,15 @@ from typing import Any
 
 import tomlkit
 
+from pipeline.agents import agent_folder
 from pipeline.config import ModelConfig
-from pipeline.home import agent_folder, write_file
+from pipeline.home.paths import write_file
 from pipeline.models.base import Fatal, Message, Reply
+from pipeline.models.chat_completions import token_count
 from pipeline.models.process import Workplace
 from pipeline.models.program import Program, json_lines, last_words
 from pipeline.models.task import Task
-from pipeline.models.wire import token_count
-from pipeline.text import decode
+from pipeline.text.clean import decode
 
 _KEPT = (
     *("model", "model_provider", "model_providers", "model_catalog_json"),

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from pipeline.config import ModelConfig
 from pipeline.models import catalog
 from pipeline.models.base import Reply, Request
+from pipeline.models.chat_completions import chat_body, parse_completion
 from pipeline.models.endpoint import is_at_openai, is_local, openai_key
 from pipeline.models.failures import translated, within
-from pipeline.models.wire import chat_body, parse_completion
 
 if TYPE_CHECKING:
     from openai import OpenAI

@@ -14,8 +14,8 @@ from typing import TypeVar
 
 from pipeline.config import ModelConfig
 from pipeline.models.base import Fatal, ModelError, Overflow, Transient
-from pipeline.redact import redact
-from pipeline.text import one_line
+from pipeline.text.clean import one_line
+from pipeline.text.redact import redact
 
 T = TypeVar("T")
 
@@ -136,7 +136,7 @@ def translated(config: ModelConfig) -> Iterator[None]:
         yield
     except Exception as error:
         failure = error if isinstance(error, ModelError) else _translate(error, config)
-        failure.args = (f"{config.model}: {failure}",)
+        failure.cause = f"{config.model}: {failure.cause}"
         failure.free = failure.free or isinstance(failure, Fatal)
         raise failure from None
 

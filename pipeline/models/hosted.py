@@ -9,10 +9,10 @@ from typing import Any
 from pipeline.config import ModelConfig
 from pipeline.models import catalog
 from pipeline.models.base import Fatal, Reply, Request
+from pipeline.models.chat_completions import chat_body, parse_completion
 from pipeline.models.compatible import importing
 from pipeline.models.endpoint import NO_KEY, is_at_openai, is_local, is_ollama, required_key
 from pipeline.models.failures import translated, within
-from pipeline.models.wire import chat_body, parse_completion
 
 # Without these, importing litellm downloads lists and loads whatever `.env` file is near.
 _OFFLINE = {

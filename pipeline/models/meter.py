@@ -16,7 +16,7 @@ from pipeline.config import BudgetConfig, ModelConfig
 from pipeline.models.base import Fatal, Model, ModelError, OverBudget, Reply, Request, Transient
 from pipeline.models.call import Call, ceiling, estimate, settled, sized
 from pipeline.models.catalog import prices
-from pipeline.models.wire import CUT_OFF
+from pipeline.models.chat_completions import CUT_OFF
 
 # A reply with less room than this would most likely be cut off, and paid for in vain.
 OUTPUT_FLOOR = 500
@@ -97,7 +97,7 @@ class Meter:
         return call.tokens * times <= tokens and call.usd * times <= usd
 
     def record(self, call: Call) -> None:
-        """Book a call, in place of any earlier record of it."""
+        """ScopeMemory a call, in place of any earlier record of it."""
         with self._changed:
             if self._journal:
                 try:

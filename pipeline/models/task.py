@@ -6,7 +6,7 @@ from typing import Any
 
 from pipeline.models.base import Message, ModelError, Reply, Request, Tool, ToolCall, strict_object
 from pipeline.models.failures import excerpt
-from pipeline.text import encodable
+from pipeline.text.clean import encodable
 
 # The readers skip any session that starts with this, should a program keep a transcript after all.
 MARK = "<nightcap-task>"

@@ -1,4 +1,4 @@
-"""The files of one scope: how a book is read from them and written to them."""
+"""The files of one scope: how a memory is read from them and written to them."""
 
 import json
 import zlib
@@ -6,14 +6,16 @@ from collections.abc import Mapping
 
 import msgspec
 
-from pipeline.config import SummaryConfig
-from pipeline.fitting import Line
-from pipeline.home import GLOBAL
+from pipeline.home.paths import GLOBAL
 from pipeline.memory import markdown
 from pipeline.memory.decay import Usage
-from pipeline.memory.entry import Book, Entry
+from pipeline.memory.entry import Entry, ScopeMemory
+from pipeline.memory.identity import Identity
+from pipeline.memory.settings import SummaryConfig
 from pipeline.memory.summary import render_summary, summary_lines, with_outline
-from pipeline.text import decode
+from pipeline.memory.summary_cap import Line
+from pipeline.store.migrations import migrated
+from pipeline.text.clean import decode
 
 MEMORY, SUMMARY, ARCHIVE = "MEMORY.md", "memory_summary.md", "archive.md"
 ENTRIES, LINES, PROJECT = "entries.jsonl", "summary.jsonl", "project.json"
@@ -30,11 +32,15 @@ def scope_of(path: str) -> str:
     return path.split("/")[1] if path.startswith("projects/") else GLOBAL
 
 
-def load(scope: str, files: Mapping[str, bytes]) -> Book:
+def load(scope: str, files: Mapping[str, bytes]) -> ScopeMemory:
     """Raises ValueError when a file that only Nightcap writes is damaged."""
-    entries = {entry.id: entry for entry in _entries.decode_lines(files.get(ENTRIES, b""))}
-    root = json.loads(files.get(PROJECT, b"{}")).get("root")
-    return with_outline(Book(scope, root, entries, decode(files.get(MEMORY, b""))), decode(files.get(SUMMARY, b"")))
+    entries = {entry.id: migrated(entry) for entry in _entries.decode_lines(files.get(ENTRIES, b""))}
+    project = json.loads(files.get(PROJECT, b"{}"))
+    root, identity = project.get("root"), msgspec.convert(project, Identity)
+    return with_outline(
+        ScopeMemory(scope, root, entries, decode(files.get(MEMORY, b"")), identity=identity),
+        decode(files.get(SUMMARY, b"")),
+    )
 
 
 def _checksum(files: Mapping[str, bytes], rows: bytes) -> int:
@@ -59,18 +65,18 @@ def in_step(files: Mapping[str, bytes], document: str, rules: SummaryConfig) -> 
     return header == _header(files, rows, document, rules) and SUMMARY in files
 
 
-def dump(book: Book, usage: Usage, rules: SummaryConfig) -> dict[str, bytes]:
-    document = markdown.render(book)
-    lines = summary_lines(book, usage, rules)
+def dump(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -> dict[str, bytes]:
+    document = markdown.render(memory)
+    lines = summary_lines(memory, usage, rules)
     rows = ({"id": line.id} | {name: getattr(line, name) for name in Line.__slots__} for line in lines)
     encoder = msgspec.json.Encoder()
     files = {
-        ENTRIES: encoder.encode_lines(book.entries.values()),
+        ENTRIES: encoder.encode_lines(memory.entries.values()),
         MEMORY: document.encode(),
-        ARCHIVE: markdown.render_archive(book).encode(),
+        ARCHIVE: markdown.render_archive(memory).encode(),
         SUMMARY: render_summary(lines, rules).encode(),
     }
-    if book.scope != GLOBAL:
-        files[PROJECT] = json.dumps({"root": book.root}).encode() + b"\n"
+    if memory.scope != GLOBAL:
+        files[PROJECT] = json.dumps({"root": memory.root} | msgspec.to_builtins(memory.identity)).encode() + b"\n"
     body = encoder.encode_lines(rows)
     return files | {LINES: _header(files, body, document, rules) + b"\n" + body}

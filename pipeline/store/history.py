@@ -5,11 +5,11 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.errors import UsageError
-from pipeline.home import write_file
+from pipeline.home.paths import write_file
 from pipeline.memory import markdown
 from pipeline.memory.changes import Change
-from pipeline.memory.entry import Book, Entry
-from pipeline.memory.triage import fingerprint, is_forgotten
+from pipeline.memory.entry import Entry, ScopeMemory
+from pipeline.memory.tombstones import fingerprint, is_forgotten
 from pipeline.store import database, files, locks, publish
 from pipeline.store.git import Commit
 from pipeline.store.ledger import open_ledger
@@ -32,46 +32,48 @@ def _target(log: list[Commit], wanted: str | None) -> Commit:
     raise UsageError(f"No change has the id {wanted}. `nightcap log` lists them." if wanted else "Nothing to undo.")
 
 
-def _reverted(book: Book, was: Book, became: Book, now: datetime) -> Book:
-    """`book` without the step from `was` to `became`. What has changed again since then stays."""
-    entries = dict(book.entries)
+def _reverted(memory: ScopeMemory, was: ScopeMemory, became: ScopeMemory, now: datetime) -> ScopeMemory:
+    """`memory` without the step from `was` to `became`. What has changed again since then stays."""
+    entries = dict(memory.entries)
     for id_ in {**was.entries, **became.entries}:
         if was.entries.get(id_) != became.entries.get(id_) == entries.get(id_):
             entries[id_] = was.entries.get(id_) or entries[id_].moved("dismissed", now, "undone")
-    if book.document == became.document:
-        return replace(book, entries=entries, document=was.document, outline=was.outline)
-    return replace(book, entries=entries, document=markdown.merge(became.document, book.document, was.document))
+    if memory.document == became.document:
+        return replace(memory, entries=entries, document=was.document, outline=was.outline)
+    return replace(memory, entries=entries, document=markdown.merge(became.document, memory.document, was.document))
 
 
 def undo(store: Store, wanted: str | None, now: datetime) -> tuple[Commit, list[Change]]:
     """Take back one change, by default the latest that still stands. The undo is itself a change in the log."""
     commit = _target(store.repository.log(), wanted)
-    with store.edit(f"undo {commit.id} ({commit.title})", now) as shelf:
+    with store.edit(f"undo {commit.id} ({commit.title})", now) as stored:
         for scope in set(map(files.scope_of, store.repository.changed(commit.id))):
             was, became = (files.load(scope, store.committed(scope, at)) for at in (f"{commit.id}^", commit.id))
-            shelf.books[scope] = _reverted(shelf.books[scope], was, became, now)
-    return commit, shelf.changes
+            stored.scopes[scope] = _reverted(stored.scopes[scope], was, became, now)
+    return commit, stored.changes
 
 
 def restore_files(store: Store, now: datetime) -> list[str]:
     """Put back each `MEMORY.md` that is missing or emptied, and give their paths."""
     with locks.writing(store.home):
         publish.finish(store.repository)
-        shelf = store.read(now)
-        for scope in shelf.lost:
+        stored = store.read(now)
+        for scope in stored.lost:
             content = store.committed(scope).get(files.MEMORY, b"").strip(b" ")
-            write_file(store.home.folder(scope) / files.MEMORY, content or markdown.render(shelf.books[scope]).encode())
+            write_file(
+                store.home.folder(scope) / files.MEMORY, content or markdown.render(stored.scopes[scope]).encode()
+            )
     with store.edit("restore", now):
-        return [str(store.home.folder(scope) / files.MEMORY) for scope in shelf.lost]
+        return [str(store.home.folder(scope) / files.MEMORY) for scope in stored.lost]
 
 
 def purge(store: Store, id_: str, now: datetime) -> Entry:
     """Erase an entry's words from the files, the ledger, the log and history. A tombstone without words stays."""
     with locks.running(store.home):
         # The tombstone is written last, so that a purge that was cut short can be run again.
-        with store.edit(PURGE, now) as shelf:
-            entry = shelf.find(id_)
-            shelf.put(entry := entry.moved("forgotten", now, "purged"))
+        with store.edit(PURGE, now) as stored:
+            entry = stored.find(id_)
+            stored.put(entry := entry.moved("forgotten", now, "purged"))
         ids = "|".join((entry.id, *entry.aliases))
         own_line = re.compile(rf'^\{{"id":"(?:{ids})"|\[(?:{ids}) |^ *\w+ +(?:{ids})  '.encode())
         words = entry.text.encode()
@@ -90,6 +92,6 @@ def purge(store: Store, id_: str, now: datetime) -> Entry:
         tombstone = Entry(entry.id, entry.scope, "", entry.authority, entry.said, evidence, aliases=aliases)
         with locks.writing(store.home):
             store.repository.rewrite(clean)
-        with store.edit(PURGE, now) as shelf:
-            shelf.put(tombstone.moved("forgotten", now, "purged"))
+        with store.edit(PURGE, now) as stored:
+            stored.put(tombstone.moved("forgotten", now, "purged"))
     return entry

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from pipeline.home import Home
+from pipeline.home.paths import Home
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import Entry
 from pipeline.store import database

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from pipeline.errors import NightcapError
-from pipeline.home import Home
+from pipeline.home.paths import Home
 
 
 class Busy(NightcapError):

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
-from pipeline.home import write_file
+from pipeline.home.paths import write_file
 from pipeline.memory.markdown import merge
 from pipeline.store.git import Repository
-from pipeline.text import decode
+from pipeline.text.clean import decode
 
 
 def _intent(repository: Repository) -> Path:

@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 from pipeline.config import Config
 from pipeline.errors import NightcapError, UsageError
 from pipeline.memory.entry import Check, Entry
-from pipeline.redact import redact
-from pipeline.sandbox import open_sandbox
-from pipeline.text import one_line, visible
+from pipeline.sandbox.launch import open_sandbox
+from pipeline.text.clean import one_line, visible
+from pipeline.text.redact import redact
 from pipeline.verify import files
 from pipeline.verify.shell import run_command
 from pipeline.verify.verdict import Verdict

@@ -7,7 +7,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from pipeline.text import decode
+from pipeline.text.clean import decode
 from pipeline.verify.verdict import Verdict
 
 PRESENT, ABSENT = "has ", "lacks "

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from pipeline.home import GLOBAL
-from pipeline.job import Job
-from pipeline.memory.entry import Book, Check, Entry
-from pipeline.text import plural
+from pipeline.home.paths import GLOBAL
+from pipeline.memory.entry import Cause, Check, Entry, ScopeMemory
+from pipeline.run.state import Run
+from pipeline.text.clean import plural
 from pipeline.verify.verdict import Verdict
 
 DEEP = ("runtime", "http")
@@ -35,26 +35,26 @@ Results = Mapping[tuple[str, str], Result]
 """By scope and id."""
 
 
-def inspect(job: Job, books: Mapping[str, Book]) -> Results:
+def inspect(run: Run, memories: Mapping[str, ScopeMemory]) -> Results:
     """Run the checks that are due, and audit each text. This may be slow, so hold no write lock."""
     results, waiting = {}, 0
-    for book in books.values():
-        entries = [entry for entry in book.entries.values() if _needs_a_look(entry)]
+    for memory in memories.values():
+        entries = [entry for entry in memory.entries.values() if _needs_a_look(entry)]
         waiting += sum(not check.approved for entry in entries for check in entry.checks)
         # A project that is not on this machine proves nothing about its entries.
-        here = book.scope == GLOBAL or bool(book.root and os.path.isabs(book.root) and os.path.isdir(book.root))
+        here = memory.scope == GLOBAL or bool(memory.root and os.path.isabs(memory.root) and os.path.isdir(memory.root))
         seen: dict[Check, Verdict] = {}
         for entry in entries:
-            due = [c for c in entry.checks if c.approved and (job.config.verify.deep or c.kind not in DEEP)]
+            due = [c for c in entry.checks if c.approved and (run.config.verify.deep or c.kind not in DEEP)]
             for check in due:
                 if check not in seen:
-                    seen[check] = _verdict(job, check, book, here)
+                    seen[check] = _verdict(run, check, memory, here)
                 if seen[check].passed is None:
-                    job.report.warn(f"A check of {entry.id} could not tell: {seen[check].detail}.")
-            rot = _audit(job, entry, book) if here else None
-            results[book.scope, entry.id] = Result(entry, {check: seen[check] for check in due}, rot)
+                    run.report.warn(f"A check of {entry.id} could not tell: {seen[check].detail}.")
+            rot = _audit(run, entry, memory) if here else None
+            results[memory.scope, entry.id] = Result(entry, {check: seen[check] for check in due}, rot)
     if waiting:
-        job.report.warn(f"{plural(waiting, 'check')} will not run without your approval. See `nightcap check list`.")
+        run.report.warn(f"{plural(waiting, 'check')} will not run without your approval. See `nightcap check list`.")
     return results
 
 
@@ -64,31 +64,31 @@ def _needs_a_look(entry: Entry) -> bool:
     return entry.state == "stale"
 
 
-def _verdict(job: Job, check: Check, book: Book, here: bool) -> Verdict:
+def _verdict(run: Run, check: Check, memory: ScopeMemory, here: bool) -> Verdict:
     if not here:
-        return Verdict(None, f"its project folder {book.root or '(none known)'} is not on this machine")
+        return Verdict(None, f"its project folder {memory.root or '(none known)'} is not on this machine")
     from pipeline.verify.checks import evaluate
 
-    return evaluate(check, book.root, job.config)
+    return evaluate(check, memory.root, run.config)
 
 
-def _audit(job: Job, entry: Entry, book: Book) -> str | None:
+def _audit(run: Run, entry: Entry, memory: ScopeMemory) -> str | None:
     if not _PATH_OR_COMMAND.search(entry.text):
         return ""
     from pipeline.verify.audit import findings_in
 
     try:
-        found = findings_in(entry.text, Path(book.root) if book.root else None, job.now.date())
+        found = findings_in(entry.text, Path(memory.root) if memory.root else None, run.now.date())
     except OSError as error:
-        job.report.warn(f"{entry.id} could not be audited: {error}.")
+        run.report.warn(f"{entry.id} could not be audited: {error}.")
         return None
     return "; ".join(f"{f.claim} {f.reason}" if f.kind == "path" else f.reason for f in found if f.sure)
 
 
-def apply(book: Book, results: Results, now: datetime) -> Book:
+def apply(memory: ScopeMemory, results: Results, now: datetime) -> ScopeMemory:
     """A result counts only for an entry that has not changed since it was inspected."""
-    found = ((entry, results.get((book.scope, entry.id))) for entry in book.entries.values())
-    return book.with_entries(_settled(result, now) for entry, result in found if result and result.entry == entry)
+    found = ((entry, results.get((memory.scope, entry.id))) for entry in memory.entries.values())
+    return memory.with_entries(_settled(result, now) for entry, result in found if result and result.entry == entry)
 
 
 def _settled(result: Result, now: datetime) -> Entry:
@@ -103,11 +103,16 @@ def _settled(result: Result, now: datetime) -> Entry:
     ]
     entry = replace(entry, checks=checks)
     if result.rot is None:
-        audited = entry.reason if entry.state == "stale" and entry.reason.startswith(_BY_AUDIT) else ""
+        audited = entry.reason if entry.cause == "audit" else ""
     else:
         entry = replace(entry, flag=result.rot if entry.protected else "")
         audited = _BY_AUDIT + result.rot if result.rot and not entry.protected else ""
     reason = _BY_CHECK + failing[0] if failing else audited
+    cause: Cause = "check" if failing else "audit"
     if entry.state == "stale":
-        return replace(entry, reason=reason) if reason else entry.moved("active", now, "nothing fails any more")
-    return entry.moved("stale", now, reason) if reason else entry
+        return (
+            replace(entry, reason=reason, cause=cause)
+            if reason
+            else entry.moved("active", now, "nothing fails any more")
+        )
+    return entry.moved("stale", now, reason, cause) if reason else entry

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.sandbox import Outcome, Sandbox
+from pipeline.sandbox.launch import Outcome, Sandbox
 from pipeline.verify.audit.login import login_path
 from pipeline.verify.verdict import Verdict
 

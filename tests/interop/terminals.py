@@ -8,7 +8,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.agents import AGENTS, Agents
+from tests.interop.programs import AGENTS, Agents
 
 HERMES = Path(AGENTS or "", "hermes", "bin").absolute()
 # Codex leaves a daemon behind, which ends with this process namespace.

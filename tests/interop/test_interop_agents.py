@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pipeline.deliver.hermes import may_be_blocked
-from pipeline.deliver.places import claude_memory
-from tests.agents import interop
+from pipeline.agents.places import claude_memory
+from pipeline.connect.hermes import may_be_blocked
+from tests.interop.programs import interop
 from tests.interop.terminals import HERMES, ThreeAgents
 from tests.server import Answer, ScriptedServer
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from tests.agents import interop
 from tests.conftest import day
+from tests.interop.programs import interop
 
 # The line is changed to run every minute, so that the test need not wait an hour.
 SCRIPT = """

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from functools import cache
 
-from pipeline.sandbox import finish
+from pipeline.sandbox.launch import finish
 
 _TIMEOUT = 10
 

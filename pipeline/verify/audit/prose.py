@@ -38,7 +38,7 @@ _DISOWNED_BEFORE = re.compile(
 _DISOWNED_AFTER = re.compile(r"\W*(?:\w+ ){0,3}(?:moved|renamed|replaced|became|superseded)\b|\s*(?:->|→)")
 _FRESH_CLAUSE = re.compile(r"\bbut\b|\bforget to\b|[,:—] *(?:always |just )?(?:use|run|see|read|check)\b")
 _REFERS_BACK = re.compile(r"\s*(?:it|they|this|that|these|both|since|now|but)\b", re.IGNORECASE)
-_OTHER_SYSTEM = "linux|ubuntu|debian" if sys.platform == "darwin" else "mac(?:os|book)?|homebrew"
+_OTHER_SYSTEM = "linux|ubuntu|debian" if sys.platform == "darwin" else "mac(?:os|memory)?|homebrew"
 _ELSEWHERE = re.compile(
     rf"\b(?:{_OTHER_SYSTEM}|windows|wsl|(?:dev)?containers?|dockerfile|pods?|ssh|remote(?:ly)?"
     r"|vms?|vps|github actions)\b"

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
+from pipeline.agents.memory_folders import MemoryFolder, memories_in
 from pipeline.errors import NightcapError
-from pipeline.redact import redact
-from pipeline.sources.memory_folders import Memory, memories_in
-from pipeline.text import decode, one_line
-from pipeline.tokens import count_tokens
+from pipeline.text.clean import decode, one_line
+from pipeline.text.redact import redact
+from pipeline.text.tokens import count_tokens
 from pipeline.verify.audit.credentials import Listing, dead_references, list_1password, references
 from pipeline.verify.audit.findings import Finding, findings_in
 from pipeline.verify.audit.links import broken_links, orphans
@@ -26,7 +26,7 @@ class Cost:
 
 
 @dataclass
-class Report:
+class AuditReport:
     files: int = 0
     findings: list[Finding] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
@@ -34,8 +34,8 @@ class Report:
     costs: list[Cost] = field(default_factory=list)
 
 
-def audit_folder(folder: Path, today: date, *, project: Path | None = None, op: bool = False) -> Report:
-    report = Report()
+def audit_folder(folder: Path, today: date, *, project: Path | None = None, op: bool = False) -> AuditReport:
+    report = AuditReport()
     read = [(memory, _read(memory, report)) for memory in memories_in(folder)]
     listing = _listing([text for _, texts in read for text in texts.values()], op, report)
     for memory, texts in read:
@@ -57,7 +57,7 @@ def audit_folder(folder: Path, today: date, *, project: Path | None = None, op: 
     return report
 
 
-def _read(memory: Memory, report: Report) -> dict[Path, str]:
+def _read(memory: MemoryFolder, report: AuditReport) -> dict[Path, str]:
     texts = {}
     for file in dict.fromkeys(memory.files + memory.loaded):
         try:
@@ -67,7 +67,7 @@ def _read(memory: Memory, report: Report) -> dict[Path, str]:
     return texts
 
 
-def _listing(texts: list[str], op: bool, report: Report) -> Listing | None:
+def _listing(texts: list[str], op: bool, report: AuditReport) -> Listing | None:
     if not any(next(references(text), None) for text in texts):
         return None
     if not op:
@@ -81,7 +81,7 @@ def _listing(texts: list[str], op: bool, report: Report) -> Listing | None:
 
 
 def _findings(
-    memory: Memory, texts: dict[Path, str], today: date, listing: Listing | None
+    memory: MemoryFolder, texts: dict[Path, str], today: date, listing: Listing | None
 ) -> Iterator[tuple[Path, Finding]]:
     for file in texts.keys() & memory.files:
         for finding in findings_in(texts[file], memory.root, today):

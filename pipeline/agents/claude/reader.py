@@ -1,0 +1,206 @@
+"""Reads Claude Code's transcripts."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, TypedDict
+
+import msgspec
+
+from pipeline.text.clean import encodable
+from pipeline.transcripts.builder import SUBAGENT, SessionBuilder
+from pipeline.transcripts.files import JSONL, File, stem, walk
+from pipeline.transcripts.records import Records
+from pipeline.transcripts.session import Session, Transcript
+from pipeline.transcripts.values import (
+    Record,
+    content_text,
+    embedded,
+    main_argument,
+    mapping,
+    part_text,
+    parts,
+    sequence,
+    string,
+)
+
+BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
+
+_SESSION_NAME = re.compile(r"agent-|[0-9a-f]{8}-[0-9a-f]{4}-")
+_EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,9})\s*")
+_REFUSALS = ("The user doesn't want to proceed", "The user doesn't want to take", "Permission for this tool use was")
+_FEEDBACK = re.compile(r"(?:the user said|reason for the rejection):(.*?)(?:\n\nNote: The user's next|\Z)", re.S | re.I)
+_ANSWER = re.compile(r'"([^"]*)"="(.*?)"(?=, "|\.\s|\.?\Z)', re.S)
+# These front ends drive Claude Code through its SDK, with a person at the keyboard.
+_INTERACTIVE = ("claude-vscode", "claude-desktop")
+
+
+class _Message(TypedDict, total=False):
+    content: Any
+
+
+class _Fields(TypedDict, total=False):
+    type: Any
+    uuid: Any
+    sessionId: Any
+    timestamp: Any
+    cwd: Any
+    gitBranch: Any
+    message: _Message
+    attachment: Any
+    origin: Any
+    promptSource: Any
+    entrypoint: Any
+    isMeta: Any
+    isSidechain: Any
+    isCompactSummary: Any
+    isApiErrorMessage: Any
+    planContent: Any
+    userFeedback: Any
+    toolUseResult: msgspec.Raw
+
+
+_FIELDS = msgspec.json.Decoder(_Fields)
+
+
+def discover(home: str) -> list[Transcript]:
+    projects = os.path.join(home, "projects")
+    if os.path.isdir(projects):
+        return transcripts(walk(projects, JSONL))
+    return transcripts(file for file in walk(home, JSONL) if _SESSION_NAME.match(file.name))
+
+
+def transcripts(files: Iterable[File]) -> list[Transcript]:
+    found = []
+    for file in files:
+        path, id = encodable(file.path), encodable(stem(file.name))
+        found.append(Transcript(f"claude:{path.removesuffix('.zst')}", id, path, file.stamp, partial(read, file)))
+    return found
+
+
+def read(file: File) -> Session:
+    builder = SessionBuilder("claude", stem(file.name), file.path)
+    records = Records(file.path, builder.warn, _FIELDS)
+    subagent = file.name.startswith("agent-") or os.path.basename(os.path.dirname(file.path)) == "subagents"
+    recognised = sidechain = main = False
+    for record in records:
+        kind = record.get("type")
+        if kind not in ("user", "assistant", "attachment"):
+            recognised |= "sessionId" in record or kind in BOOKKEEPING or (subagent and kind is not None)
+            builder.understood |= kind in BOOKKEEPING
+            continue
+        recognised = True
+        builder.cwd = builder.cwd or string(record.get("cwd"))
+        if not subagent:
+            if record.get("isSidechain"):
+                sidechain = builder.understood = True
+                continue
+            main = True
+            builder.id = string(record.get("sessionId")) or builder.id
+        builder.branch = builder.branch or string(record.get("gitBranch"))
+        builder.clock(record.get("timestamp"))
+        id, content = string(record.get("uuid")), mapping(record.get("message")).get("content")
+        if kind == "attachment":
+            _attachment(builder, record, id)
+        elif not isinstance(content, str | list | dict):
+            builder.warn(f"the message at line {records.line} has no content and was left out")
+        elif kind == "user":
+            _user(builder, record, parts(content), id)
+        else:
+            _assistant(builder, record, parts(content), id)
+    builder.check(records, recognised)
+    if subagent or (sidechain and not main):
+        builder.skip = builder.skip or SUBAGENT
+    return builder.finish()
+
+
+def _is_headless(record: Record) -> bool:
+    entrypoint = string(record.get("entrypoint"))
+    if mapping(record.get("origin")).get("kind") == "human" or entrypoint in _INTERACTIVE:
+        return False
+    return record.get("promptSource") == "sdk" or entrypoint.startswith("sdk")
+
+
+def _is_from_person(record: Record) -> bool:
+    return mapping(record.get("origin")).get("kind") in (None, "human") and record.get("promptSource") != "system"
+
+
+def _user(builder: SessionBuilder, record: Record, content: list[Record], id: str) -> None:
+    texts = []
+    for part in content:
+        if part.get("type") == "tool_result":
+            _result(builder, record, part, id)
+        elif text := part_text(part):
+            texts.append(text)
+    if not texts or record.get("isCompactSummary"):
+        return
+    if record.get("isMeta"):
+        builder.load("\n".join(texts))
+    elif not _is_from_person(record):
+        builder.tool("\n".join(texts), id)
+    elif record.get("planContent"):
+        # Approving a plan sends the assistant's own text back as a prompt.
+        builder.pasted("\n".join(texts), id)
+    else:
+        builder.prompt_parts(texts, id, headless=_is_headless(record))
+
+
+def _assistant(builder: SessionBuilder, record: Record, content: list[Record], id: str) -> None:
+    if record.get("isApiErrorMessage"):
+        return
+    for part in content:
+        if part.get("type") == "tool_use":
+            name, given = string(part.get("name")), mapping(part.get("input"))
+            # Starting a command in the background succeeds whatever becomes of it.
+            name += " (background)" if given.get("run_in_background") else ""
+            builder.calls[string(part.get("id"))] = name, main_argument(given)
+        else:
+            builder.assistant(part_text(part), id)
+
+
+def _result(builder: SessionBuilder, record: Record, part: Record, record_id: str) -> None:
+    call = string(part.get("tool_use_id"))
+    name, command = builder.calls.pop(call, ("", ""))
+    text, failed = content_text(part.get("content")), bool(part.get("is_error"))
+    id = record_id and f"{record_id}:{call}"
+    if failed and (record.get("userFeedback") or text.startswith(_REFUSALS)):
+        builder.tool("The person refused this.", id, name, command, None, True)
+        # An outside server words its own errors, and could imitate a refusal.
+        quoted = None if name.startswith(("mcp__", "Web")) else _FEEDBACK.search(text)
+        feedback = string(record.get("userFeedback")) or (quoted[1] if quoted else "")
+        builder.prompt(feedback, id, headless=_is_headless(record))
+    elif name == "AskUserQuestion" and not failed:
+        for question, answer in _answers(record.get("toolUseResult"), text):
+            builder.assistant(question, id)
+            builder.prompt(answer, id and f"{id}:{question}", headless=_is_headless(record))
+    elif name == "Bash" and not failed:
+        builder.tool(text, id, name, command, None if text.startswith("Command running in background") else 0)
+    elif name == "Bash" and (code := _EXIT_CODE.match(text)):
+        builder.tool(text[code.end() :], id, name, command, int(code[1]))
+    else:
+        builder.tool(text, id, name, command, None, failed)
+
+
+def _answers(result: object, text: str) -> list[tuple[str, str]]:
+    if isinstance(result, msgspec.Raw):
+        result = embedded(bytes(result).decode("utf-8", "replace"))
+    answers = mapping(mapping(result).get("answers"))
+    return [(question, content_text(answer)) for question, answer in answers.items()] or _ANSWER.findall(text[:20_000])
+
+
+def _attachment(builder: SessionBuilder, record: Record, id: str) -> None:
+    attachment = mapping(record.get("attachment"))
+    kind, content = attachment.get("type"), attachment.get("content")
+    if kind == "queued_command":
+        typed = attachment.get("commandMode") in (None, "prompt") and not attachment.get("isMeta")
+        if typed and _is_from_person(attachment):
+            texts = [part_text(part) for part in parts(attachment.get("prompt"))]
+            builder.prompt_parts(texts, id, headless=_is_headless(record | attachment))
+    elif kind == "file":
+        builder.pasted(string(mapping(mapping(content).get("file")).get("content")), id)
+    elif kind in ("hook_success", "hook_additional_context"):
+        builder.load(content_text(content))
+    elif kind in ("instructions", "nested_memory", "relevant_memories"):
+        for file in [*sequence(attachment.get("files")), *sequence(attachment.get("memories")), content]:
+            builder.load(string(mapping(file).get("content")))

@@ -1,0 +1,137 @@
+"""Finds Codex's threads, and works out which parts of which files each consists of."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+
+from pipeline.agents.codex.rollout import FIELDS, OPTED_OUT, Rollout
+from pipeline.errors import NightcapError
+from pipeline.text.clean import encodable
+from pipeline.transcripts.builder import SessionBuilder
+from pipeline.transcripts.database import columns, opened
+from pipeline.transcripts.files import JSONL, File, stem, walk
+from pipeline.transcripts.records import Records
+from pipeline.transcripts.session import Session, Transcript
+from pipeline.transcripts.values import Record, integer, mapping
+
+FOLDERS = ("sessions", "archived_sessions")
+_NAME = re.compile(r"rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([^_]+)(?:_([0-9a-f-]{36}))?")
+
+
+def rollouts(home: str) -> Iterator[File]:
+    return chain.from_iterable(walk(os.path.join(home, folder), JSONL) for folder in FOLDERS)
+
+
+def home_of(path: str) -> str | None:
+    """The Codex home that holds this file or folder, if it lies in one."""
+    while (parent := os.path.dirname(path)) != path:
+        if os.path.basename(path) in FOLDERS:
+            return parent
+        path = parent
+    return None
+
+
+def discover(home: str) -> list[Transcript]:
+    if any(os.path.isdir(os.path.join(home, folder)) for folder in FOLDERS):
+        return transcripts(rollouts(home), home)
+    return transcripts((f for f in walk(home, JSONL) if f.name.startswith("rollout-")), home_of(home) or home)
+
+
+def ids(file: File) -> tuple[str, str]:
+    """The thread's id, and the id that an undo gave this file."""
+    name = stem(file.name)
+    match = _NAME.fullmatch(name)
+    return (match[1], match[2] or "") if match else (file.path.removesuffix(".zst"), "")
+
+
+def transcripts(files: Iterable[File], home: str) -> list[Transcript]:
+    threads: dict[str, dict[str, File]] = {}
+    for file in files:
+        thread, part = ids(file)
+        known = threads.setdefault(thread, {})
+        if part not in known or known[part].name.endswith(".zst"):
+            known[part] = file
+    try:
+        private, problem = _opted_out(home), ""
+    except NightcapError as error:
+        private, problem = set(), f"cannot tell which Codex threads opted out of memory: {error}"
+    found = []
+    for thread, known in threads.items():
+        group = [known[part] for part in sorted(known, key=lambda part: (bool(part), known[part].name))]
+        id = encodable(stem(group[0].name) if os.sep in thread else thread)
+        stamp = "+".join(file.stamp for file in group) + ("+private" if thread in private else "+?" if problem else "")
+        read = partial(_read, id, group, private, problem)
+        found.append(Transcript(encodable(f"codex:{home}:{thread}"), id, encodable(group[-1].path), stamp, read))
+    return found
+
+
+def _opted_out(home: str) -> set[str]:
+    try:
+        names = [name for name in os.listdir(home) if name.startswith("state_") and name.endswith(".sqlite")]
+    except OSError as error:
+        raise NightcapError(f"cannot list {home}: {error.strerror}. Check the folder's permissions.") from error
+    threads: set[str] = set()
+    for name in names:
+        with opened(os.path.join(home, name)) as database:
+            if "memory_mode" in columns(database, "threads"):
+                threads.update(r[0] for r in database.execute("SELECT id FROM threads WHERE memory_mode = 'disabled'"))
+    return threads
+
+
+def _read(id: str, files: list[File], private: set[str], problem: str) -> Session:
+    if problem:
+        raise NightcapError(problem)
+    builder = SessionBuilder("codex", id, files[-1].path)
+    rollout = Rollout(builder)
+    for file, base in _history(files):
+        builder.path = file.path
+        records = Records(file.path, builder.warn, FIELDS)
+        offset, ordinal = _cut(file, base)
+        recognised = False
+        for record in records:
+            if (offset is not None and records.offset > offset) or (
+                ordinal is not None and (integer(record.get("ordinal")) or 0) >= ordinal
+            ):
+                rollout.undone(record)
+                recognised = True
+            else:
+                recognised |= rollout.add(record)
+        builder.check(records, recognised)
+    if id in private or builder.id in private:
+        builder.skip = builder.skip or OPTED_OUT
+    return builder.finish()
+
+
+def _history(files: list[File]) -> list[tuple[File, Record]]:
+    """The files that the newest one builds on, oldest first, each with the `history_base` that says where it ends."""
+    history: list[tuple[File, Record]] = [(files[-1], {})]
+    earlier = files[:-1]
+    while earlier:
+        first = next(iter(Records(history[0][0].path, lambda _: None)), {})
+        base = mapping(mapping(first.get("payload")).get("history_base"))
+        if first.get("type") != "session_meta":
+            index = len(earlier) - 1  # The line that gave the cut is lost; better an undone turn than none at all.
+        else:
+            names = [part or thread for thread, part in map(ids, earlier)]
+            if (named := base.get("thread_id", names[-1] if base else None)) not in names:
+                break
+            index = names.index(named)
+        history.insert(0, (earlier[index], base))
+        earlier = earlier[:index]
+    return history
+
+
+def _cut(file: File, base: Record) -> tuple[int | None, int | None]:
+    """The byte offset at which the file ends, or the ordinal if saving it another way has moved its bytes."""
+    offset, ordinal = integer(base.get("end_byte_offset")), integer(base.get("end_ordinal_exclusive"))
+    if ordinal is None:
+        return offset, None
+    records = Records(file.path, lambda _: None, FIELDS)
+    numbered = False
+    for record in records:
+        if records.offset == offset:
+            return offset, None
+        numbered |= "ordinal" in record
+    return (None, ordinal) if numbered else (offset, None)

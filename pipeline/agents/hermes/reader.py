@@ -1,0 +1,164 @@
+"""Reads the sessions in Hermes's state.db."""
+
+import glob
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from functools import partial
+
+from pipeline.agents.hermes.compaction import Mark, copies
+from pipeline.errors import NightcapError
+from pipeline.text.clean import encodable
+from pipeline.transcripts.builder import SUBAGENT, SessionBuilder
+from pipeline.transcripts.database import columns, opened
+from pipeline.transcripts.prompt import SUMMARIES
+from pipeline.transcripts.session import Session, Transcript
+from pipeline.transcripts.values import (
+    Record,
+    content_text,
+    embedded,
+    integer,
+    main_argument,
+    mapping,
+    moment,
+    sequence,
+    string,
+)
+
+_COLUMNS = ("role", "content", "tool_calls", "tool_call_id", "tool_name", "timestamp", "active", "compacted")
+_UNATTENDED = ("cron", "webhook", "batch", "tool")
+_SUMMARY_END = re.compile(r"^--- END OF CONTEXT SUMMARY.*", re.M)
+
+
+def discover(home: str) -> list[Transcript]:
+    paths = [os.path.join(home, "state.db"), *sorted(glob.glob(f"{glob.escape(home)}/profiles/*/state.db"))]
+    return [transcript for path in paths if os.path.isfile(path) for transcript in transcripts(path)]
+
+
+def transcripts(path: str) -> list[Transcript]:
+    shown = encodable(path)
+    try:
+        rows = _stamps(path)
+    except NightcapError as error:
+        # One profile's damaged database must not hide the others.
+        stamp = f"damaged:{os.stat(path).st_mtime_ns}"
+        return [Transcript(f"hermes:{shown}", "state.db", shown, stamp, partial(_fail, str(error)))]
+    return [Transcript(f"hermes:{shown}:{id}", id, shown, stamp, partial(_read, path, id)) for id, stamp in rows]
+
+
+def _fail(message: str) -> Session:
+    raise NightcapError(message)
+
+
+def _stamps(path: str) -> list[tuple[str, str]]:
+    with opened(path) as database:
+        present = columns(database, "messages")
+        if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+            return []
+        if not {"session_id", "role", "content"} <= present:
+            raise NightcapError(f"{path} is not a Hermes database: it has no table of messages. Check the path.")
+        active = "total(active)" if "active" in present else "0"
+        query = f"SELECT session_id, count(*), max(rowid), {active} FROM messages GROUP BY session_id"
+        return [(str(id), f"{count}:{last}:{live}") for id, count, last, live in database.execute(query)]
+
+
+def _read(path: str, id: str) -> Session:
+    builder = SessionBuilder("hermes", id, path)
+    with opened(path) as database:
+        database.execute("BEGIN")  # Both passes must see the same rows while Hermes writes.
+        lineage = _lineage(database, id)
+        session = lineage[-1]
+        builder.scope = str(lineage[0]["id"])
+        builder.cwd = next(filter(None, (string(s.get("cwd")) for s in reversed(lineage))), "")
+        builder.branch = string(session.get("git_branch"))
+        builder.load(string(session.get("system_prompt")))
+        builder.clock(session.get("started_at"))
+        if session.get("source") == "subagent" or "_delegate_from" in string(session.get("model_config")):
+            builder.skip = SUBAGENT
+        # In a group chat the writer may be anyone, which deserves no more trust than a program's prompt.
+        headless = session.get("source") in _UNATTENDED or session.get("chat_type") in ("group", "channel")
+        # Older versions continue in a new session after compaction; a branch holds its own copy of the history.
+        ids = [id]
+        for parent in reversed(lineage[:-1]):
+            if parent.get("end_reason") != "compression":
+                break
+            ids.insert(0, parent["id"])
+        repeated = copies([_mark(row) for each in ids for row in _rows(database, each)])
+        index = 0
+        for each in ids:
+            builder.turns.clear()
+            for row in _rows(database, each):
+                if index not in repeated:
+                    _add(builder, row, headless)
+                index += 1
+    return builder.finish()
+
+
+def _lineage(database: sqlite3.Connection, id: str) -> list[Record]:
+    """The session, after those whose history it carries on."""
+
+    def fetch(id: object) -> Record:
+        return dict(database.execute("SELECT * FROM sessions WHERE id = ?", (id,)).fetchone() or {})
+
+    lineage = [fetch(id) or {"id": id}]
+    while lineage[0].get("source") != "subagent":
+        parent = fetch(lineage[0].get("parent_session_id"))
+        branched = "_branched_from" in string(lineage[0].get("model_config"))
+        if not parent or parent in lineage or not (branched or parent.get("end_reason") in ("compression", "branched")):
+            break
+        lineage.insert(0, parent)
+    return lineage
+
+
+def _rows(database: sqlite3.Connection, id: str) -> Iterator[Record]:
+    names = ", ".join(sorted(columns(database, "messages") & {*_COLUMNS, "api_content"}))
+    for found in database.execute(f"SELECT {names} FROM messages WHERE session_id = ? ORDER BY rowid", (id,)):
+        row = dict(found)
+        if row.get("active") == 0 and not row.get("compacted"):
+            continue  # Undone.
+        content = row["content"]
+        text = content.decode("utf-8", "replace") if isinstance(content, bytes) else string(content)
+        if text.startswith("\0json:"):
+            text = content_text(embedded(text.removeprefix("\0json:")))
+        if row["role"] != "tool" and text.lstrip().startswith(SUMMARIES):
+            yield row | {"role": "summary", "content": ""}
+            # The summary may share a row with the message that follows it.
+            end = _SUMMARY_END.search(text)
+            if not (text := text[end.end() :].strip() if end else ""):
+                continue
+        yield row | {"content": text}
+
+
+def _mark(row: Record) -> Mark:
+    # Compaction shortens tool output and arguments, so a call is known by its id.
+    calls = tuple(string(mapping(call).get("id")) for call in sequence(embedded(row.get("tool_calls"))))
+    content = hash((row["role"], row.get("tool_call_id") or calls or row["content"].strip()))
+    at = moment(row.get("timestamp"))
+    return Mark(content, at.timestamp() if at else 0, row["role"] == "summary", bool(row.get("compacted")))
+
+
+def _add(builder: SessionBuilder, row: Record, headless: bool) -> None:
+    role, text = row["role"], row["content"]
+    builder.clock(row.get("timestamp"))
+    if role == "user":
+        builder.prompt(text, headless=headless)
+        if text in (sent := string(row.get("api_content"))):
+            builder.load(sent.replace(text, "", 1))
+    elif role == "assistant":
+        builder.assistant(text)
+        for call in map(mapping, sequence(embedded(row.get("tool_calls")))):
+            function = mapping(call.get("function")) or call
+            builder.calls[string(call.get("id"))] = (
+                string(function.get("name")),
+                main_argument(function.get("arguments")),
+            )
+    elif role == "tool":
+        name, command = builder.calls.pop(string(row.get("tool_call_id")), (string(row.get("tool_name")), ""))
+        result = mapping(embedded(text)) if text.startswith("{") else {}
+        failed, code = bool(result.get("error")) or result.get("success") is False, None
+        if name == "terminal" and "output" in result:
+            # A background command comes back at once with a process id and a code of 0.
+            code = integer(result.get("exit_code")) if command and "pid" not in result else None
+            text = string(result["output"]) or string(result.get("error"))
+        builder.tool(text, "", name, command, code, failed)

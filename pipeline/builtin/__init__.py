@@ -1,0 +1,1 @@
+"""Both phases without a model: a few rules that need no key."""

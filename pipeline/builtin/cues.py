@@ -1,0 +1,99 @@
+"""The wordings by which the builtin rules know a standing rule from a piece of work."""
+
+import re
+
+from pipeline.memory import vocabulary
+from pipeline.text.clean import fold
+
+_PLACE = r"(?:(?:in|for|across) (?:this|our|all|every|any)(?: of)?(?: my| our)?|whatever) (?:repo|project|codebase)\w*"
+_OPENING = (
+    r"^\W*(?:(?:please|pls|and|also|but|so|oh|ok|okay|no|nope|actually|btw|by the way|fyi|note|rule|important"
+    rf"|remember(?: to| that)?|reminder|{_PLACE})\W+)*"
+)
+# What an agent does while it works, as opposed to what the program that it writes does.
+_HABIT = (
+    r"(?:use|run|commit|push|force|merge|rebase|amend|deploy|edit|touch|modify|write|answer|reply|ask|install|format"
+    r"|lint|prefix|name|sign|squash|indent|mock|bump|branch)"
+)
+_BEHAVIOUR = re.compile(
+    r"\b(?:returns?|shows?|displays?|renders?|throws?|raises?|redirects?|retry|retries|emits?|sorts?|rounds?|accepts?"
+    r"|rejects?|appears?|crash\w*|fails?|hangs?|when (?:the|an?))\b"
+)
+_ALWAYS = r"(?:you (?:should|must) )?(?:always|never|don't ever|do not ever) "
+_HABIT_RULE = re.compile(rf"(?:{_OPENING}(?:we |i )?|[,;:-] (?:and |so |please )?){_ALWAYS}{_HABIT}\b")
+# Any bare verb will do, but not "never mind", "always worked" or "never loads".
+_OTHER_RULE = re.compile(rf"{_OPENING}{_ALWAYS}(?!mind|seen|been|heard|happy|good|the\b|an?\b|\w+(?:[^e]ed|[^s]s)\b)\w")
+_CUSTOM = re.compile(
+    rf"{_OPENING}(?:(?:we (?:don't |do not |only )?use|(?:this|our) (?:repo|project|codebase|team) uses) "
+    r"|i (?:\w+ly |much )?prefer (?!the |option|this|that|it\b|your|\w\b)"
+    r"|use .*\bhere\b.*\b(?:not|never|instead of)\b)"
+    r"|^\W*(?:please )?remember(?: that\b| this:|:)"
+    r"|^\W*(?:(?:всегда|никогда не) \w+(?:й|и|йте|ите)\b|(?:hãy )?luôn (?:dùng|chạy|viết|trả lời)|đừng bao giờ"
+    r"|(?:siempre|nunca) (?:us|utili|ejecut|hag|haz|respond|escrib)|请(?:总是|始终)|永远(?:不要|别))"
+)
+# Words that speak of more than one occasion, of a habit of the agent's, or of the person's own machine.
+_RECURRING = re.compile(
+    r"\b(?:(?:whenever|every time|each time|any ?time) (?:you|we|i ask)|(?:before|after) (?:every|each|any) "
+    r"(?:commit|push|pr|release|merge|deploy)|(?:general|standing|team|our|my) (?:rule|convention|policy|preference)"
+    r"|(?:i want you to|make sure (?:to|you)) (?:always|never)|in the future|for the future|next time)\b|, ever\b"
+    rf"|{_OPENING}(?:stop (?:using|adding|putting|writing|asking|apologi)"
+    r"|we (?:always|never|don't|do not|only) (?!\w+ed\b"
+    r"|need|have|know|see|get|want)|i(?:'m| am) on (?:an? )?(?:windows|mac|linux|wsl|nixos|arch|ubuntu|fedora|debian)"
+    r"|(?:all )?my (?:laptop|machines?|shell) (?:is|runs?|has|uses?)\b|i (?:hate|don't like|dislike) (?!th|it\b|how))"
+    r"|\bbitte (?:immer|nie)\b|(?:常に|必ず).*(?:ください|して)|一律"
+)
+_DIRECTIVE = re.compile(
+    rf"{_OPENING}(?:(?:don't|do not|no need to|stop) \w|use |you're (?:running )?(?:in|on) |i'm (?:on|using) )"
+)
+_ONE_OFF = re.compile(
+    r"\b(?:for now|this time|this once|for the moment|right now|today|yet|temporar\w+"
+    r"|wonder\w*|maybe|perhaps|what if|should we|thinking (?:about|of)"
+    r"|(?:for|in) this (?!repo|project|codebase)\w+|this (?:task|pr|change|one|function|test|file|bug|ticket))\b|[?:]$"
+)
+_MAKING = re.compile(
+    rf"{_OPENING}(?:now )?(?:\w+ly )?"
+    r"(?:implement|add|fix|build|write|make|change|convert|generate|port|plot|draw|replace|set up|i need)\b"
+)
+_EVERYWHERE = re.compile(
+    r"\b(?:(?:all|every|any)(?: of)?(?: my| our)? (?:project|repo)|whatever project|globally"
+    r"|my (?:laptop|machine|shell))|所有项目|во всех проектах"
+)
+_REPLIES = re.compile(r"\b(?:answers?|repl(?:y|ies)|respond|responses?|explanations?)\b")
+_LOCAL = re.compile(r"\b(?:api|http|json|this|here|endpoints?)\b")
+
+
+def asks_for_work(sentence: str) -> bool:
+    return bool(vocabulary.TASK.match(fold(sentence)))
+
+
+def is_brief(sentences: list[str]) -> bool:
+    """Whether a message describes something to be made."""
+    return any(asks_for_work(sentence) or _MAKING.match(fold(sentence)) for sentence in sentences)
+
+
+def looks_ahead(sentence: str) -> bool:
+    return bool(vocabulary.AHEAD.search(fold(sentence)))
+
+
+def directs(sentence: str) -> bool:
+    """An order or a fact about the setup, which may or may not outlast the task."""
+    return bool(_DIRECTIVE.match(fold(sentence)))
+
+
+def is_one_off(sentence: str) -> bool:
+    return bool(_ONE_OFF.search(fold(sentence)))
+
+
+def is_personal(sentence: str) -> bool:
+    said = fold(sentence)
+    return bool(_EVERYWHERE.search(said) or (_REPLIES.search(said) and not _LOCAL.search(said)))
+
+
+def sets_rule(sentence: str, in_brief: bool) -> bool:
+    """In a message that asks for work, "always" most often describes that work."""
+    said = fold(sentence)
+    if _HABIT_RULE.search(said) or _CUSTOM.search(said) or (directs(sentence) and re.search(_PLACE, said)):
+        return True
+    general = (_RECURRING.search(said) or re.search(_PLACE, said)) and not is_brief([sentence])
+    worded_as_rule = general or looks_ahead(sentence) or (not in_brief and _OTHER_RULE.search(said))
+    return bool(worded_as_rule and not _BEHAVIOUR.search(said))

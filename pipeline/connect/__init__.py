@@ -1,0 +1,1 @@
+"""Connects the agents to memory through their own settings."""

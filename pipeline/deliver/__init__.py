@@ -1,1 +1,0 @@
-"""Hands memory to the agents."""

@@ -1,0 +1,1 @@
+"""Loads each kind of dataset into cases with labels."""

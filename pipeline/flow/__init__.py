@@ -1,0 +1,1 @@
+"""The steps of a run in order, and its replayed and dry forms."""

@@ -1,0 +1,47 @@
+"""Plays transcripts through the pipeline in time order, on a simulated clock."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from pipeline.config import Config
+from pipeline.errors import NightcapError
+from pipeline.flow.steps import Options, run_once
+from pipeline.home.paths import Home
+from pipeline.run.state import Report, Run, SessionOutcome
+from pipeline.transcripts.session import Transcript
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    session: str
+    agent: str
+    cwd: str | None
+    report: Report
+
+
+def replay(
+    home: Home, config: Config, transcripts: Sequence[Transcript], options: Options, now: datetime
+) -> Iterator[Step]:
+    """One run for each session, at the moment when it becomes idle. `home` should be a scratch one."""
+    timeline = []
+    for transcript in transcripts:
+        try:
+            session = transcript.read()
+        except (NightcapError, OSError) as error:
+            yield Step(
+                transcript.id, "", None, Report(now, sessions=[SessionOutcome(transcript.id, "failed", str(error))])
+            )
+            continue
+        if session.turns:
+            timeline.append(
+                (max(turn.at for turn in session.turns), session.id, session.agent, session.cwd, transcript)
+            )
+    for ended, id_, agent, cwd, transcript in sorted(timeline, key=lambda step: step[:2]):
+        clock = ended + timedelta(hours=config.idle_hours, minutes=1)
+        yield Step(
+            id_,
+            agent,
+            cwd,
+            run_once(Run(home, config, clock, Report(clock)), replace(options, transcripts=[transcript])),
+        )

@@ -1,0 +1,1 @@
+"""Says how a home is doing, and what is broken."""

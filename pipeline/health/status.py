@@ -1,0 +1,93 @@
+"""Gathers the state of a home, without waiting for a run in progress."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pipeline.extract import idle
+from pipeline.memory.decay import expiring
+from pipeline.memory.entry import TOMBSTONES
+from pipeline.memory.review import awaits_review
+from pipeline.models.call import Call
+from pipeline.run.spending import calls_of, total
+from pipeline.run.state import Spend
+from pipeline.store.ledger import open_ledger
+from pipeline.store.memory import Store
+
+SPEND_DAYS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Expiring:
+    id: str
+    text: str
+    days_left: int
+    last_cited: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class SpendRow:
+    day: str
+    phase: str
+    model: str
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    usd: float
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    home: str
+    models: dict[str, str]
+    last_run: dict[str, Any] | None
+    last_success: str | None
+    sessions: dict[str, int]
+    pending: int
+    entries: dict[str, dict[str, int]]
+    """Scope, then state, then count."""
+    to_review: int
+    flagged: int
+    last_cited: datetime | None
+    expiring: list[Expiring]
+    today: Spend
+    budget: dict[str, float]
+    spend: list[SpendRow]
+    problems: list[str]
+
+
+def status(store: Store, now: datetime) -> Status:
+    config, stored = store.config, store.read(now)
+    with open_ledger(store.home) as ledger:
+        usage, rows, pending = ledger.usage(now), ledger.sessions().values(), len(ledger.pending())
+        last_run, last_success = ledger.note("last_run"), ledger.note("last_success")
+    reasons = (idle.passed_over(row, config, now.timestamp()) or "due" for row in rows)
+    groups: dict[tuple[str, str, str], list[Call]] = {}
+    for call in calls_of(store.home, now, SPEND_DAYS):
+        groups.setdefault((str(call.at.date()), call.phase, call.model), []).append(call)
+    sums = {key: total(calls) for key, calls in sorted(groups.items())}
+    states = {
+        s: Counter(str(e.state) for e in b.entries.values() if e.state not in TOMBSTONES)
+        for s, b in stored.scopes.items()
+    }
+    soon = sorted(
+        (p for memory in stored.scopes.values() for p in expiring(memory, usage, now, config.decay)), key=lambda p: p[1]
+    )
+    return Status(
+        home=str(store.home.root),
+        models={"extract": config.extract.model, "consolidate": config.consolidate.model},
+        last_run=last_run,
+        last_success=last_success,
+        sessions=dict(Counter(reason.partition(":")[0] for reason in reasons)),
+        pending=pending,
+        entries={scope: dict(counts) for scope, counts in states.items() if counts},
+        to_review=sum(map(awaits_review, stored.entries())),
+        flagged=sum(bool(entry.flag) and entry.state == "active" for entry in stored.entries()),
+        last_cited=max(usage.cited.values(), default=None),
+        expiring=[Expiring(e.id, e.text, max(0, left.days), usage.last_cited(e)) for e, left in soon],
+        today=total([call for key, calls in groups.items() if key[0] == str(now.date()) for call in calls]),
+        budget={"daily_usd": config.budget.daily_usd, "daily_tokens": config.budget.daily_tokens},
+        spend=[SpendRow(*key, s.calls, s.input_tokens, s.output_tokens, s.usd) for key, s in sums.items()],
+        problems=list(stored.lost.values()),
+    )

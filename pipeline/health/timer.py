@@ -1,0 +1,27 @@
+"""Checks that the timer is installed, and has what a run needs."""
+
+import os
+from collections.abc import Iterator
+
+from pipeline.config import Config
+from pipeline.health.diagnosis import Diagnosis
+from pipeline.home.paths import Home
+from pipeline.home.program import throwaway_warnings
+from pipeline.schedule import install as schedule
+
+
+def check_timer(home: Home, config: Config) -> Iterator[Diagnosis]:
+    timer, again = schedule.installed(home), "Run `nightcap schedule`."
+    if timer is None:
+        yield Diagnosis("schedule", "warning", "no timer is installed, so memory grows only when you run it", again)
+        return
+    problems = schedule.gaps(home, config, timer)
+    if not schedule.is_active(timer):
+        problems.append((f"the {timer.kind} timer is gone or switched off", again))
+    paths = (timer.command[0], timer.env["NIGHTCAP_HOME"])
+    problems += [(f"the timer uses {path}, which is gone", again) for path in paths if not os.path.exists(path)]
+    yield from (Diagnosis("schedule", "broken", *problem) for problem in problems)
+    if not problems:
+        yield Diagnosis("schedule", "ok", f"hourly, by {timer.kind}")
+    for warning in throwaway_warnings(timer.command[0]):
+        yield Diagnosis("schedule", "warning", warning.partition(". Install")[0], f"Install Nightcap for good. {again}")

@@ -1,0 +1,1 @@
+"""Nightcap's home, its bundled files, and the projects that it knows."""

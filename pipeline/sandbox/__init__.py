@@ -1,0 +1,1 @@
+"""Runs commands with no network and one writable folder."""

@@ -1,0 +1,1 @@
+"""Has a timer start each run."""

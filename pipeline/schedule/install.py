@@ -1,0 +1,169 @@
+"""Installs, inspects and removes a home's timer."""
+
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from pipeline.config import Config
+from pipeline.errors import NightcapError, UsageError
+from pipeline.home import state_files as state
+from pipeline.home.paths import Home, write_file
+from pipeline.models.choice import key_variable
+from pipeline.models.program import PATH_VARIABLE
+from pipeline.schedule.timers import CRONTAB, Kind, Timer, file_names, render
+
+_SYSTEMCTL = ("systemctl", "--user")
+
+
+class Refused(NightcapError):
+    """The scheduler is missing, or would not do it."""
+
+
+def _call(*command: str, stdin: bytes = b"") -> bytes:
+    try:
+        done = subprocess.run(command, input=stdin, capture_output=True, env=os.environ | {"LC_ALL": "C"}, timeout=60)
+    except FileNotFoundError:
+        said = f"{command[0]} is not installed"
+    except subprocess.TimeoutExpired:
+        said = "no answer in a minute"
+    else:
+        if not done.returncode:
+            return done.stdout
+        said = " ".join((done.stderr or done.stdout).decode("utf-8", "replace").split()).rstrip(".")
+    raise Refused(f"`{' '.join(command)}` failed: {said}. Mend that, or name another scheduler.")
+
+
+def _works(*command: str) -> bool:
+    with suppress(Refused):
+        _call(*command)
+        return True
+    return False
+
+
+def usual_kind() -> Kind:
+    if sys.platform == "darwin":
+        return "launchd"
+    if _works(*_SYSTEMCTL, "show-environment"):
+        return "systemd"
+    if shutil.which("crontab"):
+        return "cron"
+    raise UsageError("Neither a systemd user session nor cron was found. Install cron, or see `--print`.")
+
+
+def _crontab() -> list[bytes]:
+    try:
+        return _call("crontab", "-l").splitlines(keepends=True)
+    except Refused as error:
+        # After any other failure, writing a table would wipe out the person's own.
+        if "no crontab for" in str(error) or "No such file" in str(error):
+            return []
+        raise
+
+
+def _is_ours(line: bytes, timer: Timer) -> bool:
+    return line.rstrip().endswith(f" run --quiet # {timer.name}".encode())
+
+
+def _set_crontab(timer: Timer, ours: bytes) -> None:
+    lines = _crontab()
+    table = b"".join(line for line in lines if not _is_ours(line, timer))
+    table += b"\n" * bool(ours and table and not table.endswith(b"\n")) + ours
+    if table != b"".join(lines):
+        _call("crontab", "-" if table else "-r", stdin=table)
+
+
+def _launchd_job(timer: Timer) -> str:
+    return f"gui/{os.getuid()}/{timer.name}"
+
+
+def installed(home: Home) -> Timer | None:
+    """A copy of a home does not inherit the original's timer."""
+    timer = state.load(home.root / "schedule.json", Timer, "schedule")
+    return None if timer and state.is_another(home, timer.env["NIGHTCAP_HOME"]) else timer
+
+
+def _start(timer: Timer, files: dict[str, str]) -> None:
+    for path, text in files.items():
+        write_file(Path(path), text.encode(), 0o644)
+    if timer.kind == "systemd":
+        _call(*_SYSTEMCTL, "daemon-reload")
+        _call(*_SYSTEMCTL, "enable", "--now", f"{timer.name}.timer")
+    else:
+        _works("launchctl", "bootout", _launchd_job(timer))
+        _call("launchctl", "bootstrap", f"gui/{os.getuid()}", *files)
+
+
+def install(home: Home, timer: Timer) -> None:
+    """A timer of another kind is removed once the new one is in place."""
+    files, old = render(timer), installed(home)
+    home.prepare()
+    replaced = old if old and (old.name, old.folder) != (timer.name, timer.folder) else None
+    if timer.kind == "cron":
+        _set_crontab(timer, files[CRONTAB].encode())
+    else:
+        try:
+            _start(timer, files)
+        except Refused:
+            if replaced or not old:
+                _stop(timer)
+            raise
+    state.save(home.root / "schedule.json", timer)
+    if replaced:
+        _stop(replaced)
+
+
+def _stop(timer: Timer) -> bool:
+    if timer.kind == "cron":
+        found = bool(shutil.which("crontab")) and any(_is_ours(line, timer) for line in _crontab())
+        if found:
+            _set_crontab(timer, b"")
+        return found
+    paths = [path for path in map(Path, file_names(timer)) if path.exists()]
+    if paths:
+        systemd = timer.kind == "systemd"
+        off = (
+            (*_SYSTEMCTL, "disable", "--now", paths[-1].name)
+            if systemd
+            else ("launchctl", "bootout", _launchd_job(timer))
+        )
+        _works(*off)
+        for path in paths:
+            path.unlink()
+        if systemd:
+            _works(*_SYSTEMCTL, "daemon-reload")
+    return bool(paths)
+
+
+def uninstall(home: Home, timer: Timer) -> bool:
+    """Whether there was anything to remove."""
+    found = _stop(timer)
+    if (old := installed(home)) and old.kind == timer.kind:
+        state.save(home.root / "schedule.json", None)
+    return found
+
+
+def is_active(timer: Timer) -> bool:
+    if timer.kind == "cron":
+        return any(_is_ours(line, timer) and not line.lstrip().startswith(b"#") for line in _crontab())
+    asking = (*_SYSTEMCTL, "is-active", f"{timer.name}.timer")
+    return all(map(os.path.exists, file_names(timer))) and _works(
+        *(asking if timer.kind == "systemd" else ("launchctl", "print", _launchd_job(timer)))
+    )
+
+
+def gaps(home: Home, config: Config, timer: Timer) -> list[tuple[str, str]]:
+    """What this shell may have and the timer's run will not, each with its fix."""
+    saved = dotenv_values(home.env, interpolate=False, encoding="utf-8-sig") if home.env.exists() else {}
+    path = os.pathsep.join([timer.env["PATH"], saved.get(PATH_VARIABLE) or ""])
+    found = []
+    for model in (config.extract, config.consolidate):
+        if (variable := key_variable(model)) and not saved.get(variable):
+            found.append((f"the timer has no {variable}", f"Run `nightcap init`, or add it to {home.env}."))
+        if model.model.startswith("cli/") and not shutil.which(name := model.model.split("/")[1], path=path):
+            found.append((f"the timer cannot find {name}", "Run `nightcap schedule` in a shell that finds it."))
+    return list(dict.fromkeys(found))

@@ -1,0 +1,1 @@
+"""Text as such: cleaning, redaction, words and tokens."""

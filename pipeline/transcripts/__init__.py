@@ -1,0 +1,1 @@
+"""The one shape of a session, and what every reader shares."""

@@ -1,0 +1,196 @@
+"""Collects one session's turns under the rules that every format shares."""
+
+import os
+import sys
+from dataclasses import replace
+from datetime import UTC, datetime
+from hashlib import blake2b
+
+from pipeline.errors import NightcapError
+from pipeline.text.clean import encodable
+from pipeline.transcripts.prompt import split_prompt, without_memory
+from pipeline.transcripts.records import Records
+from pipeline.transcripts.session import Session, Speaker, Turn
+from pipeline.transcripts.values import moment
+
+SUBAGENT = "a subagent's session: its prompts were written by another agent"
+OWN_TASK = "Nightcap's own call to the agent"
+
+OUTPUT_CHARACTERS = 8000
+# A session's output is kept at full length up to this many characters, then ever more briefly.
+_FULL_OUTPUT, _BRIEF_OUTPUT = 4_000_000, 12_000_000
+_BRIEFEST = 160
+_LOADED_CHARACTERS = 400_000
+_WARNINGS = 5
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
+
+class NotATranscript(NightcapError):
+    """The file can be read, and holds something else."""
+
+
+def head_and_tail(text: str, most: int) -> str:
+    """Cut only at whitespace: half a secret would match no pattern, and so be kept."""
+    if len(text) <= most:
+        return text
+    head, tail = text[: most // 2], text[-(most // 2) :]
+    head = head[: max(head.rfind(" "), head.rfind("\n"), 0)]
+    words = tail.split(None, 1)
+    tail = tail if tail[0].isspace() else words[1] if len(words) == 2 else ""
+    # One character outside ASCII doubles a string's memory, and a huge session has very many of the briefest.
+    return f"{head}\n[{'…' if most > _BRIEFEST else '...'}]\n{tail}"
+
+
+class SessionBuilder:
+    """A session while it is being read."""
+
+    def __init__(self, agent: str, id: str, path: str) -> None:
+        self.agent, self.id, self.path = agent, id, path
+        self.scope = id
+        """What the keys of turns that have no id of their own are derived from, beside their text."""
+        self.cwd = self.remote = self.branch = self.skip = ""
+        self.turns: list[Turn] = []
+        self.calls: dict[str, tuple[str, str]] = {}
+        """Tool and main argument of each call that awaits its result."""
+        self.understood = False
+        """Whether any record had a meaning we know, even if it gave no turn."""
+        self._now = _UNDATED
+        self._first_prompt = True
+        self._counts: dict[str, int] = {}
+        self._loaded: dict[str, None] = {}
+        self._loaded_size = self._output_size = self._warned = 0
+        self._warnings: list[str] = []
+
+    def warn(self, message: str) -> None:
+        self._warned += 1
+        if self._warned <= _WARNINGS:
+            self._warnings.append(f"{self.path}: {message}")
+
+    def clock(self, timestamp: object) -> None:
+        """Set the time of the turns that follow."""
+        if found := moment(timestamp):
+            self._now = found
+        elif timestamp:
+            shown = repr(timestamp[:40]) if isinstance(timestamp, str) else "value"
+            self.warn(f"the timestamp {shown} is not ISO 8601 or epoch time; a nearby time was used")
+
+    def load(self, text: str) -> None:
+        self.understood = True
+        text = text.strip()
+        if text and text not in self._loaded and (room := _LOADED_CHARACTERS - self._loaded_size) > 100:
+            text = encodable(head_and_tail(text, min(room, _LOADED_CHARACTERS // 4)))
+            self._loaded[text] = None
+            self._loaded_size += len(text)
+
+    def prompt(self, text: str, id: str = "", *, headless: bool = False, vouched: bool = False) -> None:
+        """Add a message in the user's role, as whichever turns it really holds."""
+        self.understood = True
+        prompt = split_prompt(text, vouched=vouched)
+        if prompt.typed:
+            if self._first_prompt and prompt.typed.startswith("<nightcap-task>"):
+                self.skip = OWN_TASK
+            self._first_prompt = False
+            self._add("user", prompt.typed, id, headless)
+        for pasted in prompt.pasted:
+            self.pasted(pasted, id)
+        for loaded in prompt.loaded:
+            self.load(loaded)
+        if prompt.output:
+            self.tool("\n".join(prompt.output), id)
+
+    def prompt_parts(self, texts: list[str], id: str = "", *, headless: bool = False) -> None:
+        """Add a message of several parts, of which any may be the harness's and the rest are one prompt."""
+        typed = []
+        for text in texts:
+            if len(texts) == 1 or split_prompt(text).typed:
+                typed.append(text)
+            else:
+                self.prompt(text, id)
+        self.prompt("\n".join(typed), id, headless=headless)
+
+    def pasted(self, text: str, id: str = "") -> None:
+        self._add("pasted", head_and_tail(without_memory(text).strip(), self._room()), id)
+        self._output_size += min(len(text), self._room())
+
+    def assistant(self, text: str, id: str = "") -> None:
+        self._add("assistant", without_memory(text), id)
+
+    def tool(
+        self,
+        output: str,
+        id: str = "",
+        name: str = "",
+        command: str = "",
+        exit_code: int | None = None,
+        failed: bool = False,
+    ) -> None:
+        self.understood = True
+        if not (output or command or failed):
+            return
+        output = encodable(without_memory(head_and_tail(output, self._room())))
+        command = encodable(head_and_tail(command, OUTPUT_CHARACTERS))
+        self._output_size += len(output)
+        # Copies may shorten the output differently, so it is no part of a key that has an id.
+        if key := self._key("tool", "" if id else f"{command}\0{output[:200]}", id):
+            tool, failed = sys.intern(encodable(name)) or None, failed or bool(exit_code)
+            self.turns.append(Turn("tool", output, self._now, key, tool, command or None, exit_code, failed))
+
+    def check(self, records: Records, recognised: bool) -> None:
+        """Refuse a file that is not in this format, and warn of one that seems to be in a newer form of it."""
+        if records.blank:
+            return
+        if not recognised:
+            error = NightcapError if records.damaged else NotATranscript
+            cause = f" ({self._warnings[0].removeprefix(f'{self.path}: ')})" if records.damaged else ""
+            raise error(
+                f"{self.path} is damaged or is not a transcript in the {self.agent} format{cause}. "
+                "Move it away, or check the source's type in config.toml."
+            )
+        if not self.understood and records.offset > 2000:
+            self.warn("no turn was found in it; the agent's format may have changed, so try a newer Nightcap")
+
+    def finish(self) -> Session:
+        turns = self.turns
+        if self.skip:
+            # Our own prompts list entries by id, so the replies to them are not citations either.
+            turns = [] if self.skip == OWN_TASK else [t for t in turns if t.speaker in ("assistant", "tool")]
+        if turns and turns[0].at is _UNDATED:
+            first = next((turn.at for turn in turns if turn.at is not _UNDATED), self._now)
+            at = self._modified() if first is _UNDATED else first
+            turns = [replace(turn, at=at) if turn.at is _UNDATED else turn for turn in turns]
+        more = [f"{self.path}: and {self._warned - _WARNINGS:,} more warnings"] if self._warned > _WARNINGS else []
+        return Session(
+            id=encodable(self.id),
+            agent=self.agent,
+            turns=tuple(turns),
+            cwd=encodable(self.cwd).replace("\0", "") or None,
+            remote=encodable(self.remote) or None,
+            branch=encodable(self.branch) or None,
+            loaded=tuple(self._loaded),
+            skip=self.skip or None,
+            warnings=tuple(map(encodable, self._warnings + more)),
+        )
+
+    def _modified(self) -> datetime:
+        try:
+            return datetime.fromtimestamp(os.stat(self.path).st_mtime, UTC)
+        except OSError as error:
+            raise NightcapError(f"{self.path} went away while it was being read. Run again.") from error
+
+    def _room(self) -> int:
+        size = self._output_size
+        return OUTPUT_CHARACTERS if size < _FULL_OUTPUT else 600 if size < _BRIEF_OUTPUT else _BRIEFEST
+
+    def _add(self, speaker: Speaker, text: str, id: str, headless: bool = False) -> None:
+        self.understood = True
+        text = encodable(text.strip())
+        if text and (key := self._key(speaker, text, id)):
+            self.turns.append(Turn(speaker, text, self._now, key, headless=headless))
+
+    def _key(self, speaker: Speaker, text: str, id: str) -> str | None:
+        """None for a second copy of a record. Without an id, the same words again are a new turn."""
+        material = f"{self.agent}\0{id or self.scope}\0{speaker}\0{text}".encode("utf-8", "replace")
+        key = blake2b(material, digest_size=12).hexdigest()
+        count = self._counts.get(key, 0)
+        self._counts[key] = count + 1
+        return key if not count else None if id else f"{key}.{count}"

@@ -1,0 +1,91 @@
+"""What the agents are given, and how the hook behaves when things go wrong."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from pipeline.agents import agent_named
+from pipeline.home.paths import Home
+from pipeline.memory.decay import citations_in
+from pipeline.recall import context as delivery
+from pipeline.text.tokens import count_tokens
+
+AGENTS = ["codex", "claude", "hermes"]
+
+
+@pytest.mark.parametrize("agent", [*AGENTS, None])
+def test_the_fixed_text_costs_no_more_than_is_set_aside_and_asks_for_a_citation_that_counts(agent):
+    citing = agent_named(agent).CITING if agent else delivery.CITING
+    assert (
+        count_tokens(f"{delivery.OPENING}{delivery.INTRODUCTION}{citing}\n{delivery.CLOSING}") <= delivery.FIXED_TOKENS
+    )
+    assert count_tokens(f"{delivery.OPENING}{delivery.BRIEF}\n{delivery.CLOSING}") <= delivery.BRIEF_TOKENS
+    assert citations_in(citing) == set()
+    assert citations_in(citing.replace("m:ID", "m:7f3k2a")) == {"m:7f3k2a"}
+
+
+def test_context_never_passes_the_cap_or_the_agent_s_limit(nightcap):
+    nightcap("remember", "Start here.")
+    nightcap("remember", "--global", "Be brief.")
+    for path in (nightcap.memory_file(), nightcap.home / "memory/MEMORY.md"):
+        with path.open("a") as file:
+            for n in range(150):
+                file.write(
+                    f"\n## Topic {n}\n" * (n % 7 == 0) + f"- {path.parent.name} {n}: {'日本語😀 x' * (n % 9)}.\n"
+                )
+    nightcap("run")
+    for cap in (50, 51, 100, 200, 450, 700, 1000, 5000, 20_000):
+        nightcap.configure(summary={"max_tokens": cap})
+        for agent in (*AGENTS, None):
+            text = delivery.context(Home(nightcap.home), str(nightcap.project), agent)
+            assert count_tokens(text) <= cap
+            assert len(text.encode()) <= (agent_named(agent).MOST_BYTES if agent else 10**9)
+            assert ("[m:" in text.partition("\n\n")[2]) == (cap >= 100)
+
+
+def test_the_installed_command_works_in_any_shell_folder_with_no_environment(nightcap, tmp_path):
+    nightcap.env["NIGHTCAP_HOME"] = str(tmp_path / "it's $(100%) née")
+    nightcap("remember", "Write “größe”.")
+    nightcap("connect", "codex", "--yes")
+    (group,) = json.loads((nightcap.user / ".codex/hooks.json").read_text())["hooks"]["SessionStart"]
+    event = json.dumps({"cwd": str(nightcap.project / "src")}).encode()
+    output = subprocess.check_output(group["hooks"][0]["command"], shell=True, input=event, env={}, cwd="/")
+    text = nightcap("context", "--agent", "codex").stdout
+    assert "“größe”" in text
+    assert json.loads(output) == {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": text}}
+
+
+def test_odd_input_falls_back_to_the_working_directory(nightcap):
+    nightcap("remember", "Use make test.")
+    for stdin in ("", "{", "[]", '{"cwd": 3, "extra": {"conversation_history": [1]}}', "[" * 100_000):
+        assert "make test" in nightcap("context", "--hook", "hermes", stdin=stdin).stdout
+
+
+def test_the_hook_is_silent_without_memory_and_in_nightcap_s_own_calls(nightcap):
+    assert nightcap("context", "--hook", "claude").stdout == ""
+    assert not nightcap.home.exists()
+    nightcap("remember", "Use make test.")
+    assert nightcap("context", "--hook", "claude", env={"NIGHTCAP_INTERNAL": "1"}).stdout == ""
+
+
+def test_hermes_gets_the_text_again_only_when_its_history_has_lost_it(nightcap):
+    def turn(*history):
+        event = {"extra": {"conversation_history": history, "is_first_turn": False}}
+        return nightcap("context", "--hook", "hermes", stdin=json.dumps(event)).stdout
+
+    nightcap("remember", "Use make test.")
+    text = json.loads(turn({"content": "[CONTEXT COMPACTION] <nightcap-memory>\n"}))["context"]
+    assert turn({"content": "Hello.", "api_content": f"Hello.\n\n{text}"}) == ""
+
+
+def test_the_hook_loads_no_library(nightcap):
+    nightcap("remember", "Use make test.")
+    code = "import sys; before = set(sys.modules); from pipeline.__main__ import main; main(); "
+    code += "print({name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
+    nightcap.command = [sys.executable, "-c", code]
+    for arguments in (["--hook", "claude"], []):
+        output = nightcap("context", *arguments).stdout
+        assert "make test" in output
+        assert output.endswith("\n{'pipeline'}\n")
