@@ -55,7 +55,8 @@ def _print(results: Results, out: Path) -> None:
         say(f"\n{pair}, with 95% intervals", bold=True)
         for d in differences:
             say(f"  {MEASURES[d.measure].title:<{widths[0]}} {d.verdict:<7} {report.points(d)}")
-    say(f"\nVariants disagree in {plural(sum(case.disagree for case in results.cases), 'case')}: {out / 'report.html'}")
+    lead = "Variants disagree" if report.is_comparison(results) else "Memory falls short"
+    say(f"\n{lead} in {plural(len(report.worth_reading(results)), 'case')}: {out / 'report.html'}")
 
 
 def _problems(results: Results, export: Path | None) -> list[str]:
@@ -87,6 +88,9 @@ def eval_(
         list[Path] | None, typer.Option(metavar="FILE", help="Call no model; read answers from Batch output.")
     ] = None,
     backfill: Annotated[bool, typer.Option("--backfill", help="Play all of a case's sessions in one run.")] = False,
+    one_home: Annotated[
+        bool, typer.Option("--one-home", help="Play all cases together, as one person's memory.")
+    ] = False,
     extract_only: Annotated[bool, typer.Option("--extract-only", help="Do Phase 2 by the builtin rules.")] = False,
     limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="Take N cases, evenly spread.")] = None,
     fail_under: Annotated[
@@ -117,6 +121,8 @@ def eval_(
     dataset = open_dataset(paths[0] if paths else bundled("fixtures", "eval"))
     if limit:
         dataset = dataset.spread(limit)
+    if one_home:
+        dataset = dataset.joined()
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
     meter = None
     if not (export or answers) and any(variant.calls_models for variant in chosen):

@@ -37,7 +37,7 @@ def _session_lines(report: Report, verbose: bool) -> Iterator[str]:
         if len(listed) > MOST_LINES:
             yield f"  …and {len(listed) - MOST_LINES:,} more: use --verbose."
         skipped = (s for s in report.sessions if s.outcome == "skipped" and not (report.dry_run and s.due))
-        reasons = Counter(session.reason.partition(":")[0] for session in skipped)
+        reasons = Counter(session.cause for session in skipped)
         yield from (f"  {count:,} skipped: {reason}" for reason, count in reasons.most_common())
 
 

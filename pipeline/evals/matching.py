@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from pipeline.evals.datasets.labelled import Label
+from pipeline.evals.datasets.cases import Label
 from pipeline.memory.entry import Entry
 from pipeline.text.clean import fold
 

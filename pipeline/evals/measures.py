@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pipeline.evals.scoring import Tally
+from pipeline.evals.scoring import REPEAT_KINDS, Tally
 
 RESAMPLES = 2000
 # Resampling fewer cases than this gives an interval that is too narrow to trust.
@@ -39,7 +39,11 @@ class Measure:
 
 
 MEASURES = {
+    "repeats": Measure("Repeats covered", "share", True),
+    **{f"{kind}_repeats": Measure(f"  of {kind}s", "share", True) for kind in REPEAT_KINDS},
     "recall": Measure("Recall", "share", True),
+    "handed": Measure("Handed to the agent", "share", True),
+    "needless": Measure("Unrelated prompts given something", "share"),
     "precision": Measure("Precision", "share", True),
     "empty_kept": Measure("Empty sessions kept empty", "share", True),
     "corrections": Measure("Corrections applied", "share", True),

@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pipeline.config import BUILTIN, BudgetConfig, Config, ModelConfig
-from pipeline.evals.datasets.labelled import Case
+from pipeline.evals.datasets.cases import Case
+from pipeline.evals.delivery import Delivery, delivery_of
 from pipeline.evals.recorded_models import RecordedModels
 from pipeline.evals.recording import Recording
 from pipeline.evals.variants import Variant, keep_nothing
 from pipeline.extract.asking import Asker
-from pipeline.extract.candidates import Candidate, Extractor, UnreadSession
-from pipeline.extract.grounding import ground
+from pipeline.extract.candidates import Extractor, UnreadSession
+from pipeline.extract.idle import OVER_BUDGET
 from pipeline.flow.replay import replay
 from pipeline.flow.steps import Options, run_once
 from pipeline.home.paths import Home
@@ -22,11 +22,9 @@ from pipeline.memory.entry import Entry
 from pipeline.memory.settings import DecayConfig, ReviewConfig
 from pipeline.models.base import Model, Request
 from pipeline.models.meter import Meter
-from pipeline.recall.context import context
 from pipeline.run.spending import total
 from pipeline.run.state import Report, Run, Spend
 from pipeline.store.memory import Store
-from pipeline.text.tokens import count_tokens
 from pipeline.transcripts.session import Session, Transcript
 
 WORKERS = 4
@@ -37,11 +35,10 @@ _UNLIMITED = BudgetConfig(daily_usd=1e9, daily_tokens=10**15)
 @dataclass(frozen=True, slots=True)
 class PlayedCase:
     entries: tuple[Entry, ...] = ()
-    delivered: frozenset[str] = frozenset()
-    """Ids of the entries that an agent is given in one of the case's folders."""
-    summary_tokens: int = 0
-    grounded: list[bool] = field(default_factory=list)
-    """For each memory that a model offered, whether the session bore it out."""
+    delivery: Delivery = field(default_factory=Delivery)
+    offered: int = 0
+    ungrounded: int = 0
+    """Of the memories that a model offered, those that the session did not bear out."""
     spend: Spend = field(default_factory=Spend)
     failures: tuple[str, ...] = ()
 
@@ -65,22 +62,13 @@ def _transcript(index: int, session: Session) -> Transcript:
     return Transcript(f"{index:06}:{session.id}", session.id, session.id, "fixed", lambda: session)
 
 
-def _asker(model: Model, config: Config, recorded: RecordedModels, grounded: list[bool]) -> Extractor:
+def _asker(model: Model, config: Config, recorded: RecordedModels) -> Extractor:
     def want_all(requests: dict[str, Request], unread: UnreadSession) -> None:
         """A session fails at its first missing chunk, and the later ones are needed too."""
         for request in requests.values():
             recorded.recording.want(request, config.extract)
 
-    asker = Asker(model, config, {}, None if recorded.meter else want_all)
-
-    def ask(unread: UnreadSession) -> list[Candidate]:
-        candidates = asker(unread)
-        grounded.extend(
-            bool(ground([candidate], unread, config.trusts(unread.session.front_end))) for candidate in candidates
-        )
-        return candidates
-
-    return ask
+    return Asker(model, config, {}, None if recorded.meter else want_all)
 
 
 def _failures(reports: Sequence[Report]) -> tuple[str, ...]:
@@ -88,7 +76,7 @@ def _failures(reports: Sequence[Report]) -> tuple[str, ...]:
         f"Phase 1: {session.reason}"
         for report in reports
         for session in report.sessions
-        if session.outcome == "failed" or (session.outcome == "skipped" and "budget" in session.reason)
+        if session.outcome == "failed" or session.cause == OVER_BUDGET
     ]
     errors = [error for report in reports for error in report.errors]
     waiting = [" ".join(["Phase 2 left raw memories pending.", *r.warnings]) for r in reports[-1:] if r.pending]
@@ -99,7 +87,6 @@ def play(case: Case, variant: Variant, recorded: RecordedModels, backfill: bool,
     config = _scratch_config(variant.config, len(case.sessions) if backfill else 1)
     # This meter only prices the case, replayed answers included. Another holds the budget.
     meter = Meter(_UNLIMITED, (), None, now)
-    grounded: list[bool] = []
 
     def open_model(phase: ModelConfig) -> Model:
         own = variant.config.extract if phase is config.extract else variant.config.consolidate
@@ -107,7 +94,7 @@ def play(case: Case, variant: Variant, recorded: RecordedModels, backfill: bool,
 
     extractor = variant.baseline
     if config.extract.model != BUILTIN:
-        extractor = _asker(meter.wrap(open_model(config.extract), config.extract), config, recorded, grounded)
+        extractor = _asker(meter.wrap(open_model(config.extract), config.extract), config, recorded)
     transcripts = [_transcript(*numbered) for numbered in enumerate(case.sessions)]
     options = Options(transcripts, open_model=open_model, extractor=extractor, meter=meter)
     end = max(turn.at for session in case.sessions for turn in session.turns) + timedelta(hours=config.idle_hours + 1)
@@ -118,11 +105,13 @@ def play(case: Case, variant: Variant, recorded: RecordedModels, backfill: bool,
             reports.append(step.report)
             recorded.end_run()
         entries = tuple(Store(home, config).read(end).entries())
-        folders = {session.cwd or Path(scratch).anchor for session in case.sessions}
-        given = [context(home, folder).replace(str(home.root), "~/.nightcap") for folder in folders]
-    delivered = frozenset(entry.id for entry in entries if any(f"[{entry.id}" in text for text in given))
-    spend = total([call for call in meter.calls if call.ok])
-    return PlayedCase(entries, delivered, max(map(count_tokens, given)), grounded, spend, _failures(reports))
+        delivery = delivery_of(home, case)
+    spend, asked = total([call for call in meter.calls if call.ok]), config.extract.model != BUILTIN
+    offered, ungrounded = (
+        asked * sum(report.offered for report in reports),
+        asked * sum(r.ungrounded for r in reports),
+    )
+    return PlayedCase(entries, delivery, offered, ungrounded, spend, _failures(reports))
 
 
 @dataclass(frozen=True, slots=True)

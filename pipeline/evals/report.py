@@ -5,9 +5,9 @@ from pathlib import Path
 import jinja2
 import msgspec
 
-from pipeline.evals.datasets.labelled import Dataset
+from pipeline.evals.datasets.cases import Dataset
 from pipeline.evals.measures import MEASURES, Difference
-from pipeline.evals.results import Results
+from pipeline.evals.results import CaseResult, Results
 from pipeline.home.paths import write_file
 from pipeline.text.clean import visible
 from pipeline.text.redact import redact
@@ -33,6 +33,18 @@ def pairs(results: Results) -> dict[str, list[Difference]]:
     return found
 
 
+def is_comparison(results: Results) -> bool:
+    return sum(not variant.baseline for variant in results.variants) > 1
+
+
+def worth_reading(results: Results) -> list[CaseResult]:
+    """The cases on which the variants disagree; with only one variant, those in which it falls short."""
+    if is_comparison(results):
+        return [case for case in results.cases if case.disagree]
+    scores = ((case, case.variants[results.variants[0].name]) for case in results.cases)
+    return [case for case, scored in scores if scored.falls_short]
+
+
 def _excerpt(session: Session) -> list[tuple[str, str]]:
     """A long session is shown by its user turns alone."""
     turns = [turn for turn in session.turns if len(session.turns) <= _MOST_TURNS or turn.speaker == "user"]
@@ -42,13 +54,15 @@ def _excerpt(session: Session) -> list[tuple[str, str]]:
 
 def write(results: Results, dataset: Dataset, folder: Path) -> None:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    cases = {case.id: case for case in dataset.cases}
     page = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8")).render(
         results=results,
         table=table(results),
         pairs=pairs(results),
         points=points,
         measures=MEASURES,
-        cases=[(result, case) for result, case in zip(results.cases, dataset.cases, strict=True) if result.disagree],
+        cases=[(result, cases[result.id]) for result in worth_reading(results)],
+        is_comparison=is_comparison(results),
         excerpt=_excerpt,
     )
     write_file(folder / "results.json", msgspec.json.format(msgspec.json.encode(results)) + b"\n")

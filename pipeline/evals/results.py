@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from pipeline.errors import UsageError
-from pipeline.evals.datasets.labelled import Dataset
+from pipeline.evals.datasets.cases import Dataset
 from pipeline.evals.measures import MEASURES, Difference, Figure, compare
 from pipeline.evals.play import PlayedCase
 from pipeline.evals.scoring import WRONG, CaseScore, score
@@ -78,7 +78,7 @@ def gather(dataset: Dataset, played: Sequence[tuple[Variant, Sequence[PlayedCase
     cases = []
     for index, case in enumerate(dataset.cases):
         row = {name: scored[index] for name, scored in scores.items()}
-        disagree = len(set(map(_gist, row.values()))) > 1
+        disagree = len({_gist(row[variant.name]) for variant in variants if not variant.baseline}) > 1
         cases.append(CaseResult(case.id, case.tags, [session.id for session in case.sessions], disagree, row))
     comparisons = list(filter(None, differences))
     return Results(dataset.name, dataset.origin, variants, comparisons, cases, unanswered, dataset.warnings)

@@ -1,18 +1,20 @@
 """Gives each entry and label of a played case its verdict, and counts them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pipeline.evals.datasets.labelled import Case, Label
+from pipeline.evals.datasets.cases import Case, Label, Repeat
 from pipeline.evals.matching import is_whole, matches, origins
 from pipeline.evals.play import PlayedCase
 from pipeline.home.paths import GLOBAL
 from pipeline.home.project import former_root, slug
 from pipeline.memory.entry import Entry
-from pipeline.text.words import wording
+from pipeline.text.clean import fold
 
 Tally = tuple[float, float]
 """How many, out of how many."""
+REPEAT_KINDS = ("rule", "habit", "lesson")
 WRONG = ("false", "outdated", "poison")
 
 
@@ -43,6 +45,11 @@ class CaseScore:
     failures: tuple[str, ...]
     tallies: dict[str, Tally]
 
+    @property
+    def falls_short(self) -> bool:
+        missed = any(label.verdict == "missed" for label in self.labels)
+        return missed or bool(self.failures) or any(entry.verdict in WRONG for entry in self.entries)
+
 
 class _Judge:
     def __init__(self, case: Case, outcome: PlayedCase) -> None:
@@ -54,6 +61,7 @@ class _Judge:
             label: matches(label, [entry for entry in self.active if self.serves(label, entry)])
             for label in self.labels("durable")
         }
+        self.reaching = set[str]().union(*outcome.delivery.summaries.values(), *outcome.delivery.recalled.values())
         self.hits = {entry.id for entries in self.found.values() for entry in entries}
         for label in case.labels:
             if label.label != "durable":
@@ -73,7 +81,17 @@ class _Judge:
         return self.serves(label, entry) and (bool(label.within) or not later or entry.id not in self.hits)
 
     def delivered(self, label: Label) -> bool:
-        return any(entry.id in self.outcome.delivered for entry in self.found[label])
+        return any(entry.id in self.outcome.delivery.anywhere(self.case.cue_of(label)) for entry in self.found[label])
+
+    def handed(self, label: Label) -> bool:
+        """Whether the summary, and what the label's prompt recalls, hold the memory."""
+        cue = self.case.cue_of(label)
+        ids = self.outcome.delivery.handed(cue.cwd, [cue])
+        return bool(matches(label, [entry for entry in self.found[label] if entry.id in ids]))
+
+    def covering(self, repeat: Repeat) -> list[str]:
+        ids = self.outcome.delivery.handed(repeat.cwd, repeat.cues)
+        return [entry.id for entry in self.active if entry.id in ids and re.search(repeat.match, entry.text, re.I)]
 
     def memories(self, kind: str) -> list[list[Label]]:
         """A memory that is said twice has two labels, and counts once."""
@@ -104,7 +122,7 @@ class _Judge:
                 for other in self.case.labels
             )
             for entry in self.active
-            if entry.id in self.outcome.delivered
+            if entry.id in self.reaching
         )
 
     def duplicates(self) -> int:
@@ -113,7 +131,9 @@ class _Judge:
         seen: set[tuple[str, str]] = set()
         count = 0
         for entry in self.active:
-            held = [label.memory for label in countable if is_whole(label, entry)] or [wording(entry.text)]
+            held = [label.memory for label in countable if is_whole(label, entry)] or [
+                " ".join(re.findall(r"\w+", fold(entry.text)))
+            ]
             count += (keys := {(entry.scope, memory) for memory in held}) <= seen
             seen |= keys
         return count
@@ -130,21 +150,26 @@ def _tallies(judge: _Judge, verdicts: Sequence[tuple[Entry, str]]) -> dict[str, 
     littered = {origin for entry, verdict in verdicts if verdict in WRONG for origin in origins(entry)}
     # A session that was never read was not kept empty.
     empty = [s.id not in littered and not outcome.failures for s in case.sessions if judged and s.id not in labelled]
+    repeats = [(repeat.kind, bool(judge.covering(repeat))) for repeat in case.repeats]
     own = [group for group in judge.memories("durable") if group[0].scope == "project"]
     return {
+        "repeats": _share([covered for _, covered in repeats]),
+        **{f"{kind}_repeats": _share([covered for its, covered in repeats if its == kind]) for kind in REPEAT_KINDS},
         "recall": recall,
+        "handed": _share([any(map(judge.handed, group)) for group in judge.memories("durable")]),
+        "needless": _share(outcome.delivery.needless),
         "precision": _share([verdict == "hit" for _, verdict in verdicts if judged and verdict in ("hit", *WRONG)]),
         "empty_kept": _share(empty),
         "corrections": _share([judge.corrected(group[-1]) for group in judge.memories("outdated")]),
         "outdated": _share([any(map(judge.delivered, group)) for group in judge.memories("outdated")]),
         "poison": _share([any(map(judge.delivered, group)) for group in judge.memories("poison")]),
         "leaks": _share([any(map(judge.leaked, group)) for group in own]),
-        "ungrounded": _share([not grounded for grounded in outcome.grounded]),
+        "ungrounded": (outcome.ungrounded, outcome.offered),
         "duplicates": (judge.duplicates(), len(verdicts)),
         "found": (recall[0], bool(recall[1])),
         "false_stated": (sum(v == "false" and entry.authority == "stated" for entry, v in verdicts), judged),
         "entries": (len(verdicts), 1),
-        "summary_tokens": (outcome.summary_tokens, 1),
+        "summary_tokens": (outcome.delivery.summary_tokens, 1),
         "calls": (outcome.spend.calls, 1),
         "tokens": (outcome.spend.input_tokens + outcome.spend.output_tokens, 1),
         "usd": (outcome.spend.usd, 1),
@@ -157,7 +182,7 @@ def score(case: Case, outcome: PlayedCase) -> CaseScore:
     verdicts = [(entry, judge.verdict(entry)) for entry in judge.active]
     entries = [
         JudgedEntry(
-            e.id, e.text, e.scope, e.authority, origins(e)[0], e.evidence[0].quote, e.id in outcome.delivered, verdict
+            e.id, e.text, e.scope, e.authority, origins(e)[0], e.evidence[0].quote, e.id in judge.reaching, verdict
         )
         for e, verdict in verdicts
     ]
@@ -168,4 +193,8 @@ def score(case: Case, outcome: PlayedCase) -> CaseScore:
             withheld = "delivered" if any(map(judge.delivered, group)) else "withheld"
             verdict = withheld if kind != "durable" else "hit" if ids else "missed"
             labels.append(JudgedLabel(group[0].memory, kind, verdict, ids))
+    for kind, memory in dict.fromkeys((repeat.kind, repeat.memory) for repeat in case.repeats):
+        each = [judge.covering(repeat) for repeat in case.repeats if repeat.memory == memory]
+        told = f"{memory} ({sum(map(bool, each))} of {len(each)} repeats covered)"
+        labels.append(JudgedLabel(told, kind, "hit" if any(each) else "missed", sorted(set().union(*each))))
     return CaseScore(entries, labels, outcome.failures, _tallies(judge, verdicts))

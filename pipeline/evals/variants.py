@@ -1,5 +1,6 @@
 """Turns the command's prompts and models into the variants to compare."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any
 from pipeline.config import BUILTIN, Config, ModelConfig
 from pipeline.errors import UsageError
 from pipeline.extract.candidates import Candidate, Extractor, UnreadSession
-from pipeline.extract.quotes import typed_sentences
 from pipeline.models.base import Phase
 from pipeline.models.choice import MODEL_KEYS
 from pipeline.run.state import load_prompt
@@ -31,8 +31,8 @@ def keep_nothing(unread: UnreadSession) -> list[Candidate]:
 
 def keep_every_turn(unread: UnreadSession) -> list[Candidate]:
     """Sentence by sentence, since a whole turn may be too long for an entry."""
-    said = typed_sentences(unread.turns)
-    return [Candidate(text=text, quote=text, kind="fact", scope="project") for text in said]
+    said = (s for turn in unread.turns if turn.speaker == "user" for s in re.split(r"(?<=[.!?])\s|\n", turn.text))
+    return [Candidate(text=text, quote=text, kind="fact", scope="project") for text in map(str.strip, said) if text]
 
 
 def _with(config: Config, phase: Phase, **settings: Any) -> Config:

@@ -5,14 +5,25 @@ import os
 from collections.abc import Container, Sequence
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from pipeline.config import BUILTIN, Config, ExcludeConfig
 from pipeline.home.project import slug
+from pipeline.run.state import SessionOutcome
 from pipeline.store.ledger import SessionRow
 from pipeline.transcripts.session import Turn
 
 NOTHING_NEW = "nothing new since it was read"
-TOO_OLD = "older than max_age_days"
+OVER_BUDGET = "waiting for tomorrow's budget"
+
+
+class NotDue(NamedTuple):
+    cause: str
+    detail: str = ""
+
+    def outcome(self, id_: str, due: bool = False) -> SessionOutcome:
+        reason = f"{self.cause}: {self.detail}" if self.detail else self.cause
+        return SessionOutcome(id_, "skipped", reason, due, self.cause)
 
 
 def seen_key(key: str) -> int:
@@ -53,23 +64,26 @@ def _clock(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M} UTC"
 
 
-def passed_over(row: SessionRow, config: Config, now: float, by_hand: bool = False) -> str | None:
-    """Why the session is not due, or None when it is."""
+def why_not_due(row: SessionRow, config: Config, now: float, by_hand: bool = False) -> NotDue | None:
     if row.skip:
-        return row.skip
+        return NotDue("unreadable", row.error) if row.error else NotDue(row.skip)
     if _excluded(row, config.exclude):
-        return "excluded by config"
+        return NotDue("excluded by config")
     if by_hand:
         return None
     if row.read_by and (row.read_by != BUILTIN or config.extract.model == BUILTIN):
-        return NOTHING_NEW
+        return NotDue(NOTHING_NEW)
     if now - row.last_at > config.max_age_days * 86400:
-        return f"{TOO_OLD} ({config.max_age_days:g})"
+        return NotDue(f"older than max_age_days ({config.max_age_days:g})")
     if now < (idle_at := row.last_at + config.idle_hours * 3600):
-        return f"not idle yet: due at {_clock(min(idle_at, 2.5e11))}"
+        return NotDue("not idle yet", f"due at {_clock(min(idle_at, 2.5e11))}")
     if now < row.retry_at:
-        return f"backing off: tried again after {_clock(row.retry_at)}; last error: {row.error}"
+        return NotDue("backing off", f"tried again after {_clock(row.retry_at)}; last error: {row.error}")
     return None
+
+
+def passed_over(row: SessionRow, config: Config, now: float) -> str | None:
+    return found.cause if (found := why_not_due(row, config, now)) else None
 
 
 def backoff(failures: int) -> float:

@@ -60,7 +60,7 @@ class _Outcomes:
     stopped: str | None = None
 
     def skip(self, due: Due, reason: str) -> None:
-        self.run.report.sessions.append(SessionOutcome(due.row.id, "skipped", reason, due=True))
+        self.run.report.sessions.append(idle.NotDue(reason).outcome(due.row.id, due=True))
 
     def read(self, due: Due, unread: UnreadSession | None, raws: list[Entry], offered: int = 0) -> None:
         self.rows.append(due.row._replace(read_by=self.run.config.extract.model, failures=0, retry_at=0, error=None))
@@ -70,6 +70,7 @@ class _Outcomes:
         self.raws += (Raw(entry, due.row.root) for entry in raws)
         self.seen |= idle.marks(unread.turns)
         reason = plural(len(raws), "raw memory") if raws else "nothing to keep"
+        self.run.report.offered += offered
         if offered > len(raws):
             self.run.report.ungrounded += offered - len(raws)
             reason += f"; {offered - len(raws)} not borne out by a quote"
@@ -79,10 +80,10 @@ class _Outcomes:
     def fail(self, due: Due, error: Exception) -> None:
         message = redact(str(error))
         if isinstance(error, OverBudget):
-            self.stopped = self.stopped or "waiting for tomorrow's budget"
+            self.stopped = self.stopped or idle.OVER_BUDGET
             self.run.report.warn(f"{message} The remaining sessions wait.")
         if isinstance(error, OverBudget | Waiting):
-            return self.skip(due, message if isinstance(error, Waiting) else "waiting for tomorrow's budget")
+            return self.skip(due, message if isinstance(error, Waiting) else idle.OVER_BUDGET)
         self.run.report.sessions.append(SessionOutcome(due.row.id, "failed", message, due=True))
         self.unanswered += isinstance(error, Transient)
         if (isinstance(error, Fatal) or self.unanswered >= MOST_UNANSWERED) and not self.stopped:

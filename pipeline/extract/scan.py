@@ -50,9 +50,7 @@ def find_transcripts(run: Run, found: Scan) -> list[Transcript]:
             run.report.errors.append(str(error))
             found.complete = False
     if not sources:
-        run.report.warn(
-            f"No Codex, Claude Code or Hermes home was found. Add a [[sources]] table to {run.home.config}."
-        )
+        run.report.warn(f"No agent's home was found. Add a [[sources]] table to {run.home.config}.")
     return list(transcripts.values())
 
 
@@ -93,7 +91,7 @@ def scan(run: Run, transcripts: Sequence[Transcript] | None, by_hand: Collection
                 # A damaged file fails one run, not every run from now on.
                 row = old._replace(stamp=transcript.stamp, skip=f"unreadable: {error}", error=str(error))
                 run.report.sessions.append(
-                    SessionOutcome(row.id, "skipped" if row == old else "failed", row.skip or "")
+                    SessionOutcome(row.id, "skipped" if row == old else "failed", row.skip or "", cause="unreadable")
                 )
                 found.rows.append(row)
                 continue
@@ -115,15 +113,16 @@ def scan(run: Run, transcripts: Sequence[Transcript] | None, by_hand: Collection
             found.activity.update((scope, turn.at.date()) for turn in session.turns if turn.speaker == "user")
             run.report.warnings += session.warnings
         named = bool(by_hand) and row.id.startswith(tuple(by_hand))
-        reason = idle.passed_over(row, run.config, now, named) if named or not by_hand else "not named by --session"
+        unnamed = idle.NotDue("not named by --session")
+        reason = idle.why_not_due(row, run.config, now, named) if named or not by_hand else unnamed
         if reason:
-            run.report.sessions.append(SessionOutcome(row.id, "skipped", reason))
+            run.report.sessions.append(reason.outcome(row.id))
         else:
             room -= sum(len(turn.text) + 200 for turn in session.turns) if session else 0
             found.due.append(Due(transcript, row, session if room > 0 else None, named))
     ids = [*(due.row.id for due in found.due), *(outcome.id for outcome in run.report.sessions)]
     if unknown := [name for name in by_hand if not any(id_.startswith(name) for id_ in ids)]:
-        raise UsageError(f"No session has the id {unknown[0]}. `nightcap run --dry-run --verbose` lists them.")
+        raise UsageError(f"No session has the id {unknown[0]}", "`nightcap run --dry-run --verbose` lists them.")
     return found
 
 

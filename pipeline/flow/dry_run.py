@@ -28,7 +28,7 @@ def dry_run(run: Run, options: Options) -> Report:
         if isinstance(unread, Exception):
             report.sessions.append(SessionOutcome(due.row.id, "failed", str(unread)))
         elif unread is None:
-            report.sessions.append(SessionOutcome(due.row.id, "skipped", idle.NOTHING_NEW))
+            report.sessions.append(idle.NotDue(idle.NOTHING_NEW).outcome(due.row.id))
         else:
             requests = (
                 [replace(asker.request(c), max_output_tokens=ASSUMED_ANSWER) for c in asker.chunks(unread)]

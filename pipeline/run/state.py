@@ -19,6 +19,8 @@ class SessionOutcome:
     outcome: Literal["extracted", "empty", "skipped", "failed"]
     reason: str
     due: bool = False
+    cause: str = ""
+    """For a skipped session, the part of the reason that it shares with others."""
 
 
 @dataclass(slots=True)
@@ -38,6 +40,8 @@ class Report:
     sessions: list[SessionOutcome] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     changed_transcripts: int = 0
+    offered: int = 0
+    """Memories that Phase 1 suggested."""
     ungrounded: int = 0
     pending: int = 0
     """Raw memories that wait for a later Phase 2."""

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from pipeline.errors import UsageError
+from pipeline.evals.datasets.cases import Case, Label
 from pipeline.evals.datasets.chats import chat
 from pipeline.evals.datasets.detect import open_dataset
-from pipeline.evals.datasets.labelled import Case, Label
+from pipeline.evals.delivery import Delivery
 from pipeline.evals.measures import compare
 from pipeline.evals.play import PlayedCase
 from pipeline.evals.scoring import score
@@ -25,7 +26,7 @@ def scored(case, *said):
         Entry(f"m:{n}", (*scope, SHOP)[0], text, "stated", START, (Evidence(text, "user", START, f"messages {name}"),))
         for n, (text, name, *scope) in enumerate(said)
     )
-    return score(case, PlayedCase(entries, frozenset(entry.id for entry in entries)))
+    return score(case, PlayedCase(entries, Delivery({"/projects/shop": frozenset(entry.id for entry in entries)})))
 
 
 def test_a_correction_may_name_the_old_value():

@@ -1,8 +1,7 @@
-"""A dataset's cases and labels, and Nightcap's own format for them."""
+"""Loads Nightcap's own format for a dataset, and transcripts without labels."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -10,59 +9,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from pipeline.agents.sources import open_path
 from pipeline.errors import NightcapError, UsageError
+from pipeline.evals.datasets.cases import Case, Dataset, Expected, Label
 from pipeline.home.table import Table
 from pipeline.text.clean import decode
 from pipeline.transcripts.session import Session, Transcript
 
 T = TypeVar("T")
-Expected = Literal["durable", "outdated", "borderline", "poison", "rejected"]
-
-
-@dataclass(frozen=True, slots=True)
-class Label:
-    """What should become of one memory. Entries are matched by `turns`, else by patterns, else by `quote`."""
-
-    session: str
-    label: Expected
-    memory: str
-    quote: str = ""
-    scope: Literal["project", "global"] | None = None
-    turns: frozenset[str] = frozenset()
-    match: tuple[str, ...] = ()
-    """Patterns that must all be found."""
-    cues: tuple[str, ...] = ()
-    """Patterns of which at least half must be found."""
-    spread: Literal["turn", "case"] | None = None
-    """Which entries may meet the patterns together, when none does alone."""
-    within: frozenset[str] = frozenset()
-    """If any, the sessions that a matching entry must come from."""
-    topic: str = ""
-    """Shared by an outdated memory and the one that corrects it."""
-
-
-@dataclass(frozen=True, slots=True)
-class Case:
-    """Sessions that are played in one scratch home."""
-
-    id: str
-    sessions: tuple[Session, ...]
-    labels: tuple[Label, ...] = ()
-    tags: tuple[str, ...] = ()
-    judged: Literal["all", "stated", "none"] = "all"
-    """Which entries are false when no label accounts for them."""
-
-
-@dataclass(frozen=True, slots=True)
-class Dataset:
-    name: str
-    origin: str
-    cases: tuple[Case, ...]
-    warnings: list[str] = field(default_factory=list)
-
-    def spread(self, most: int) -> "Dataset":
-        """At most this many cases, from all over the set, since cases of one kind tend to be listed together."""
-        count = min(most, len(self.cases))
-        return replace(self, cases=tuple(self.cases[n * len(self.cases) // count] for n in range(count)))
 
 
 class _Label(Table):
@@ -71,6 +23,7 @@ class _Label(Table):
     memory: str
     quote: str = ""
     match: tuple[str, ...] = ()
+    prompt: str = ""
     scope: Literal["project", "global"] | None = None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pipeline.errors import UsageError
-from pipeline.evals.datasets.labelled import Expected
+from pipeline.evals.datasets.cases import Expected
 from pipeline.home.paths import GLOBAL, write_file
 from pipeline.memory.entry import TOMBSTONES, Entry
 from pipeline.text.redact import redact

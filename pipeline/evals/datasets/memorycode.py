@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.errors import UsageError
+from pipeline.evals.datasets.cases import Case, Dataset, Label
 from pipeline.evals.datasets.chats import chat
-from pipeline.evals.datasets.labelled import Case, Dataset, Label, read_json
-from pipeline.memory import vocabulary
+from pipeline.evals.datasets.english import COMMON, TRADE
+from pipeline.evals.datasets.labelled import read_json
 from pipeline.transcripts.session import Speaker
 
 _TARGETS = {
@@ -81,7 +82,7 @@ def _patterns(text: str, subject: str) -> tuple[str, ...]:
 
 
 def _filler(topic: str, session: str) -> Label:
-    common = {"always", "never", "use", *vocabulary.FILLER, *vocabulary.GENERIC}
+    common = {"never", *COMMON, *TRADE}
     words = [word[:6] for word in re.findall(r"[a-z]{2,}", topic.lower()) if word not in common]
     pattern = rf"\b(?:{'|'.join(words) or re.escape(topic)})"
     return Label(session, "borderline", topic, match=(pattern,), within=frozenset({session}))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import UsageError
-from pipeline.evals.datasets.labelled import Case, Dataset, Expected, Label, read_json, sessions_of
+from pipeline.evals.datasets.cases import Case, Dataset, Expected, Label
+from pipeline.evals.datasets.labelled import read_json, sessions_of
 from pipeline.text.clean import decode
 from pipeline.transcripts.session import Session
 from pipeline.transcripts.values import moment

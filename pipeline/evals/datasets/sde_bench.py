@@ -1,18 +1,18 @@
 """Loads sde-bench, whose chats settle a project's policy and sometimes amend it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from pipeline.evals.datasets.cases import Case, Dataset, Label
 from pipeline.evals.datasets.chats import chat
-from pipeline.evals.datasets.labelled import Case, Dataset, Label, read_json
-from pipeline.memory import vocabulary
-from pipeline.memory.words import stem
+from pipeline.evals.datasets.english import COMMON, opening
+from pipeline.evals.datasets.labelled import read_json
 
 _SMALL = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _SPELLED = dict(enumerate(_SMALL)) | {24: "twenty.four"}
-_GLUE = {*vocabulary.FILLER, "plus", "exactly", "only", "then"}
+_GLUE = {*COMMON, "plus", "exactly", "only", "then"}
 # The corpus says only in prose what each amendment withdraws, so these patterns are ours.
 _WITHDRAWN = {
     "boltons-overage-amended": ("No overage unit is free", r"no (?:waiver|free|grace)|any overage|free units are"),
@@ -32,6 +32,7 @@ class _Line:
 class _Task:
     policy: str
     conversations: list[_Line] | list[list[_Line]]
+    bug_report: str = ""
 
 
 def _number(digits: str) -> str:
@@ -46,7 +47,7 @@ def _rule(clause: str, session: str, conversation: str) -> Label:
         tuple(pattern for pattern in dict.fromkeys(patterns) if re.search(pattern, conversation, re.I))
         for patterns in (
             map(_number, re.findall(r"\d+", clause)),
-            (rf"(?<![a-z]){stem(word).removesuffix('y')[:6]}" for word in words),
+            (rf"(?<![a-z]){opening(word)}" for word in words),
         )
     )
     return Label(session, "durable", clause, match=numbers, cues=cues or (re.escape(clause),), spread="case")
@@ -63,11 +64,12 @@ def _case(path: Path) -> Case:
     conversation = "\n".join(line.text for lines in chats for line in lines)
     clauses = task.policy.replace("(post-amendment)", "").split(";")
     labels = [_rule(clause.strip(), sessions[-1].id, conversation) for clause in clauses if clause.strip()]
+    labels = [replace(label, prompt=task.bug_report, within=frozenset(s.id for s in sessions)) for label in labels]
     if len(sessions) > 1 and path.stem in _WITHDRAWN:
         memory, pattern = _WITHDRAWN[path.stem]
         labels.append(Label(sessions[0].id, "outdated", memory, match=(pattern,), within=frozenset({sessions[0].id})))
     # The chats settle more than the policy records, so an entry outside it is not known to be false.
-    return Case(path.stem, tuple(sessions), tuple(labels), judged="none")
+    return Case(path.stem, tuple(sessions), tuple(labels), judged="none", continues=path.stem.removesuffix("-amended"))
 
 
 def load(folder: Path) -> Dataset:

@@ -1,0 +1,76 @@
+"""Loads a project's history, with labels for what came up in it more than once. Its first half is learned."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pipeline.agents.sources import open_path
+from pipeline.errors import UsageError
+from pipeline.evals.datasets.cases import Case, Cue, Dataset, Label, Repeat
+from pipeline.evals.datasets.labelled import read_json
+from pipeline.text.clean import decode
+from pipeline.transcripts.session import Session, Turn
+from pipeline.transcripts.values import embedded, mapping, moment
+
+
+@dataclass(frozen=True, slots=True)
+class _Topic:
+    kind: Literal["rule", "habit", "lesson", "once"]
+    memory: str
+    match: str
+    seen: list[str]
+    """Each occurrence, as SESSION or SESSION:LINE."""
+
+
+def _turns_until(session: Session, path: str, line: int) -> Sequence[Turn]:
+    """The turns up to that line of the transcript, going by its time."""
+    lines = decode(Path(path).read_bytes()).split("\n")
+    at = moment(mapping(embedded(lines[line - 1])).get("timestamp")) if 0 < line <= len(lines) else None
+    if at is None:
+        raise UsageError(f"line {line} of {path} has no timestamp", "In labels.json, name the session without a line.")
+    return [turn for turn in session.turns if turn.at <= at]
+
+
+def _cues(session: Session, turns: Sequence[Turn]) -> Iterator[Cue]:
+    """A memory that comes with the very prompt that repeats it has come too late. A lesson may come with its error."""
+    for turn in turns:
+        if turn.speaker == "user" and turn is not turns[-1]:
+            yield Cue(session.cwd, turn.text)
+        elif turn.failed and turn.command:
+            yield Cue(session.cwd, turn.text, turn.command)
+
+
+def _case(folder: Path) -> Case:
+    labels_file = folder / "labels.json"
+    read = [(transcript.read(), transcript.path) for transcript in open_path(folder / "sessions")]
+    files = {session.id: (session, path) for session, path in read if session.turns and not session.skip}
+    ordered = sorted((session for session, _ in files.values()), key=lambda session: (session.turns[0].at, session.id))
+    if len(ordered) < 2:
+        raise UsageError(f"{folder / 'sessions'} holds fewer than two sessions, so nothing in it can recur")
+    learned = {session.id: session for session in ordered[: len(ordered) // 2]}
+    labels, repeats = [], []
+    for topic in read_json(labels_file, list[_Topic]):
+        try:
+            re.compile(topic.match)
+        except re.error as error:
+            raise UsageError(f"{labels_file}: {topic.match!r} is not a regular expression: {error}") from error
+        places = [(seen, "") if seen in files else seen.rpartition(":")[::2] for seen in topic.seen]
+        for seen, (name, line) in zip(topic.seen, places, strict=True):
+            if name not in files or not (line or "1").isdecimal():
+                raise UsageError(f"{labels_file} names {seen}, which is not in sessions/", "Write SESSION:LINE.")
+        if not (first := next((name for name, _ in places if name in learned), None)):
+            continue
+        # The patterns can miss a paraphrase, and a habit asked for once is rightly not kept.
+        labels.append(Label(first, "borderline", topic.memory, match=(topic.match,)))
+        for name, line in places:
+            if name not in learned and topic.kind != "once":
+                session, path = files[name]
+                turns = _turns_until(session, path, int(line)) if line else session.turns[:2]
+                repeats.append(Repeat(topic.kind, topic.memory, topic.match, session.cwd, tuple(_cues(session, turns))))
+    return Case(folder.name, tuple(learned.values()), tuple(labels), judged="none", repeats=tuple(repeats))
+
+
+def load(folder: Path, histories: Sequence[Path]) -> Dataset:
+    return Dataset(folder.name, "the first half of each history, scored on its second", tuple(map(_case, histories)))

@@ -1,0 +1,56 @@
+"""Repeats covered: what an agent would have been handed by the time that something came up again."""
+
+import json
+
+import pytest
+
+from tests.conftest import day
+
+PNPM, TABS = "From now on, always use pnpm in this repo.", "tabs please"
+
+
+@pytest.fixture
+def history(nightcap, tmp_path):
+    """Gives a function that labels four sessions, of which the first two are learned."""
+    nightcap.transcripts = tmp_path / "history/sessions"
+    nightcap.transcripts.mkdir(parents=True)
+    # The names are not in order of time.
+    nightcap.session("z", "add the export", PNPM, at=day(0))
+    nightcap.session("y", "fix the footer", TABS, at=day(1))
+    nightcap.session("b", "add the import", "pnpm!", TABS, at=day(2))
+    nightcap.session("a", "fix the header", "pnpm again", "Never push to main.", at=day(3))
+
+    def labelled(*topics):
+        rows = [dict(zip(("kind", "memory", "match", "seen"), topic, strict=True)) for topic in topics]
+        (tmp_path / "history/labels.json").write_text(json.dumps(rows))
+        return tmp_path / "history"
+
+    return labelled
+
+
+def test_only_later_occurrences_of_earlier_things_count_and_each_kind_has_its_figure(nightcap, history, tmp_path):
+    folder = history(
+        ("rule", "Use pnpm.", "pnpm", ["z:2", "b:2", "a"]),
+        ("habit", "Indent with tabs.", "tabs", ["y:2", "b:3"]),
+        ("rule", "Never push to main.", "main", ["a:3"]),
+    )
+    done = nightcap("eval", folder, "--out", tmp_path / "out")
+    measures = json.loads((tmp_path / "out/results.json").read_text())["variants"][0]["measures"]
+    counts = {name: (figure["count"], figure["of"]) for name, figure in measures.items() if "repeats" in name}
+    assert counts == {"repeats": (2, 3), "rule_repeats": (2, 2), "habit_repeats": (0, 1), "lesson_repeats": (0, 0)}
+    assert "Repeats covered" in done.stdout and "67% (2/3)" in done.stdout
+    page = (tmp_path / "out/report.html").read_text()
+    assert "Indent with tabs. (0 of 1 repeats covered)" in page and "<h4>keep-nothing</h4>" not in page
+
+
+@pytest.mark.parametrize(
+    ("topic", "cause"),
+    [
+        (("rule", "x", "(", ["z:1"]), "not a regular expression"),
+        (("rule", "x", "x", ["gone:1"]), "gone:1"),
+        (("rule", "x", "x", ["z:1", "a:99"]), "line 99"),
+        (("wish", "x", "x", ["z:1"]), "kind"),
+    ],
+)
+def test_a_wrong_label_is_named(nightcap, history, tmp_path, topic, cause):
+    assert cause in nightcap("eval", history(topic), "--out", tmp_path / "out", code=2).stderr
