@@ -25,9 +25,14 @@ def _data(content: bytes) -> bytes:
     return b"data %d\n%s\n" % (len(content), content)
 
 
-def _commit_command(ref: str, at: datetime, message: str, parent: str | None, files: Mapping[str, bytes]) -> bytes:
+def _commit_command(
+    ref: str, at: datetime, message: str, parent: str | None, files: Mapping[str, bytes | None]
+) -> bytes:
     head = f"commit {ref}\ncommitter Nightcap <nightcap@localhost> {max(0, int(at.timestamp()))} +0000\n"
-    contents = (f"M 100644 inline {path}\n".encode() + _data(content) for path, content in files.items())
+    contents = (
+        f"D {path}\n".encode() if content is None else f"M 100644 inline {path}\n".encode() + _data(content)
+        for path, content in files.items()
+    )
     return b"".join([head.encode(), _data(message.encode()), f"from {parent}\n".encode() * bool(parent), *contents])
 
 
@@ -74,7 +79,7 @@ class Repository:
     def _branch(self) -> str:
         return self._git("symbolic-ref", "HEAD").decode().strip()
 
-    def commit(self, files: Mapping[str, bytes], message: str, at: datetime, parent: str | None) -> None:
+    def commit(self, files: Mapping[str, bytes | None], message: str, at: datetime, parent: str | None) -> None:
         """Record these files. The work tree is not touched."""
         stream = _commit_command(self._branch(), at, message, parent, files)
         self._git("fast-import", "--quiet", "--done", stdin=stream + b"done\n")

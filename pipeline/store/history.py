@@ -9,7 +9,8 @@ from pipeline.home.paths import write_file
 from pipeline.memory import markdown
 from pipeline.memory.changes import Change
 from pipeline.memory.entry import Entry, ScopeMemory
-from pipeline.memory.tombstones import fingerprint, is_forgotten
+from pipeline.memory.fingerprints import fingerprint
+from pipeline.memory.tombstones import is_forgotten
 from pipeline.store import database, files, locks, publish
 from pipeline.store.git import Commit
 from pipeline.store.ledger import open_ledger
@@ -49,7 +50,9 @@ def undo(store: Store, wanted: str | None, now: datetime) -> tuple[Commit, list[
     with store.edit(f"undo {commit.id} ({commit.title})", now) as stored:
         for scope in set(map(files.scope_of, store.repository.changed(commit.id))):
             was, became = (files.load(scope, store.committed(scope, at)) for at in (f"{commit.id}^", commit.id))
-            stored.scopes[scope] = _reverted(stored.scopes[scope], was, became, now)
+            stored.scopes[scope] = _reverted(
+                stored.scopes.get(scope, ScopeMemory(scope, was.root, identity=was.identity)), was, became, now
+            )
     return commit, stored.changes
 
 

@@ -124,7 +124,7 @@ class Store:
                 for scope, memory in stored.scopes.items()
                 if memory != before.get(scope, ScopeMemory(scope, memory.root)) and scope not in stored.lost
             ]
-            self._publish(stored, before, changed, title, now)
+            self._publish(stored, before, [*changed, *sorted(before.keys() - stored.scopes.keys())], title, now)
             stored.changes[:0] = by_hand
             active = {entry.id for entry in stored.entries() if entry.state == "active"}
             if active != usage.started.keys():
@@ -142,9 +142,12 @@ class Store:
             return
         if not stored.scopes[GLOBAL].document and GLOBAL not in (*scopes, *stored.lost):
             scopes = [GLOBAL, *scopes]
-        contents: dict[str, bytes] = {}
+        contents: dict[str, bytes | None] = {}
         bases = {}
         for scope in scopes:
+            if scope not in stored.scopes:
+                contents |= {files.path_of(scope, name): None for name in files.NAMES}
+                continue
             old, memory = before.get(scope, ScopeMemory(scope)), stored.scopes[scope]
             dumped = files.dump(memory, stored.usage, self.config.summary)
             contents |= {files.path_of(scope, name): content for name, content in dumped.items()}

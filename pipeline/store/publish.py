@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -20,7 +21,7 @@ def interrupted(repository: Repository) -> bool:
 
 
 def publish(
-    repository: Repository, files: Mapping[str, bytes], bases: Mapping[str, str], message: str, now: datetime
+    repository: Repository, files: Mapping[str, bytes | None], bases: Mapping[str, str], message: str, now: datetime
 ) -> None:
     """`bases` holds each `MEMORY.md` as it was read, so that an edit saved in the meantime can be told and kept."""
     if not repository.exists:
@@ -38,7 +39,12 @@ def finish(repository: Repository) -> None:
     intent = json.loads(_intent(repository).read_bytes())
     repository.clear_stale_locks()
     if repository.head() != intent["parent"]:
-        for name, content in repository.read("HEAD", intent["paths"]).items():
+        committed = repository.read("HEAD", intent["paths"])
+        for name in set(intent["paths"]) - committed.keys():
+            (repository.folder / name).unlink(missing_ok=True)
+            with suppress(OSError):
+                (repository.folder / name).parent.rmdir()
+        for name, content in committed.items():
             path = repository.folder / name
             present = path.read_bytes() if path.exists() else b""
             if name in intent["bases"] and present.strip() and decode(present) != intent["bases"][name]:
