@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,32 +17,31 @@ COMMANDS = {
         "init": "init:init",
         "connect": "connect:connect",
         "schedule": "schedule:schedule",
-        "import": "imports:import_",
         "doctor": "doctor:doctor",
+        "leave": "leave:leave",
     },
-    "Share": {"sync": "sync:sync", "export": "export:export", "link": "link:link"},
-    "Learn": {"run": "run:run", "replay": "replay:replay", "digest": "digest:digest", "eval": "evals:eval_"},
-    "Look": {
+    "Learn": {"run": "run:run", "import": "imports:import_", "tidy": "tidy:tidy"},
+    "Look at memory": {
         "list": "entries:list_",
         "show": "entries:show",
         "recall": "recall:recall",
-        "mcp": "mcp:mcp",
         "status": "status:status",
-        "context": "context:context",
         "log": "history:log",
     },
-    "Decide": {
+    "Change it": {
         "remember": "owner:remember",
-        "forget": "owner:forget",
         "edit": "edit:edit",
         "move": "edit:move",
-        "tidy": "tidy:tidy",
         "pin": "owner:pin",
+        "forget": "owner:forget",
         "restore": "owner:restore",
-        "review": "review:app",
         "undo": "history:undo",
+        "review": "review:app",
     },
-    "Keep true": {"verify": "verify:verify", "check": "verify:check_app", "audit": "audit:audit"},
+    "Take it along": {"sync": "sync:sync", "export": "export:export", "link": "link:link"},
+    "Keep it true": {"verify": "verify:verify", "audit": "audit:audit", "check": "verify:check_app"},
+    "Try things out": {"replay": "replay:replay", "digest": "digest:digest", "eval": "evals:eval_"},
+    "For agents": {"context": "context:context", "mcp": "mcp:mcp"},
 }
 
 
@@ -57,11 +56,25 @@ def _print_version(asked: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
 ) -> None:
-    """Give Codex, Claude Code and Hermes one memory, learned offline from your idle sessions."""
+    """Give your coding agents one memory, learned offline from your idle sessions.
+
+    New here? `nightcap replay` shows it at work, and `nightcap run` learns from your own sessions.
+    """
 
 
-def build(only: str | None = None) -> typer.Typer:
-    app = typer.Typer(callback=_root, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+def _without_types_on_flags(command: Any) -> Any:
+    for option in command.get_params(typer.Context(command)):
+        if getattr(option, "is_flag", False):
+            option.metavar = ""
+    for subcommand in getattr(command, "commands", {}).values():
+        _without_types_on_flags(subcommand)
+    return command
+
+
+def build(only: str | None = None) -> Any:
+    """The command group. With `only`, the name of a command, the others are not imported."""
+    known = any(only in commands for commands in COMMANDS.values())
+    app = typer.Typer(callback=_root, no_args_is_help=True, add_completion=not known, pretty_exceptions_enable=False)
     table = [(panel, name, place) for panel, commands in COMMANDS.items() for name, place in commands.items()]
     for panel, name, place in [row for row in table if row[1] == only] or table:
         module, attribute = place.split(":")
@@ -72,7 +85,7 @@ def build(only: str | None = None) -> typer.Typer:
             app.add_typer(command, name=name, rich_help_panel=panel)
         else:
             app.command(name, rich_help_panel=panel)(command)
-    return app
+    return _without_types_on_flags(typer.main.get_command(app))
 
 
 def start(arguments: list[str]) -> None:

@@ -20,4 +20,13 @@ Now = Annotated[
     datetime | None,
     typer.Option(parser=_moment, metavar="ISO", help="Act as if it were this time (UTC unless it has a zone)."),
 ]
-Id = Annotated[str, typer.Argument(metavar="ID", help="An entry's id, such as m:7f3k2a.")]
+
+
+def _ids(start: str) -> list[tuple[str, str]]:
+    from pipeline.api import Memory
+
+    # A shell ends a word at a colon, and commands take an id without its "m:".
+    return [(e["id"][2:], e["text"]) for e in Memory().entries(everything=True) if e["id"][2:].startswith(start)]
+
+
+Id = Annotated[str, typer.Argument(metavar="ID", autocompletion=_ids, help="An entry's id, such as m:7f3k2a.")]

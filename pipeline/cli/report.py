@@ -8,8 +8,8 @@ from pipeline.run.state import Report, Spend
 from pipeline.text.clean import plural
 
 MOST_LINES = 40
-# A protected entry's retirement is never left out of a report.
-_ALWAYS_SHOWN = ("superseded", "overridden", "forgotten")
+# What leaves memory, or is kept out of it, is always named.
+_ALWAYS_SHOWN = ("superseded", "overridden", "forgotten", "archived", "declined")
 
 
 def spent(spend: Spend) -> str:
@@ -19,18 +19,24 @@ def spent(spend: Spend) -> str:
 
 
 def change_lines(changes: Sequence[Change], everything: bool = True) -> Iterator[str]:
+    sightings = [change for change in changes if change.change == "sighted" and not everything]
+    changes = [change for change in changes if change.change != "sighted" or everything]
     shown = [c for i, c in enumerate(changes) if everything or i < MOST_LINES or c.change in _ALWAYS_SHOWN]
     yield from by_scope(shown)
     if len(shown) < len(changes):
         yield f"…and {len(changes) - len(shown):,} more: see `nightcap log`."
+    if sightings:
+        yield f"Possible lessons or habits, kept if they recur: {len(sightings):,}."
 
 
 def _session_lines(report: Report, verbose: bool) -> Iterator[str]:
     counts = Counter("due" if report.dry_run and s.due else s.outcome for s in report.sessions)
     parts = [f"{counts[name]:,} {name}" for name in ("due", "extracted", "empty", "failed", "skipped") if counts[name]]
     yield f"Sessions: {', '.join(parts) or 'none found'}."
-    if report.ungrounded:
-        yield f"  {plural(report.ungrounded, 'suggested memory')} dropped: the session's words did not bear it out."
+    dropped = report.dropped if verbose else report.dropped[:MOST_LINES]
+    yield from (f"  not kept from {item.session}: {item.text}  ({item.reason})" for item in dropped)
+    if len(dropped) < len(report.dropped):
+        yield f"  …and {len(report.dropped) - len(dropped):,} more not kept: use --json."
     listed = [s for s in report.sessions if verbose or s.outcome == "failed" or (report.dry_run and s.due)]
     yield from (f"  {s.id}  {s.reason}" for s in (listed if verbose else listed[:MOST_LINES]))
     if not verbose:
@@ -41,14 +47,17 @@ def _session_lines(report: Report, verbose: bool) -> Iterator[str]:
         yield from (f"  {count:,} skipped: {reason}" for reason, count in reasons.most_common())
 
 
-def report_lines(report: Report, verbose: bool = False) -> Iterator[str]:
+def report_lines(report: Report, verbose: bool = False, overview: Sequence[str] = ()) -> Iterator[str]:
+    """An `overview` of memory takes the place of the list of additions."""
     yield from _session_lines(report, verbose)
     if report.dry_run:
         yield f"Phase 1 would take about {spent(report.spend)}. Phase 2 runs only if that finds something."
     else:
-        yield from change_lines(report.changes, verbose) if report.changes else ["Memory is unchanged."]
+        changes = [c for c in report.changes if verbose or not overview or c.change in _ALWAYS_SHOWN]
+        yield from change_lines(changes, verbose) if report.changes or overview else ["Memory is unchanged."]
+        yield from overview
         yield f"Spent: {spent(report.spend)}."
     if report.pending:
         yield f"Pending for Phase 2: {plural(report.pending, 'raw memory')}."
-    if any(change.change in ("proposed", "competing", "questioned") for change in report.changes):
+    if not overview and any(change.change in ("proposed", "competing", "questioned") for change in report.changes):
         yield "`nightcap review` shows what was held back or questioned."

@@ -8,15 +8,16 @@ from typing import Annotated
 import msgspec
 import typer
 
-from pipeline.api import clock, start_run
+from pipeline.api import clock, open_store, start_run
 from pipeline.cli.options import Now
 from pipeline.cli.output import Json, emit, say, warn
+from pipeline.cli.overview import found_lines, next_steps
 from pipeline.cli.report import MOST_LINES, report_lines
-from pipeline.config import BUILTIN, load_config
+from pipeline.config import BUILTIN
 from pipeline.errors import NewerFormat, NightcapError
 from pipeline.flow.steps import Options
 from pipeline.home.paths import Home, write_file
-from pipeline.run.state import Progress
+from pipeline.run.state import Progress, Report
 from pipeline.text.clean import visible
 from pipeline.text.redact import redact
 
@@ -46,6 +47,18 @@ def _log(home: Home, lines: list[str]) -> None:
         write_file(home.log, text if len(text) <= LOG_BYTES else text[-LOG_BYTES:].partition(b"\n")[2])
 
 
+def _print(home: Home, report: Report, verbose: bool, first: bool) -> None:
+    store = open_store(home)
+    if first or sum(change.change == "added" for change in report.changes) > MOST_LINES:
+        stored = store.read(report.now)
+        lines = [*report_lines(report, verbose, list(found_lines(stored))), *next_steps(home, store.config, stored)]
+    else:
+        lines = list(report_lines(report, verbose))
+        if store.config.extract.model == BUILTIN:
+            lines.append("No model is set, so most of what you say is missed. `nightcap init` chooses one.")
+    say("\n".join(lines))
+
+
 def run(
     now: Now = None,
     dry_run: Annotated[
@@ -63,6 +76,7 @@ def run(
 ) -> None:
     """Learn from idle sessions, drop unused entries and publish the summaries."""
     home = Home()
+    first = not (dry_run or home.ledger.exists())
     try:
         with _progress_bar(sys.stderr.isatty() and not (quiet or json)) as progress:
             report = start_run(home, now, Options(by_hand=session or (), batch=batch), dry_run, progress)
@@ -80,9 +94,7 @@ def run(
     if json:
         emit({"ok": report.ok, **msgspec.to_builtins(report)})
     elif not report.ok or (not quiet and (eventful or verbose or dry_run or sys.stdout.isatty())):
-        say("\n".join(report_lines(report, verbose)))
-        if load_config(home).extract.model == BUILTIN:
-            say("No model is set, so only plainly worded rules are kept. `nightcap init` chooses a real model.")
+        _print(home, report, verbose, first)
     for problem in problems if not (quiet and report.ok) else ():
         warn(problem)
     raise typer.Exit(0 if report.ok else 1)

@@ -1,7 +1,8 @@
 """Runs Phase 1 over the due sessions, a few at a time, and records each outcome."""
 
 import time
-from collections.abc import Iterator, Set
+from collections import Counter
+from collections.abc import Callable, Iterator, Set
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
@@ -45,6 +46,15 @@ def unread_sessions(
         )
 
 
+@dataclass(frozen=True, slots=True)
+class Keyless:
+    """Goes with the built-in rules, which are given the sessions oldest first and one at a time."""
+
+    sightings: Callable[[UnreadSession], list[Entry]]
+    """What code finds by itself, which needs no grounding."""
+    sighted: Set[int]
+
+
 @dataclass
 class _Outcomes:
     """Collects what finishes, and writes it to the ledger in one transaction now and then."""
@@ -69,7 +79,8 @@ class _Outcomes:
         self.unanswered = 0
         self.raws += (Raw(entry, due.row.root) for entry in raws)
         self.seen |= idle.marks(unread.turns)
-        reason = plural(len(raws), "raw memory") if raws else "nothing to keep"
+        counts = Counter("sighting" if raw.state == "sighted" else "raw memory" for raw in raws)
+        reason = ", ".join(plural(count, noun) for noun, count in counts.items()) or "nothing to keep"
         self.run.report.offered += offered
         if offered > len(raws):
             self.run.report.ungrounded += offered - len(raws)
@@ -111,20 +122,17 @@ class _Outcomes:
         self.rows, self.raws, self.seen, self.saved_at = [], [], set(), time.monotonic()
 
 
-def extract(
-    run: Run, found: Scan, extractor: Extractor, in_order: bool = False, sighted: Set[int] = frozenset()
-) -> None:
-    """A model takes the newest sessions first, since a budget may leave the rest for another day.
-
-    `in_order` gives them oldest first and one at a time. `sighted` holds keys that the extractor wants kept as seen.
-    """
-    width = 1 if in_order else run.config.extract.concurrency
-    outcomes = _Outcomes(run, extractor, sighted)
+def extract(run: Run, found: Scan, extractor: Extractor, keyless: Keyless | None = None) -> None:
+    """A model takes the newest sessions first, since a budget may leave the rest for another day."""
+    width = 1 if keyless else run.config.extract.concurrency
+    outcomes = _Outcomes(run, extractor, keyless.sighted if keyless else frozenset())
     running: dict[Future[tuple[list[Entry], int]], tuple[Due, UnreadSession]] = {}
 
     def read(unread: UnreadSession) -> tuple[list[Entry], int]:
         candidates = extractor(unread)
-        return ground(candidates, unread, run.config.trusts(unread.session.front_end)), len(set(candidates))
+        raws = ground(candidates, unread, run.config.trusts(unread.session.front_end))
+        sightings = keyless.sightings(unread) if keyless else []
+        return raws + sightings, len(set(candidates)) + len(sightings)
 
     def collect(leave: int) -> None:
         while len(running) > leave:
@@ -139,7 +147,7 @@ def extract(
     pool = ThreadPoolExecutor(width)
     try:
         waiting = {due.row.uid: due for due in found.due}
-        for due, unread in unread_sessions(run, found, newest_first=not in_order):
+        for due, unread in unread_sessions(run, found, newest_first=not keyless):
             run.progress("Extracting", len(found.due) - len(waiting) - len(running), len(found.due))
             if outcomes.stopped:
                 break

@@ -16,6 +16,7 @@ from pipeline.memory.decay import decay, expiring
 from pipeline.memory.entry import ACCEPTED, ScopeMemory
 from pipeline.models.base import Model
 from pipeline.models.meter import Meter
+from pipeline.run import last_run
 from pipeline.run.spending import metering
 from pipeline.run.state import Report, Run, load_prompt
 from pipeline.sandbox.launch import open_sandbox
@@ -42,8 +43,8 @@ class Options:
 
 def run_once(run: Run, options: Options | None = None) -> Report:
     options, store = options or Options(), Store(run.home, run.config)
-    _check_setup(run, options)
-    with locks.running(run.home):
+    with locks.running(run.home), last_run.recording(run):
+        _check_setup(run, options)
         stored = _take_hand_edits(run, store)
         found = scan.scan(run, options.transcripts, options.by_hand)
         scan.save(run, found)
@@ -89,16 +90,17 @@ def _take_hand_edits(run: Run, store: Store) -> StoredMemory:
 def _phase_one(run: Run, options: Options, meter: Meter, stored: StoredMemory, found: scan.Scan) -> None:
     # Most runs find nothing due, and need not wait for these.
     from pipeline.builtin.extract import Builtin
+    from pipeline.builtin.lessons import lessons_in
     from pipeline.extract.asking import Asker
     from pipeline.extract.batch import Batches
-    from pipeline.extract.phase import extract
+    from pipeline.extract.phase import Keyless, extract
 
     config = run.config.extract
     if options.extractor:
         return extract(run, found, options.extractor)
     if config.model == BUILTIN:
         rules = Builtin((entry for entry in stored.entries() if entry.state in ACCEPTED), found.seen)
-        return extract(run, found, rules, in_order=True, sighted=rules.sighted)
+        return extract(run, found, rules, Keyless(lessons_in, rules.sighted))
     batches = Batches(run, meter, submitting=options.batch)
     batches.collect()
     with open_ledger(run.home) as ledger:

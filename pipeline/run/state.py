@@ -23,6 +23,15 @@ class SessionOutcome:
     """For a skipped session, the part of the reason that it shares with others."""
 
 
+@dataclass(frozen=True, slots=True)
+class Dropped:
+    """A memory that Phase 1 suggested and the session did not bear out."""
+
+    session: str
+    text: str
+    reason: str
+
+
 @dataclass(slots=True)
 class Spend:
     calls: int = 0
@@ -43,6 +52,7 @@ class Report:
     offered: int = 0
     """Memories that Phase 1 suggested."""
     ungrounded: int = 0
+    dropped: list[Dropped] = field(default_factory=list)
     pending: int = 0
     """Raw memories that wait for a later Phase 2."""
     spend: Spend = field(default_factory=Spend)

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from tests.conftest import day
+from pipeline.evals.datasets.detect import open_dataset
+from tests.conftest import ROOT, day
 from tests.server import Answer, ScriptedServer
 
 TABS = "From now on, always indent with tabs."
@@ -78,9 +79,7 @@ def test_without_a_model_builtin_meets_the_baselines_and_nothing_ages(nightcap, 
     assert counts(results, "corrections")["builtin"] == (1, 1)
     assert counts(results, "corrections")["keep-nothing"] == (0, 1)
     assert json.loads((nightcap.project / "nightcap-eval/results.json").read_text()) == results
-    page = (nightcap.project / "nightcap-eval/report.html").read_text()
-    assert "&lt;script&gt;" in page
-    assert "<script" not in page
+    assert not any(case["disagree"] for case in results["cases"])
     assert not nightcap.home.exists()
 
 
@@ -92,6 +91,9 @@ def test_a_rerun_is_replayed_free_of_the_budget_and_still_priced(nightcap, datas
         first = nightcap.json("eval", dataset, "--prompt", eager)
     assert counts(first, "precision") == {"default": (4, 4), "eager": (4, 5)}
     assert counts(first, "ungrounded")["eager"] == (1, 7)
+    page = (nightcap.project / "nightcap-eval/report.html").read_text()
+    assert "&lt;script&gt;" in page
+    assert "<script" not in page
     assert counts(first, "usd")["default"][0] > 0
     nightcap.configure(extract=extract, budget={"daily_tokens": 0})
     assert nightcap.json("eval", dataset, "--prompt", eager) == first
@@ -136,10 +138,10 @@ def test_a_missing_answer_is_a_failure(nightcap, dataset, tmp_path):
     assert counts(results, "calls")[MODEL[1]][0] == 0
 
 
-@pytest.mark.parametrize(("limit", "cases"), [(10, 10), (1000, 70)])
-def test_a_limit_samples_every_kind_of_case(nightcap, limit, cases):
-    results = nightcap.json("eval", "--limit", limit)
-    assert len(results["cases"]) == cases
+def test_a_limit_samples_every_kind_of_case(nightcap):
+    assert len(open_dataset(ROOT / "fixtures/eval").spread(1000).cases) == 70
+    results = nightcap.json("eval", "--limit", 10)
+    assert len(results["cases"]) == 10
     assert counts(results, "recall")["builtin"][1] and counts(results, "empty_kept")["builtin"][1]
 
 
