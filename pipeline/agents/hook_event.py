@@ -1,6 +1,13 @@
 """A hook call, in the one shape that every agent's is read into. The hooks import this module."""
 
+import os
+
 START, PROMPT, FAILURE, SUBAGENT = "start", "prompt", "failure", "subagent"
+OPENING = "<nightcap-memory"
+"""How all text that a hook gives begins."""
+SUMMARY_OPENING = f"{OPENING}>\n"
+"""How the summary begins, and nothing else does."""
+PLAIN_CITING = "When a note shapes your reply, cite its id as [m:ID], or the note expires.\n"
 
 
 class HookEvent:
@@ -41,6 +48,37 @@ def text_field(payload: object, *keys: str) -> str:
     return value if isinstance(value := field(payload, *keys), str) else ""
 
 
+def cwd_of(payload: object) -> str:
+    """The folder that the call names, else the one in which the hook runs."""
+    return os.path.abspath(text_field(payload, "cwd"))
+
+
+def conversation_of(payload: object) -> str:
+    """For the agents that give a subagent its parent's `session_id`, and an `agent_id` beside it."""
+    return "/".join(filter(None, (text_field(payload, "session_id"), text_field(payload, "agent_id"))))
+
+
 def additional_context(event: HookEvent, text: str) -> dict[str, object]:
     """The answer that several agents share."""
     return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": text}}
+
+
+def plugin_event(payload: dict[str, object]) -> HookEvent | None:
+    """Our own plugins send an event's fields as they are."""
+    moment = payload.get("moment", START)
+    if moment not in (START, PROMPT, FAILURE, SUBAGENT):
+        return None
+    return HookEvent(
+        str(moment),
+        cwd_of(payload),
+        text_field(payload, "conversation"),
+        text=text_field(payload, "text"),
+        command=text_field(payload, "command"),
+        lacks_summary=payload.get("lacks_summary") is True,
+        loaded=text_field(payload, "loaded"),
+    )
+
+
+def plain_context(event: HookEvent, text: str) -> dict[str, object]:
+    """The answer that our own plugins expect."""
+    return {"context": text}

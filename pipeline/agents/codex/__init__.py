@@ -1,8 +1,21 @@
 """Codex. The hooks import this module, so it imports almost nothing."""
 
+import json
 import os
 
-from pipeline.agents.hook_event import START, HookEvent, additional_context, text_field
+from pipeline.agents.files import tail
+from pipeline.agents.hook_event import (
+    FAILURE,
+    PROMPT,
+    START,
+    SUBAGENT,
+    HookEvent,
+    additional_context,
+    conversation_of,
+    cwd_of,
+    field,
+    text_field,
+)
 
 TITLE = "Codex"
 HOME_VARIABLES: tuple[str, ...] = ("CODEX_HOME",)
@@ -11,17 +24,51 @@ CITING = (
     "When a note shapes your reply, end the reply with its id, or the note expires: "
     "<oai-mem-citation><citation_entries>\nMEMORY.md:1-1|note=[m:ID]\n</citation_entries></oai-mem-citation>\n"
 )
+CITATION = r"<oai-mem-citation>(?:(?!</?oai-mem-citation>).){0,8000}"
 # Past about 10,000 bytes it cuts the middle out.
 MOST_BYTES = 9_600
+
+EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUse": FAILURE, "SubagentStart": SUBAGENT}
+_NOT_TYPED = ("<heartbeat>", "<codex_delegation>", "<subagent_notification>", "Automation: ")
+# An editor or the desktop app puts what it has open before the request.
+_REQUEST_HEADINGS = ("## My request for Codex:", "## My request:")
+_ROLLOUT_TAIL = 2_000_000
 
 
 def folder() -> str:
     return os.environ.get("CODEX_HOME") or "~/.codex"
 
 
+def _succeeded(payload: dict[str, object]) -> bool:
+    """The call has no exit code, but the rollout has it by now. With none there, the output alone has to match."""
+    id_ = text_field(payload, "tool_use_id")
+    for line in reversed(tail(text_field(payload, "transcript_path"), _ROLLOUT_TAIL).splitlines()):
+        if b'"CommandExecution"' in line and json.dumps(id_).encode() in line:
+            try:
+                return field(json.loads(line), "payload", "item", "exit_code") == 0
+            except ValueError:
+                continue
+    return False
+
+
 def hook_event(payload: dict[str, object]) -> HookEvent | None:
-    cwd = os.path.abspath(text_field(payload, "cwd"))
-    return HookEvent(START, cwd, text_field(payload, "session_id"), name="SessionStart")
+    name, prompt = text_field(payload, "hook_event_name") or "SessionStart", text_field(payload, "prompt")
+    moment = EVENTS.get(name)
+    if not moment or (moment == FAILURE and _succeeded(payload)):
+        return None
+    # A subagent's prompt is its parent's writing.
+    if moment == PROMPT and (payload.get("agent_id") or prompt.lstrip().startswith(_NOT_TYPED)):
+        return None
+    for heading in _REQUEST_HEADINGS:
+        prompt = prompt.rpartition(f"\n{heading}")[2]
+    return HookEvent(
+        moment,
+        cwd_of(payload),
+        conversation_of(payload),
+        name=name,
+        text=prompt or text_field(payload, "tool_response"),
+        command=text_field(payload, "tool_input", "command"),
+    )
 
 
 hook_answer = additional_context

@@ -2,12 +2,17 @@
 
 import os
 
+from pipeline.agents.hook_event import PLAIN_CITING, plain_context, plugin_event
+
 TITLE = "OpenCode"
 HOME_VARIABLES: tuple[str, ...] = ("XDG_DATA_HOME",)
 SHELL_VARIABLES: tuple[str, ...] = ("OPENCODE",)
-CITING = "When a note shapes your reply, cite its id as [m:ID], or the note expires.\n"
+CITING, CITATION = PLAIN_CITING, ""
 MOST_BYTES = 120_000
 
 
 def folder() -> str:
     return os.path.join(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "opencode")
+
+
+hook_event, hook_answer = plugin_event, plain_context
