@@ -27,7 +27,7 @@ def audit(
     """Find dead paths, missing commands, broken links and passed deadlines in a memory. Changes nothing."""
     for given in filter(None, (folder, project)):
         if not os.path.isdir(given) or not os.access(given, os.R_OK | os.X_OK):
-            raise UsageError(f"{given} is not a folder that you can read. Check the path.")
+            raise UsageError(f"{given} is not a folder that you can read", "Check the path.")
     if folder is None:
         Home().check_format()
     place = (folder or Home().memory).resolve()

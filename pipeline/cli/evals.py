@@ -103,7 +103,7 @@ def eval_(
     if make:
         _make(make, paths or [], json)
     if paths and len(paths) > 1:
-        raise UsageError("Give one dataset. To join transcripts into one, use --make DIR PATH...")
+        raise UsageError("Give one dataset", "To join transcripts into one, use --make DIR PATH...")
     home, now, least = Home(), clock(), thresholds(fail_under or ())
     config = load_config(home)
     prompts: list[tuple[Phase, Path]] = [
@@ -112,12 +112,12 @@ def eval_(
     prompts += [("consolidate", path) for path in consolidate_prompt or ()]
     chosen = variants.choose(config, prompts, model or (), extract_only)
     if (export or answers) and not any(variant.calls_models for variant in chosen):
-        raise UsageError("builtin makes no request to export or answer. Add --model NAME.")
+        raise UsageError("builtin makes no request to export or answer", "Add --model NAME.")
     recording = Recording(out / "answers.jsonl", answers or ())
     if export and (export.is_dir() or export.resolve() in [p.resolve() for p in (recording.path, *(answers or ()))]):
-        raise UsageError(f"{export} is a folder or holds answers. Give --export another file.")
+        raise UsageError(f"{export} is a folder or holds answers", "Give --export another file.")
     if out.exists() and not out.is_dir():
-        raise UsageError(f"{out} is a file. Give --out a folder.")
+        raise UsageError(f"{out} is a file", "Give --out a folder.")
     dataset = open_dataset(paths[0] if paths else bundled("fixtures", "eval"))
     if limit:
         dataset = dataset.spread(limit)

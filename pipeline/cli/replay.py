@@ -41,7 +41,7 @@ def replay(
     config = load_config(real)
     load_keys(real)
     if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
-        raise UsageError(f"{keep} is not an empty folder. Give --keep a new one.")
+        raise UsageError(f"{keep} is not an empty folder", "Give --keep a new one.")
     transcripts = [transcript for path in paths or [bundled("fixtures", "demo")] for transcript in open_path(path)]
     # The simulated days must not each bring a fresh budget.
     meter = Meter(config.budget, calls_of(real, now), None, now)

@@ -59,7 +59,7 @@ def verify(
     """Run the entries' checks and audit their text. Exits 1 if an entry is stale."""
     store, now = open_store(), clock(now)
     if cwd and not cwd.expanduser().exists():
-        raise UsageError(f"{cwd} does not exist. Give a folder of the project.")
+        raise UsageError(f"{cwd} does not exist", "Give a folder of the project.")
     if store.config.sandbox == "required":
         open_sandbox(required=True)
     rules = store.config.verify.model_copy(update={"deep": deep or store.config.verify.deep})
@@ -147,7 +147,7 @@ def add(
     with editing("check", clock()) as stored:
         entry = stored.find(id_)
         if entry.state not in _LIVE:
-            raise UsageError(f"{entry.id} is {entry.state}. Run `nightcap restore {entry.id}` first.")
+            raise UsageError(f"{entry.id} is {entry.state}", f"Run `nightcap restore {entry.id}` first.")
         root = stored.scopes[entry.scope].root
         if log is not None:
             check = checks.log_check(log, has or lacks or "", root, absent=bool(lacks))
@@ -166,9 +166,9 @@ def add(
 def _chosen(entry: Entry, candidates: list[Check], name: str | None, action: str) -> Check:
     found = [check for check in candidates if name in (None, checks.name_of(check))]
     if not found:
-        raise UsageError(f"{entry.id} has no such check to {action}. See `nightcap check list {entry.id}`.")
+        raise UsageError(f"{entry.id} has no such check to {action}", f"See `nightcap check list {entry.id}`.")
     if len(found) > 1 and name is None:
-        raise UsageError(f"{entry.id} has several checks. Name one from `nightcap check list {entry.id}`.")
+        raise UsageError(f"{entry.id} has several checks", f"Name one from `nightcap check list {entry.id}`.")
     return found[0]
 
 

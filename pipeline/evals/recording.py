@@ -73,7 +73,8 @@ class Recording:
                     continue
                 raise UsageError(
                     f"Line {number} of {path} is not OpenAI Batch output, which has `custom_id` and a chat completion "
-                    f"in `response.body`: {error}. Mend or remove the line."
+                    f"in `response.body`: {error}",
+                    "Mend or remove the line.",
                 ) from error
             if reply:
                 self.answers[key] = reply

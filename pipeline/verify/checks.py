@@ -35,9 +35,9 @@ def _vetted(check: Check) -> Check:
     if not check.target.strip() or len(text) > _LONGEST:
         raise UsageError(f"A check needs some text, and at most {_LONGEST:,} characters.")
     if visible(text) != text or "\n" in text:
-        raise UsageError("A check is one line of visible characters. Put anything longer in a script.")
+        raise UsageError("A check is one line of visible characters", "Put anything longer in a script.")
     if redact(text) != text:
-        raise UsageError("That check seems to hold a secret, so it was not stored. Write it without the value.")
+        raise UsageError("That check seems to hold a secret, so it was not stored", "Write it without the value.")
     return check
 
 
@@ -61,11 +61,11 @@ def fingerprint_check(file: str, key: str, root: str | None) -> Check:
     try:
         return replace(check, expect=files.fingerprint(path, key))
     except FileNotFoundError:
-        raise UsageError(f"{path} is not a file. A relative path starts at the entry's project folder.") from None
+        raise UsageError(f"{path} is not a file", "A relative path starts at the entry's project folder.") from None
     except KeyError:
-        raise UsageError(f"{path} has no key {key}. Join nested keys with dots.") from None
+        raise UsageError(f"{path} has no key {key}", "Join nested keys with dots.") from None
     except ValueError as error:
-        raise UsageError(f"Cannot take a fingerprint: {error}. Leave out --key to cover the whole file.") from None
+        raise UsageError(f"Cannot take a fingerprint: {error}", "Leave out --key to cover the whole file.") from None
 
 
 def http_check(url: str, status: int | None, contains: str) -> Check:

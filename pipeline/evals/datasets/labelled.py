@@ -48,7 +48,7 @@ def read_json(path: Path, shape: type[T]) -> T:
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"])) or "the file"
-        raise UsageError(f"{path}: {where}: {problem['msg']}. Mend it; docs/eval.md has the format.") from error
+        raise UsageError(f"{path}: {where}: {problem['msg']}", "Mend it; docs/eval.md has the format.") from error
 
 
 def read_all(transcripts: Iterable[Transcript]) -> tuple[list[Session], list[str]]:
@@ -71,7 +71,7 @@ def sessions_of(folder: Path) -> dict[str, Session]:
 
 def _check(case: _Case, sessions: dict[str, Session], where: str) -> None:
     if not case.sessions:
-        raise UsageError(f"{where} has no sessions. Name one, or remove the case.")
+        raise UsageError(f"{where} has no sessions", "Name one, or remove the case.")
     for name in case.sessions:
         if name not in sessions:
             raise UsageError(f"{where} names the session {name}, but sessions/ holds no such conversation.")
@@ -79,7 +79,7 @@ def _check(case: _Case, sessions: dict[str, Session], where: str) -> None:
         if label.session not in case.sessions:
             raise UsageError(f"{where} has a label for {label.session}, which is not among its sessions.")
         if not label.match and not label.quote.strip():
-            raise UsageError(f"{where} has a label that no entry could match. Give it `match` or `quote`.")
+            raise UsageError(f"{where} has a label that no entry could match", "Give it `match` or `quote`.")
         for pattern in label.match:
             try:
                 re.compile(pattern)
@@ -94,7 +94,7 @@ def labelled(folder: Path) -> Dataset:
     for case in document.cases:
         _check(case, sessions, f"{path}: case {case.id}")
         if case.id in cases:
-            raise UsageError(f"{path}: two cases have the id {case.id}. Rename one.")
+            raise UsageError(f"{path}: two cases have the id {case.id}", "Rename one.")
         labels = tuple(Label(**label.model_dump()) for label in case.labels)
         cases[case.id] = Case(case.id, tuple(sessions[name] for name in case.sessions), labels, case.tags)
     return Dataset(document.name or folder.name, document.origin, tuple(cases.values()))

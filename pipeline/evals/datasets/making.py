@@ -44,9 +44,9 @@ def _labels(name: str, session: Session, entries: Sequence[Entry]) -> Iterator[d
 def make(folder: Path, sessions: Sequence[Session], entries: Sequence[Entry]) -> dict[str, int]:
     """One case for each session. Gives how many sessions and labels were written."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UsageError(f"{folder} is not an empty folder. Give --make a new one.")
+        raise UsageError(f"{folder} is not an empty folder", "Give --make a new one.")
     if not sessions:
-        raise UsageError("Those paths hold no session. Give transcripts, or an agent's home.")
+        raise UsageError("Those paths hold no session", "Give transcripts, or an agent's home.")
     cases, labelled = [], 0
     for number, session in enumerate(sessions, 1):
         name = f"{number:03}-{re.sub(r'[^A-Za-z0-9]+', '-', redact(session.id))[:60]}"

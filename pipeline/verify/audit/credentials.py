@@ -54,7 +54,7 @@ def _rows(program: str, *arguments: str) -> list[Any]:
     except (OSError, subprocess.SubprocessError, ValueError):
         rows = None
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-        raise NightcapError(f"`op {' '.join(arguments)}` gave no list. Unlock 1Password or run `op signin`")
+        raise NightcapError(f"`op {' '.join(arguments)}` gave no list", "Unlock 1Password or run `op signin`")
     return rows
 
 
