@@ -65,7 +65,7 @@ def verify(
     rules = store.config.verify.model_copy(update={"deep": deep or store.config.verify.deep})
     run = Run(store.home, store.config.model_copy(update={"verify": rules}), now, Report(now))
     stored, only = store.read(now), Projects(store.home).scope_of(root_of(cwd)) if cwd else None
-    lost = [problem for scope, problem in stored.lost.items() if only in (None, scope)]
+    lost = [str(problem) for scope, problem in stored.lost.items() if only in (None, scope)]
     memories = {
         scope: memory for scope, memory in stored.scopes.items() if only in (None, scope) and scope not in stored.lost
     }

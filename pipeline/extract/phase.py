@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
@@ -15,6 +15,7 @@ from pipeline.extract.grounding import ground
 from pipeline.extract.scan import Due, Scan
 from pipeline.home.projects import Projects
 from pipeline.memory.entry import Entry
+from pipeline.memory.tombstones import without_purged
 from pipeline.models.base import Fatal, OverBudget, Transient
 from pipeline.run.state import Run, SessionOutcome
 from pipeline.store.ledger import Raw, SessionRow, open_ledger
@@ -118,11 +119,15 @@ class _Outcomes:
                 ledger.save_raws(self.raws, pending=True)
                 ledger.add_seen(self.seen, self.run.config.extract.model == BUILTIN)
                 ledger.save_sessions(self.rows)
-                ledger.save_answers(answers, [row.uid for row in self.rows if row.read_by and not row.error])
+                # The bytes of a deleted row linger in the file, so the answers of a finished session are never written.
+                finished = [row.uid for row in self.rows if row.read_by and not row.error]
+                ledger.save_answers([answer for answer in answers if answer[1] not in finished], finished)
         self.rows, self.raws, self.seen, self.saved_at = [], [], set(), time.monotonic()
 
 
-def extract(run: Run, found: Scan, extractor: Extractor, keyless: Keyless | None = None) -> None:
+def extract(
+    run: Run, found: Scan, purged: Sequence[Entry], extractor: Extractor, keyless: Keyless | None = None
+) -> None:
     """A model takes the newest sessions first, since a budget may leave the rest for another day."""
     width = 1 if keyless else run.config.extract.concurrency
     outcomes = _Outcomes(run, extractor, keyless.sighted if keyless else frozenset())
@@ -132,7 +137,8 @@ def extract(run: Run, found: Scan, extractor: Extractor, keyless: Keyless | None
         candidates = extractor(unread)
         raws = ground(candidates, unread, run.config.trusts(unread.session.front_end))
         sightings = keyless.sightings(unread) if keyless else []
-        return raws + sightings, len(set(candidates)) + len(sightings)
+        kept = without_purged(raws + sightings, purged)
+        return kept, len(set(candidates)) - len(raws) + len(kept)
 
     def collect(leave: int) -> None:
         while len(running) > leave:

@@ -14,6 +14,7 @@ from pipeline.extract import scan
 from pipeline.extract.candidates import Extractor
 from pipeline.memory.decay import decay, expiring
 from pipeline.memory.entry import ACCEPTED, ScopeMemory
+from pipeline.memory.tombstones import is_purged
 from pipeline.models.base import Model
 from pipeline.models.meter import Meter
 from pipeline.run import last_run
@@ -95,17 +96,19 @@ def _phase_one(run: Run, options: Options, meter: Meter, stored: StoredMemory, f
     from pipeline.extract.batch import Batches
     from pipeline.extract.phase import Keyless, extract
 
-    config = run.config.extract
+    config, purged = run.config.extract, list(filter(is_purged, stored.entries()))
     if options.extractor:
-        return extract(run, found, options.extractor)
+        return extract(run, found, purged, options.extractor)
     if config.model == BUILTIN:
         rules = Builtin((entry for entry in stored.entries() if entry.state in ACCEPTED), found.seen)
-        return extract(run, found, rules, Keyless(lessons_in, rules.sighted))
+        return extract(run, found, purged, rules, Keyless(lessons_in, rules.sighted))
     batches = Batches(run, meter, submitting=options.batch)
     batches.collect()
     with open_ledger(run.home) as ledger:
         answers, meter.backlog = ledger.answers(), bool(ledger.pending())
-    extract(run, found, Asker(meter.wrap(options.open_model(config), config), run.config, answers, batches.defer))
+    extract(
+        run, found, purged, Asker(meter.wrap(options.open_model(config), config), run.config, answers, batches.defer)
+    )
     return batches.submit()
 
 
@@ -150,7 +153,7 @@ def _publish(
                 )
         stored.trailers += [f"Used: {' '.join(raw.entry.id for raw in used)}"] * bool(used)
     report.changes += stored.changes
-    report.errors += stored.lost.values()
+    report.errors += map(str, stored.lost.values())
     soon = sum(len(expiring(memory, stored.usage, run.now, run.config.decay)) for memory in stored.scopes.values())
     if soon and not stored.usage.cited:
         report.warn(f"{plural(soon, 'entry')} will expire soon, and no citation was ever seen. Run `nightcap doctor`.")
