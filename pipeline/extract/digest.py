@@ -1,23 +1,30 @@
-"""Reduces a session to what Phase 1 sees: all typed text, the answers, and commands with their outcomes."""
+"""Reduces a session to what Phase 1 sees: all typed text, what it answers, and failures with their ways round."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from pipeline.extract.lessons.commands import is_shell, steps_of
+from pipeline.extract.lessons.errors import has_failed
+from pipeline.extract.lessons.failures import Failure, failures
 from pipeline.text.clean import visible
 from pipeline.text.redact import ends_are_clean, redact
 from pipeline.text.tokens import count_tokens
 from pipeline.transcripts.session import Turn
 
-# Characters kept of each kind of text.
-ANSWER, NARRATION, PASTED, COMMAND, ERROR, OUTPUT = 1200, 160, 600, 160, 240, 80
+# Characters kept of each kind of text. A reply as short as "go with 3" means nothing without the proposal.
+PROPOSAL, ANSWER, LAST_WORD, PASTED, COMMAND, ERROR, OUTPUT = 700, 300, 160, 400, 120, 160, 80
+SHORT_REPLY, OPTION = 100, 100
 TYPED_WHOLE, TYPED_MOST = 4000, 1_000_000
-LEAD_IN = 600
+LEAD_IN = 1600
+# Commands kept from before each typed turn, which may be correcting them, and from after each failure.
+LAST_COMMANDS, AFTER_FAILURE = 2, 2
+MOST_FAILURES = 12
 
-_SHELL = re.compile(r"bash|shell|exec|terminal|command", re.I)
-_ERROR = re.compile(r"\A\W*(?:tool_use_error|error|fatal|traceback|exit code [1-9])", re.I)
 _WORDY = re.compile(r"[^\W\d_]|[ ,'’，。]")
+_OPTION = re.compile(r"\W{0,6}(?:\w{2,12} ?)??(\d{1,2}|[A-Z]|[a-z](?=\)))(?:[.):|、：]| [|–—(-]|\*\*)(?!\d)")
+_LABEL = re.compile(r"(?<![A-Za-z0-9.])(?:\d{1,2}|[A-Za-z])(?![A-Za-z0-9'])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,54 +81,102 @@ def _typed(text: str) -> str:
     return shorten(_without_bulk(text), TYPED_MOST)
 
 
-def _tool_turn(turn: Turn) -> Turn | None:
-    failed = turn.failed or bool(turn.exit_code) or bool(_ERROR.match(turn.text))
-    shell = turn.exit_code is not None or bool(turn.command and _SHELL.search(turn.tool or "shell"))
-    if not (failed or shell):
-        return None
-    command = " ".join(_clean(turn.command or turn.tool or "", COMMAND).split())
-    outcome = f" (exit {turn.exit_code})" if turn.exit_code is not None else " (failed)" if failed else ""
-    output = " ".join(_clean(turn.text, ERROR if failed else OUTPUT).split())
-    return replace(turn, text=f"$ {command}{outcome}\n{output}".strip(), command=command)
+def _answered(text: str, reply: str) -> str:
+    """What of the assistant's turn the reply may lean on: its end, the options that it names, and the other options."""
+    room = PROPOSAL if len(reply) <= SHORT_REPLY else ANSWER
+    lines = [line for line in map(str.strip, redact(visible(text)).split("\n")) if any(map(str.isalnum, line))]
+    if sum(map(len, lines)) <= room + OPTION:
+        return "\n".join(lines)
+    chosen = {label.upper() for label in _LABEL.findall(reply[: 4 * SHORT_REPLY])}
+    backwards = range(len(lines) - 1, -1, -1)
+    options = {i: option[1].upper() for i in backwards if (option := _OPTION.match(lines[i]))}
+    # An option's line is often only its heading. What the person picked is worth more than the usual room.
+    picked = [i for i in options if options[i] in chosen][:3]
+    explaining = [i + 1 for i in picked if i + 1 < len(lines) and i + 1 not in options]
+    kept = {i: shorten(lines[i], ANSWER) for i in (*picked, *explaining)}
+    for i, most in ((len(lines) - 1, ANSWER), (0, OPTION), *((i, OPTION) for i in (*options, *backwards))):
+        if room > 0 and i not in kept:
+            kept[i] = shorten(lines[i], most)
+            room -= len(kept[i])
+    return "\n".join(kept[i] if not i or i - 1 in kept else f"[…] {kept[i]}" for i in sorted(kept))
 
 
-def _exchanges(turns: Sequence[Turn]) -> Iterator[list[Turn]]:
-    exchange: list[Turn] = []
+def _call(turn: Turn, command: str, output: str = "", failed: bool = False) -> str:
+    outcome = " (failed)" if failed or has_failed(turn) else ""
+    # A pipe or a `;` can leave a failed command with the code 0.
+    if turn.exit_code or (turn.exit_code == 0 and not outcome):
+        outcome = f" (exit {turn.exit_code})"
+    return f"$ {' '.join(_clean(command, COMMAND).split())}{outcome}\n{' '.join(output.split())}".strip()
+
+
+def _whole(turn: Turn) -> str:
+    return turn.command or "" if is_shell(turn) else f"{turn.tool} {turn.command or ''}"
+
+
+def _focus(turn: Turn, step: str) -> str:
+    """The whole command if it fits, else the step that matters."""
+    return step if len(redact(turn.command or "")) > COMMAND and step in redact(_whole(turn)) else _whole(turn)
+
+
+def _way_round(failure: Failure) -> Iterator[tuple[Turn, str]]:
+    retry = failure.retry
+    if not retry or retry.step.words == failure.step.words:
+        # What helped was some other command, if anything did.
+        between = [turn for turn in failure.between if turn in failure.working and (is_shell(turn) or not retry)]
+        for turn in between[-AFTER_FAILURE:] if retry else between[:AFTER_FAILURE]:
+            yield turn, _whole(turn)
+    if retry:
+        yield retry.turn, _focus(retry.turn, retry.step.text)
+
+
+def _traps(turns: Sequence[Turn]) -> dict[int, str]:
+    """The text, by the turn's identity, of each failure that may be a trap, once, and of what worked after it."""
+    best: dict[str, Failure] = {}
+    for failure in failures(turns):
+        if not failure.in_the_work and (failure.trap not in best or (failure.retry and not best[failure.trap].retry)):
+            best[failure.trap] = failure
+    shown = {}
+    for failure in sorted(best.values(), key=lambda failure: not (failure.culprits or failure.retry))[:MOST_FAILURES]:
+        shown |= {id(turn): _call(turn, command) for turn, command in _way_round(failure)}
+        command = _focus(failure.turn, failure.step.text)
+        shown[id(failure.turn)] = _call(failure.turn, command, shorten(failure.error, ERROR), failed=True)
+    return shown
+
+
+def _exchanges(turns: Sequence[Turn]) -> Iterator[tuple[list[Turn], Turn | None]]:
+    """What came before each typed turn, with that turn; and what came after the last."""
+    work: list[Turn] = []
     for turn in turns:
-        if turn.speaker == "user" and exchange:
-            yield exchange
-            exchange = []
-        exchange.append(turn)
-    yield exchange
+        if turn.speaker == "user":
+            yield work, turn
+            work = []
+        else:
+            work.append(turn)
+    yield work, None
 
 
-def _middle_dropped(work: list[int], keep: int) -> set[int]:
-    return set(work[keep:-keep])
+def _context(work: Sequence[Turn], reply: Turn | None) -> dict[int, str]:
+    """The text, by the turn's identity, of what the person had before them when they replied."""
+    shown = {id(turn): _clean(turn.text, PASTED) for turn in work if turn.speaker == "pasted"}
+    commands = [turn for turn in work if turn.speaker == "tool" and is_shell(turn) and steps_of(turn)]
+    few = len(commands) <= LAST_COMMANDS
+    for turn in commands[-LAST_COMMANDS:] if reply or few else ():
+        shown[id(turn)] = _call(turn, _whole(turn), _clean(turn.text, OUTPUT) if few else "")
+    answers = [turn for turn in work if turn.speaker == "assistant"]
+    # A proposal is often followed by a line that only waits for the answer.
+    for turn in answers[-2:] if reply and answers and len(answers[-1].text) < OPTION else answers[-1:]:
+        shown[id(turn)] = _answered(turn.text, reply.text) if reply else _clean(turn.text, LAST_WORD)
+    return shown
 
 
 def digest_turns(turns: Sequence[Turn]) -> list[Turn]:
-    """The turns without secrets, file contents and the middle of long stretches of routine work."""
-    kept = []
-    for exchange in _exchanges(turns):
-        replies = [i for i, turn in enumerate(exchange) if turn.speaker == "assistant"]
-        tools = [i for i, turn in enumerate(exchange) if turn.speaker == "tool"]
-        failures = [i for i in tools if exchange[i].failed or exchange[i].exit_code]
-        commands = [i for i in tools if exchange[i].exit_code == 0 or _SHELL.search(exchange[i].tool or "")]
-        dropped = _middle_dropped(replies, 6) | (_middle_dropped(tools, 6) & _middle_dropped(commands, 8))
-        dropped = dropped - set(failures) | _middle_dropped(failures, 10)
-        for i, turn in enumerate(exchange):
-            if i in dropped:
-                continue
-            if turn.speaker == "tool":
-                short = _tool_turn(turn)
-            elif turn.speaker == "user":
-                short = replace(turn, text=_typed(turn.text))
-            else:
-                most = PASTED if turn.speaker == "pasted" else ANSWER if i == replies[-1] else NARRATION
-                short = replace(turn, text=_clean(turn.text, most))
-            if short and short.text:
-                kept.append(short)
-    return kept
+    """The turns without secrets, file contents, narration and routine work."""
+    traps, kept = _traps(turns), []
+    for work, reply in _exchanges(turns):
+        context = _context(work, reply)
+        kept += [replace(turn, text=traps.get(id(turn)) or context.get(id(turn), "")) for turn in work]
+        kept += [replace(reply, text=_typed(reply.text))] if reply else []
+    return [turn for turn in kept if turn.text]
 
 
 def _line(label: str, text: str) -> str:
@@ -145,7 +200,9 @@ def chunks(earlier: Sequence[Turn], turns: Sequence[Turn], project: str, room: i
     """The digest of `turns` in pieces of at most `room` tokens, each with a little of what came before it."""
     header = f"Project folder: {project}"
     lead_room = min(LEAD_IN, room // 8)
-    lead = [_line(f"earlier {t.speaker}", shorten(t.text, lead_room // 2)) for t in digest_turns(earlier[-2:])]
+    # The first unread turn may be the reply that decides how much of the turn before it is kept.
+    before, keys = digest_turns([*earlier[-2:], *turns[:1]]) if earlier else [], {turn.key for turn in turns[:1]}
+    lead = [_line(f"earlier {t.speaker}", shorten(t.text, lead_room // 2)) for t in before if t.key not in keys]
     found: list[Chunk] = []
     lines: list[str] = []
     used, day = 0, ""
@@ -156,7 +213,7 @@ def chunks(earlier: Sequence[Turn], turns: Sequence[Turn], project: str, room: i
                 lead, lines = [_line("earlier", lines[-1][-lead_room // 2 :])], []
             if not lines:
                 lines, used, day = list(lead), count_tokens("\n".join([header, *lead])) + 30, ""
-            if day != (today := f"Date: {turn.at:%A %Y-%m-%d}"):
+            if day != (today := f"Date: {turn.at.astimezone():%A %Y-%m-%d}"):
                 day, used = today, used + 12
                 lines.append(today)
             lines.append(line)

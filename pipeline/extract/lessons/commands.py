@@ -1,0 +1,89 @@
+"""Cuts a command line into its steps, and a step into its words, whichever shell it was written for."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import dropwhile, takewhile
+
+from pipeline.transcripts.session import Turn
+
+# Anything longer is a script or a document, whose start says what it is.
+LONGEST_COMMAND, MOST_WORDS = 2000, 60
+
+_SHELL_TOOL = re.compile(r"bash|shell|exec|terminal|command", re.I)
+# Some tools that run commands take JSON or a script in their place.
+_NO_COMMAND_LINE = re.compile(r'\{"|.{0,80}\bawait \w+\.\w+\(|const \w+ ?=')
+_HERE_DOCUMENT = re.compile(r"<<-? ?['\"]?(\w{1,40})['\"]?([^\n]*)\n.*?(?:^\1$|\Z)", re.S | re.M)
+_PIECE = re.compile(
+    r"""(?P<redirection>[\d&]?>>?[ ]?&?[^\s;|&]*)
+      | (?P<joint>&&|\|\|?|[;\n])
+      | (?P<word>(?:"(?:\\.|[^"\\])*+"?|'[^']*+'?|[^\s;|&>"'])++)""",
+    re.X | re.S,
+)
+_KEYWORDS = frozenset({"if", "then", "else", "do", "while", "time", "!", "{", "("})
+_VARIABLE = re.compile(r"\w+=")
+_SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One program's part of a command line, without its redirections."""
+
+    written: tuple[str, ...]
+    """Its words, with their quotes."""
+    joint: str = ""
+    """What joins it to the step before."""
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.written)
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(word.replace('"', "").replace("'", "") for word in self.written)
+
+    @property
+    def call(self) -> tuple[str, ...]:
+        """The program and its arguments, without the variables set before them."""
+        return tuple(dropwhile(_VARIABLE.match, self.words)) or self.words
+
+    @property
+    def program(self) -> str:
+        return self.call[0]
+
+    @property
+    def head(self) -> tuple[str, ...]:
+        """The program and what may be its subcommands."""
+        return (self.program, *takewhile(_SUBCOMMAND.fullmatch, self.call[1:3]))
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """Its words, and the items of those that are lists or settings."""
+        items = (item for word in self.words if " " not in word for item in re.split("[,=]", word))
+        return tuple(filter(None, dict.fromkeys((*self.words, *items))))
+
+
+def is_shell(turn: Turn) -> bool:
+    """Whether the turn is a command line, and not some other tool's call."""
+    named = turn.exit_code is not None or _SHELL_TOOL.search(turn.tool or "shell")
+    return bool(turn.command and named and not _NO_COMMAND_LINE.match(turn.command))
+
+
+@lru_cache(maxsize=512)
+def steps(command: str) -> tuple[Step, ...]:
+    line = _HERE_DOCUMENT.sub(r"\2", command[:LONGEST_COMMAND]).replace("\\\n", " ")
+    found: list[tuple[str, list[str]]] = [("", [])]
+    for piece in _PIECE.finditer(line):
+        words = found[-1][1]
+        if piece["joint"]:
+            found.append((piece["joint"], []))
+        elif piece["word"] and (words or piece["word"] not in _KEYWORDS):
+            words.append(piece["word"])
+    return tuple(Step(tuple(words[:MOST_WORDS]), joint) for joint, words in found if words)
+
+
+def steps_of(turn: Turn) -> tuple[Step, ...]:
+    """Another tool's call is one step, with the tool as its program."""
+    if is_shell(turn):
+        return steps(turn.command or "")
+    return (Step((turn.tool or "tool", *(turn.command or "")[:LONGEST_COMMAND].split()[:MOST_WORDS])),)

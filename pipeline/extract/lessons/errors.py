@@ -1,0 +1,85 @@
+"""Finds the line in which a command says that it failed, also where no exit code shows it."""
+
+import re
+from collections.abc import Sequence
+
+from pipeline.extract.lessons.commands import Step, is_shell, steps_of
+from pipeline.text.clean import visible
+from pipeline.transcripts.session import Turn
+
+LONGEST_LINE = 200
+# An error this near an end of the output is the command's own. One in the middle is more often in a log that it printed.
+EDGE = 4
+
+COMPLAINT = re.compile(
+    r"\b(?:no|not|unknown|unrecogni[sz]ed|unexpected|invalid|illegal|unsupported|missing|cannot|can't|couldn't|unable"
+    r"|denied|too many|at most|requires|read-only|bad)\b",
+    re.I,
+)
+SHELL_SAYS = re.compile(r"(?:[\w/.]*/|-)?(?:(?:ba|z|da|k|fi)?sh|\(eval\))(?::(?: line)? ?\w{1,9}(?=:)){0,2}: ")
+NOT_INSTALLED = re.compile(r"command not found|: not found$|unknown command: |is not recognized as", re.I)
+
+_LABELLED = re.compile(
+    r"\W{0,3}(?:\w+:? {1,8})?(?:error|fatal|err!|[\w.]+(?:Error|Exception))(?!\w)"
+    r"|(?:unknown|unrecogni[sz]ed|invalid|the token) ",
+    re.I,
+)
+_SPEAKER = re.compile(r"(?:\S*/)?([^\s:/]+) ?: ")
+_EXIT_CODE = re.compile(r"\s*exit code:? [1-9]\d*\s*", re.I)
+_TOOL_REFUSED = re.compile(r'\W*(?:tool_use_error>|error\b\W*|(?:success|ok)": ?false\W*(?:\w+": ?")?)', re.I)
+# Advice that follows an error, and the rows of a table.
+_NO_MESSAGE = re.compile(r"^(?:hint|help|note):|\t")
+_NAME = re.compile(r"[^\s'\"`‘’“”,;()]+")
+
+
+def named(error: str, step: Step) -> list[str]:
+    """The parts of the step that the error singles out. A plain word counts only in quotes or beside a colon."""
+    error = SHELL_SAYS.sub("", error, count=1)
+    names = {name.rstrip(".:") for name in _NAME.findall(error)}
+
+    def stands_out(part: str) -> bool:
+        marks = (f"'{part}'", f'"{part}"', f"`{part}`", f"`{part}'", f"‘{part}’", f"{part}:", f"{part} :")
+        return not part.isalpha() or error.endswith(f": {part}") or any(mark in error for mark in marks)
+
+    return [part for part in step.parts if part in names and not part.isdigit() and stands_out(part)]
+
+
+def is_from_shell(error: str) -> bool:
+    return bool(SHELL_SAYS.match(error) or NOT_INSTALLED.search(error))
+
+
+def _is_about(line: str, steps: Sequence[Step]) -> bool:
+    """Whether the shell or one of the programs complains, by name, of this very command."""
+    if is_from_shell(line):
+        return any(named(line, step) for step in steps)
+    speaker = _SPEAKER.match(line)
+    return bool(speaker and any(step.program.rpartition("/")[2] == speaker[1] for step in steps))
+
+
+def has_failed(turn: Turn) -> bool:
+    """Whether the harness says so."""
+    return turn.failed or bool(turn.exit_code or (turn.exit_code is None and _EXIT_CODE.match(turn.text)))
+
+
+def error_line(turn: Turn) -> str:
+    """The line that best says what went wrong; "" if nothing did, or nothing was said."""
+    failed = has_failed(turn)
+    if not is_shell(turn):
+        refused = _TOOL_REFUSED.match(turn.text[:LONGEST_LINE])
+        text = turn.text[refused.end() if refused else 0 :].removesuffix("</tool_use_error>")
+        return " ".join(visible(text[: 2 * LONGEST_LINE]).split())[:LONGEST_LINE] if failed or refused else ""
+    steps = steps_of(turn)
+    if not steps or (turn.exit_code == 0 and len(steps) == 1):
+        return ""
+    lines = [line.strip()[:LONGEST_LINE] for line in visible(turn.text).split("\n")]
+    lines = [line for line in lines if line and not _EXIT_CODE.fullmatch(line) and not _NO_MESSAGE.search(line)]
+    for line in lines:
+        if (_SPEAKER.match(line) or is_from_shell(line)) and COMPLAINT.search(line) and _is_about(line, steps):
+            return line
+    edges = lines if len(lines) <= 2 * EDGE else [*lines[:EDGE], *lines[-EDGE:]]
+    if not failed:
+        return next((line for line in edges if _LABELLED.match(line) and COMPLAINT.search(line)), "")
+    if labelled := next(filter(_LABELLED.match, lines), ""):
+        return labelled
+    # A short output is one message, which opens with its point. A long one ends with it.
+    return next(filter(COMPLAINT.search, edges), "") or "".join(lines[:1] if len(lines) <= 2 * EDGE else lines[-1:])

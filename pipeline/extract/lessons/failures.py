@@ -1,0 +1,131 @@
+"""Finds each failed command in a session, the step of it that failed, and what worked after it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from pipeline.extract.lessons.commands import Step, is_shell, steps_of
+from pipeline.extract.lessons.errors import NOT_INSTALLED, SHELL_SAYS, error_line, has_failed, is_from_shell, named
+from pipeline.memory.entry import make_id
+from pipeline.text.clean import visible
+from pipeline.text.redact import redact
+from pipeline.transcripts.session import Turn
+
+# How many calls after a failure may hold its way round.
+WINDOW = 16
+
+_EDITS = re.compile(r"edit|write(?!_stdin)|patch|replace|create", re.I)
+_ONLY_ASKS = frozenset({"--help", "-h", "help", "--version", "which", "command", "type", "where", "echo"})
+_PLACE_IN_CODE = re.compile(r"\w\.[a-z]{1,4}[:(]\d+[:,)]")
+TOO_MANY = re.compile(r"unexpected argument|at most|too many", re.I)
+
+
+class Worked(NamedTuple):
+    turn: Turn
+    step: Step
+
+
+@dataclass(frozen=True)
+class Failure:
+    turn: Turn
+    error: str
+    following: tuple[Turn, ...]
+    """The next calls, whatever came of them."""
+    working: tuple[Turn, ...]
+    """Those of them that did not fail."""
+
+    @cached_property
+    def step(self) -> Step:
+        """The step that the error names, or else the one that did not work as it was."""
+        steps = steps_of(self.turn)
+        blamed = max(steps, key=lambda step: sum(map(len, named(self.error, step))))
+        if named(self.error, blamed) and (is_from_shell(self.error) or blamed.joint != "|"):
+            return blamed
+        again = {step.words for turn in self.working for step in steps_of(turn)}
+        leading = [step for step in steps if step.joint not in ("|", "||") and step.program not in ("cd", "echo")]
+        return ([step for step in leading if step.words not in again] or leading or steps)[-1]
+
+    @cached_property
+    def culprits(self) -> list[str]:
+        """What the error names of the step, other than the program that is speaking."""
+        return [part for part in named(self.error, self.step) if part != self.step.program or is_from_shell(self.error)]
+
+    @property
+    def not_installed(self) -> bool:
+        return self.step.program in self.culprits and bool(
+            self.turn.exit_code == 127 or NOT_INSTALLED.search(self.error)
+        )
+
+    @cached_property
+    def retry(self) -> Worked | None:
+        """The first step that did the same job and worked."""
+        worked = (Worked(turn, step) for turn in self.working for step in steps_of(turn))
+        return next((each for each in worked if self._same_job(each.step)), None)
+
+    @property
+    def between(self) -> tuple[Turn, ...]:
+        """The calls from the failure to the retry."""
+        return self.following[: self.following.index(self.retry.turn)] if self.retry else self.following
+
+    @property
+    def in_the_work(self) -> bool:
+        """Whether the fault was in the code being written: a test, a build or a linter that did its job."""
+        edited = any(map(is_edit, self.between))
+        unchanged = self.retry is not None and self.retry.step.words == self.step.words
+        if is_from_shell(self.error) or (self.culprits and not unchanged):
+            return False
+        return (edited and self.retry is not None) or bool(_PLACE_IN_CODE.search(self.error))
+
+    @cached_property
+    def trap(self) -> str:
+        """An id that is the same in every session that meets this error from this program."""
+        if self.not_installed:
+            return make_id("trap", self.step.program)
+        error = SHELL_SAYS.sub("", self.error, count=1)
+        for part in self.culprits:
+            # Which pattern or which surplus argument it was belongs to the task, not to the trap.
+            if re.search(r"[*?\[]", part) or (TOO_MANY.search(error) and not part.startswith("-")):
+                error = error.replace(part, "")
+        error = re.sub(r"(?<![\w.])(?:/|[A-Z]:\\)\S*[/\\]|\d+", "", error)
+        return make_id("trap", "" if is_from_shell(self.error) else self.step.program, error)
+
+    def _same_job(self, other: Step) -> bool:
+        step, words = self.step, set(other.words)
+        if (words - set(step.words)) & _ONLY_ASKS:
+            return False
+        if not is_shell(self.turn):
+            return step.program == other.program
+        arguments = step.call[1:]
+        if step.program.rpartition("/")[2] in {word.rpartition("/")[2] for word in words}:
+            kept = set(arguments) - set(self.culprits)
+            return kept.intersection(step.head) <= words and 2 * len(kept & words) >= len(kept) - 1
+        renamed = self.not_installed and other.program.startswith(step.program)
+        return renamed or (bool(arguments) and other.call[-len(arguments) :] == arguments)
+
+
+def is_edit(turn: Turn) -> bool:
+    return bool(_EDITS.search(turn.tool or "")) or "*** Begin Patch" in (turn.command or "")
+
+
+def _can_be_a_trap(turn: Turn) -> bool:
+    """A file tool that misses, or a poll of a running command, says nothing about the project."""
+    if is_shell(turn):
+        return bool(steps_of(turn))
+    arguments = turn.command or "{"
+    return turn.exit_code is None and not is_edit(turn) and arguments.startswith("{") and 'path"' not in arguments
+
+
+def failures(turns: Sequence[Turn]) -> Iterator[Failure]:
+    """The calls that failed and said why, in order. Their errors hold no secrets."""
+    calls = [turn for turn in turns if turn.speaker == "tool" and (turn.command or turn.tool)]
+    erred = [bool(error_line(turn)) for turn in calls]
+    for index, turn in enumerate(calls):
+        if not (erred[index] and _can_be_a_trap(turn)):
+            continue
+        # A secret may span lines, so it goes before a line is chosen.
+        if error := error_line(replace(turn, text=redact(visible(turn.text)))):
+            window = range(index + 1, min(index + 1 + WINDOW, len(calls)))
+            working = (calls[i] for i in window if not (erred[i] or has_failed(calls[i])))
+            yield Failure(turn, error, tuple(calls[i] for i in window), tuple(working))
