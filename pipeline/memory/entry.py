@@ -16,7 +16,7 @@ Kind = Literal["preference", "convention", "fact", "procedure", "pitfall", "habi
 State = Literal[
     "active", "sighted", "stale", "proposed", "competing", "superseded", "archived", "dismissed", "forgotten"
 ]
-Cause = Literal["", "unused", "check", "audit"]
+Cause = Literal["", "unused", "check", "audit", "unsupported", "rewritten"]
 CheckKind = Literal["static", "runtime", "log", "fingerprint", "http"]
 
 RANK: dict[Authority, int] = {"unknown": 0, "inferred": 1, "tool": 2, "stated": 3}
@@ -38,6 +38,10 @@ class Evidence:
     source: str
     """A session, a file, a commit or a command."""
     turn: str = ""
+    asked: str = ""
+    """The assistant's words that the quote answers."""
+    borrowed: tuple[str, ...] = ()
+    """The terms of the statement that only the assistant had said."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +89,8 @@ class Entry:
     """For a lesson, the error that calls for it."""
     made_from: tuple[str, ...] = ()
     """The entries and raw memories that it was rewritten from."""
+    search_words: tuple[str, ...] = ()
+    """Words that a prompt about its topic may use. They only rank it for recall, and reach no agent."""
 
     @property
     def protected(self) -> bool:
@@ -110,6 +116,7 @@ class Entry:
             evidence=tuple(dict.fromkeys((*self.evidence, *other.evidence))),
             overrides=tuple(dict.fromkeys((*self.overrides, *other.overrides))),
             checks=tuple(dict.fromkeys((*self.checks, *other.checks))),
+            trigger=self.trigger or other.trigger,
         )
 
     def restated(self, other: "Entry", now: datetime) -> "Entry":
