@@ -17,6 +17,8 @@ from pipeline.home.paths import Home
 from pipeline.home.project import project_root
 from pipeline.memory.entry import TOMBSTONES, Entry
 from pipeline.owner import changes as owner
+from pipeline.recall import index
+from pipeline.recall.choice import recall
 from pipeline.recall.context import context
 from pipeline.run.state import Progress, Report, Run
 from pipeline.store.memory import Store, StoredMemory
@@ -32,6 +34,7 @@ def clock(now: datetime | None = None) -> datetime:
 
 
 def _deliver(home: Home) -> None:
+    index.refresh(home)
     for warning in refresh(home):
         logging.getLogger("nightcap").warning("warning: %s", warning)
 
@@ -59,6 +62,7 @@ def start_run(
         return dry_run(run, options)
     load_keys(home)
     report = run_once(run, options)
+    index.refresh(home)
     report.warnings += refresh(home)
     return report
 
@@ -99,6 +103,10 @@ class Memory:
     def context(self, cwd: Folder = ".", *, agent: str | None = None) -> str:
         """What an agent that starts in `cwd` is given."""
         return context(self._home, os.fspath(cwd), agent)
+
+    def recall(self, text: str, cwd: Folder = ".") -> str:
+        """The entries that bear on a question, a task or an error, as an agent in `cwd` is given them; or ""."""
+        return recall(self._home, os.fspath(cwd), text)
 
     def remember(self, text: str, *, cwd: Folder | None = None, pin: bool = False) -> dict[str, Any]:
         """Add an entry to the project at `cwd`, or without one to all projects."""

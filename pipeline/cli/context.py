@@ -1,17 +1,19 @@
 """`nightcap context`."""
 
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from pipeline.agents import NAMES
 from pipeline.cli.hook import answer_hook
 from pipeline.cli.output import Json, emit
 from pipeline.home.paths import Home
 from pipeline.recall import context as delivery
 from pipeline.text.tokens import count_tokens
 
-Agent = Literal["codex", "claude", "hermes"]
+Agent = StrEnum("Agent", NAMES)  # type: ignore[misc]
 
 
 def context(

@@ -1,7 +1,10 @@
 """Answers the plain forms of `nightcap context`, and the agents' hooks, without loading the command-line library."""
 
+import json
 import os
+import select
 import sys
+import time
 
 from pipeline.agents import NAMES
 from pipeline.errors import NightcapError
@@ -9,11 +12,34 @@ from pipeline.home.paths import Home
 from pipeline.recall.context import context
 from pipeline.recall.hook import reply
 
+_MOST_SECONDS, _MOST_BYTES = 1.5, 200_000_000
+
+
+def _is_whole(data: bytes) -> bool:
+    try:
+        return data.rstrip().endswith(b"}") and bool(json.loads(data.decode("utf-8", "surrogateescape")))
+    except (ValueError, RecursionError):
+        return False
+
+
+def _read_event() -> bytes:
+    """What is on stdin. A caller that leaves it open is not waited for."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return b""
+    data, deadline = bytearray(), time.monotonic() + _MOST_SECONDS
+    while len(data) < _MOST_BYTES and (left := deadline - time.monotonic()) > 0:
+        if select.select([0], [], [], min(left, 0.05))[0]:
+            if not (chunk := os.read(0, 1 << 20)):
+                break
+            data += chunk
+        elif _is_whole(bytes(data)):
+            break
+    return bytes(data)
+
 
 def answer_hook(home: Home, agent: str) -> None:
     try:
-        event = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
-        data = reply(home, agent, event).encode()
+        data = reply(home, agent, _read_event()).encode()
         while data:
             data = data[os.write(1, data) :]
     except OSError:

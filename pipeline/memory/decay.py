@@ -19,6 +19,11 @@ _PLAIN = re.compile(rf"\[{ID}(?:[,;] ?{ID}| {ID})*\]")
 _TOPIC_FILE = re.compile(r"\bnightcap-([0-9a-z]{6})\.md\b")
 
 
+def is_dropped(entry: Entry) -> bool:
+    """Whether it left only for want of use. Such an entry can still be recalled."""
+    return entry.state == "archived" and entry.cause == "unused"
+
+
 def topic_file_ids(text: str) -> set[str]:
     return {f"m:{name}" for name in _TOPIC_FILE.findall(text)}
 

@@ -1,15 +1,30 @@
-"""Renders a scope's summary from its canonical entries, within the cap."""
+"""Turns a scope's entries into the lines that agents are given, each with its claim on the summary's room."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pipeline.memory import markdown
-from pipeline.memory.decay import Usage
+from pipeline.memory import summary_cap as cap
+from pipeline.memory.decay import Usage, is_dropped
 from pipeline.memory.entry import Entry, ScopeMemory
 from pipeline.memory.headings import plain_heading
 from pipeline.memory.settings import SummaryConfig
-from pipeline.memory.summary_cap import Line, fit
+from pipeline.memory.sightings import sessions_of
 from pipeline.text.tokens import count_tokens
+
+WHOLE_TOPIC_BYTES = 4000
+FREQUENT_LESSONS = 5
+HABIT = "(usually asked for; not a permission) "
+
+# Headings that tell what sort of entry is below them, and not what it is about.
+_CATCH_ALL = {name.lower() for name in markdown.TOPICS.values()} | {
+    *("general", "gotchas", "lessons", "memory", "misc", "miscellaneous", "notes", "other", "rules")
+}
+_CODE_NAME = re.compile(r"[a-zA-Z]_[a-zA-Z]|\b[a-z]{2,30}[A-Z][a-z]|\w\(\)")
+_QUOTED = re.compile(r'`([^`]{1,200})`|"([^"]{1,200})"|“([^”]{1,200})”|(?<!\w)\'([^\']{1,200})\'(?!\w)')
+_ABOUT_FAILURE = re.compile(r"fail|error", re.I)
+_QUOTE_CHARACTERS = 200
 
 
 def with_outline(memory: ScopeMemory, summary: str) -> ScopeMemory:
@@ -18,27 +33,102 @@ def with_outline(memory: ScopeMemory, summary: str) -> ScopeMemory:
     return replace(memory, outline=tuple((topic, id_) for id_, topic in pairs.items()))
 
 
-def _tier(entry: Entry) -> int:
-    return 0 if entry.pinned else 1 if entry.authority == "stated" else 2
+def _text(entry: Entry) -> str:
+    mark = HABIT if entry.kind == "habit" else "" if entry.authority == "stated" else "(observed) "
+    return markdown.line(entry, f"- {mark}")
 
 
-def summary_lines(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -> Sequence[Line]:
-    """Every entry that may reach an agent, in the order shown, each with its claim on the room."""
-    allowed = ("stated", "tool", "inferred") if rules.include_inferred else ("stated", "tool")
-    entries = {entry.id: entry for entry in memory.active() if entry.authority in allowed or entry.protected}
-    listed = {id_: plain_heading(topic) for topic, id_ in memory.outline if id_ in entries}
-    lines = []
-    for id_ in {**listed, **entries}:
-        entry = entries[id_]
-        heading = f"## {(not entry.pinned and listed.get(id_)) or markdown.topic_of(entry)}"
-        text = markdown.line(entry, "- " if entry.authority == "stated" else "- (observed) ")
+def _is_general(entry: Entry) -> bool:
+    """Whether it reads as a way of working, rather than as something about one piece of code."""
+    unfiled_fact = entry.kind == "fact" and entry.pinned and markdown.topic_of(entry).lower() in _CATCH_ALL
+    is_rule = entry.kind in ("preference", "convention", "procedure", "habit") or unfiled_fact
+    return is_rule and not _CODE_NAME.search(entry.text)
+
+
+def _whole_topics(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+    topics: dict[str, list[Entry]] = {}
+    for entry in entries:
+        topics.setdefault(markdown.topic_of(entry), []).append(entry)
+    return {
+        topic: members
+        for topic, members in topics.items()
+        if topic.lower() not in _CATCH_ALL and sum(len(_text(e).encode()) + 1 for e in members) <= WHOLE_TOPIC_BYTES
+    }
+
+
+def _tiers(entries: Sequence[Entry], whole: Mapping[str, list[Entry]], listed: Mapping[str, str]) -> dict[str, int]:
+    lessons = [entry for entry in entries if entry.trigger and entry.state == "active" and sessions_of(entry) > 1]
+    frequent = {entry.id for entry in sorted(lessons, key=sessions_of, reverse=True)[:FREQUENT_LESSONS]}
+    # A topic stands or falls together, by what most of it is.
+    general_topics = {topic: 2 * sum(map(_is_general, members)) > len(members) for topic, members in whole.items()}
+
+    def tier(entry: Entry) -> int:
+        general = general_topics.get(markdown.topic_of(entry), _is_general(entry))
+        if entry.pinned:
+            return cap.PINNED_RULE if general else cap.PINNED
+        if entry.id in frequent:
+            return cap.FREQUENT_LESSON
+        if entry.authority == "stated":
+            recurs = entry.kind == "habit" or sessions_of(entry) > 1
+            return cap.RECURRING if recurs else cap.STANDING if general else cap.STATED
         # An editor's choice cannot push out what the person said, so it ranks only the other entries.
-        tier = _tier(entry) + (_tier(entry) == 2 and id_ not in listed)
-        used = int(usage.last_used(entry).timestamp())
-        sizes = count_tokens(text + "\n"), count_tokens(heading + "\n") + 1
-        lines.append(Line(id_, heading, text, *sizes, tier, used, list(entry.overrides)))
+        return cap.LISTED if entry.id in listed else cap.UNLISTED
+
+    return {entry.id: tier(entry) for entry in entries}
+
+
+def _search_words(entry: Entry) -> str:
+    """The person's own wording may be in another language than the entry, and is how they will ask again."""
+    quotes = [item.quote for item in entry.evidence if item.speaker == "user" and item.quote not in entry.text]
+    return " ".join([*getattr(entry, "keywords", ()), *(quote[:_QUOTE_CHARACTERS] for quote in quotes[:1])])
+
+
+def _triggers(entry: Entry) -> list[str]:
+    """A lesson's error; for an entry that someone wrote about a failure, the messages that it quotes."""
+    if entry.trigger or not (entry.kind == "pitfall" or _ABOUT_FAILURE.search(entry.text)):
+        return [entry.trigger] * bool(entry.trigger)
+    return [text for match in _QUOTED.findall(entry.text) if len((text := "".join(match)).split()) > 2]
+
+
+def deliverable_lines(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -> list[cap.Line]:
+    """Every entry that may reach an agent, in the order shown. Those that were dropped as unused are among them."""
+    allowed = ("stated", "tool", "inferred") if rules.include_inferred else ("stated", "tool")
+    entries = {
+        entry.id: entry
+        for entry in memory.entries.values()
+        if (entry.state == "active" or is_dropped(entry)) and (entry.authority in allowed or entry.protected)
+    }
+    listed = {id_: plain_heading(topic) for topic, id_ in memory.outline if id_ in entries}
+    whole = _whole_topics(list(entries.values()))
+    tiers = _tiers(list(entries.values()), whole, listed)
+    lines = []
+    for entry in map(entries.__getitem__, {**listed, **entries}):
+        topic, text = markdown.topic_of(entry), _text(entry)
+        heading = f"## {(not entry.pinned and listed.get(entry.id)) or topic}"
+        lines.append(
+            cap.Line(
+                entry.id,
+                heading,
+                text,
+                tokens=count_tokens(text + "\n"),
+                heading_tokens=count_tokens(heading + "\n") + 1,
+                tier=tiers[entry.id],
+                used=int(usage.last_used(entry).timestamp()),
+                hides=entry.overrides,
+                topic=topic,
+                whole=topic in whole,
+                words=_search_words(entry),
+                triggers=_triggers(entry),
+                dropped=int((entry.since or entry.said).timestamp()) if is_dropped(entry) else 0,
+            )
+        )
     return lines
 
 
-def render_summary(lines: Sequence[Line], rules: SummaryConfig) -> str:
-    return fit(lines, rules.max_tokens)
+def summary_lines(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -> Sequence[cap.Line]:
+    """The lines that compete for the summary."""
+    return [line for line in deliverable_lines(memory, usage, rules) if not line.dropped]
+
+
+def render_summary(lines: Sequence[cap.Line], rules: SummaryConfig) -> str:
+    return cap.fit([line for line in lines if not line.dropped], rules.max_tokens)[0]

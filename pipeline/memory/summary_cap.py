@@ -1,50 +1,155 @@
-"""Fits summary lines into a cap by dropping whole lines, least useful first.
+"""Fits summary lines into a cap by leaving out whole topics, least useful first.
 
-The session-start hook imports this module, so it has no tokenizer: each line brings its size with it.
+The hooks import this module, so it has no tokenizer: each line brings its size with it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-_OMITTED = "({} more in MEMORY.md, left out for space.)"
+# Claims on the room, best first.
+PINNED_RULE, PINNED, RECURRING, FREQUENT_LESSON, STANDING, STATED, LISTED, UNLISTED = range(8)
+
+_OMITTED = "({} more in MEMORY.md, left out for space.)\n"
 _OMITTED_TOKENS = 18
+_TOPICS = 'Before you work on one of these topics, run `nightcap recall "TOPIC"`: {}.\n'
+_TOPICS_TOKENS = 28
+_TOPICS_SHARE = 0.15
+_SHARE_BESIDE_PINS = 1 / 3
 
 
 class Line:
-    __slots__ = ("heading", "heading_tokens", "hides", "id", "text", "tier", "tokens", "used")
+    """An entry as agents are given it. Format 1 stored only the fields up to `hides`."""
+
+    __slots__ = (
+        "dropped",
+        "heading",
+        "heading_tokens",
+        "hides",
+        "id",
+        "text",
+        "tier",
+        "tokens",
+        "topic",
+        "triggers",
+        "used",
+        "whole",
+        "words",
+    )
 
     def __init__(
-        self, id: str, heading: str, text: str, tokens: int, heading_tokens: int, tier: int, used: int, hides: list[str]
+        self,
+        id: str,
+        heading: str,
+        text: str,
+        tokens: int,
+        heading_tokens: int,
+        tier: int,
+        used: int,
+        hides: Sequence[str] = (),
+        topic: str = "",
+        whole: bool = False,
+        words: str = "",
+        triggers: Sequence[str] = (),
+        dropped: int = 0,
     ) -> None:
         self.id, self.heading, self.text, self.hides = id, heading, text, hides
         self.tokens, self.heading_tokens = tokens, heading_tokens
         self.tier, self.used = tier, used
+        self.topic = topic or heading.removeprefix("## ")
+        """Its heading in `MEMORY.md`. The summary may show it under another."""
+        self.whole = whole
+        """Whether its topic is about one subject, and short enough to be given whole."""
+        self.words, self.triggers = words, triggers
+        """Further words that it is found by, and the errors that call for it. No agent sees them."""
+        self.dropped = dropped
+        """When it was dropped as unused. From then on it is only recalled."""
+
+
+class _Room:
+    def __init__(self, tokens: float, size: float) -> None:
+        self.tokens, self.size = tokens, size
+        self.taken: set[Line] = set()
+        self._headings: set[str] = set()
+
+    def take(self, lines: Sequence[Line], spare: tuple[float, float] = (0, 0)) -> bool:
+        """All of the lines or none, leaving so many tokens and bytes to spare."""
+        lines = [line for line in lines if line not in self.taken]
+        if (tokens := sum(line.tokens for line in lines)) > self.tokens:
+            return False
+        opened = {line.heading: line.heading_tokens for line in lines if line.heading not in self._headings}
+        tokens += sum(opened.values())
+        size = sum(len(line.text.encode()) + 1 for line in lines) + sum(len(text.encode()) + 2 for text in opened)
+        if tokens > self.tokens - spare[0] or size > self.size - spare[1]:
+            return False
+        self.tokens, self.size = self.tokens - tokens, self.size - size
+        self.taken.update(lines)
+        self._headings.update(opened)
+        return True
+
+
+def _by_claim(lines: Sequence[Line]) -> list[Line]:
+    return sorted(lines[::-1], key=lambda line: (line.tier, -line.used))
+
+
+def _groups(lines: Iterable[Line]) -> list[list[Line]]:
+    groups: dict[tuple[bool, str], list[Line]] = {}
+    for line in lines:
+        groups.setdefault((line.whole, line.topic if line.whole else line.id), []).append(line)
+    return list(groups.values())
 
 
 def choose(lines: Sequence[Line], tokens: float, size: float = float("inf")) -> list[Line]:
     """The lines that fit in so many tokens and bytes, in their given order."""
-    headings: set[str] = set()
-    chosen = set()
-    for index in sorted(range(len(lines)), key=lambda i: (lines[i].tier, -lines[i].used, -i)):
-        line = lines[index]
-        opens = line.heading not in headings
-        cost = line.tokens + opens * line.heading_tokens
-        weight = len(line.text.encode()) + 1 + opens * (len(line.heading.encode()) + 2)
-        if cost <= tokens and weight <= size:
-            tokens, size = tokens - cost, size - weight
-            headings.add(line.heading)
-            chosen.add(index)
-    return [lines[index] for index in sorted(chosen)]
+    room, ranked = _Room(tokens, size), _by_claim(lines)
+    if not room.take([line for line in ranked if line.tier <= PINNED]):
+        # Whatever is written by hand is pinned, and a long manual must not shut out every rule learned since.
+        for group in _groups(line for line in ranked if line.tier == PINNED_RULE):
+            room.take(group)
+        spare = (room.tokens * (1 - _SHARE_BESIDE_PINS), min(room.size, 2**31) * (1 - _SHARE_BESIDE_PINS))
+        for group in _groups(line for line in ranked if PINNED < line.tier <= STANDING):
+            room.take(group, spare)
+    for tier in sorted({line.tier for line in lines}):
+        claimants = [line for line in ranked if line.tier == tier]
+        # Half of a topic passes for all of it, so one is split only when none fits.
+        if not [group for group in _groups(claimants) if room.take(group)] and (tier <= STANDING or not room.taken):
+            for line in claimants:
+                room.take([line])
+    return [line for line in lines if line in room.taken]
 
 
-def fit(lines: Sequence[Line], tokens: float, size: float = float("inf")) -> str:
-    """The lines that fit, under their headings, with a count of the rest."""
-    chosen = choose(lines, tokens, size)
-    if len(chosen) < len(lines):
-        chosen = choose(lines, tokens - _OMITTED_TOKENS, size - len(_OMITTED) - 8)
+def _topics_note(left_out: Sequence[Line], tokens: float, size: float) -> tuple[str, int]:
+    """Names as many of their topics as fit, and gives its own cost in tokens."""
+    # A byte is never less than a token, for a topic whose own heading was not counted.
+    costs = {
+        line.topic: line.heading_tokens - 1 if line.heading[3:] == line.topic else len(line.topic.encode()) + 1
+        for line in _by_claim(left_out)
+    }
+    names: list[str] = []
+    spent, size = _TOPICS_TOKENS, size - len(_TOPICS) - len(", and others")
+    for topic, cost in costs.items():
+        if spent + cost <= tokens and len(topic.encode()) + 2 <= size:
+            names.append(topic)
+            spent, size = spent + cost, size - len(topic.encode()) - 2
+    return (_TOPICS.format(", ".join(names + ["and others"] * (len(names) < len(costs)))), spent) if names else ("", 0)
+
+
+def under_headings(lines: Iterable[tuple[str, str]]) -> list[str]:
+    """A section for each heading, from (heading, text) pairs."""
     sections: dict[str, list[str]] = {}
-    for line in chosen:
-        sections.setdefault(line.heading, [line.heading]).append(line.text)
-    parts = ["\n".join(section) + "\n" for section in sections.values()]
+    for heading, text in lines:
+        sections.setdefault(heading, [heading]).append(text)
+    return ["\n".join(section) + "\n" for section in sections.values()]
+
+
+def fit(lines: Sequence[Line], tokens: float, size: float = float("inf")) -> tuple[str, list[Line]]:
+    """The summary's text, which ends by saying what it leaves out, and the lines that are in it."""
+    chosen, ending = choose(lines, tokens, size), []
     if len(chosen) < len(lines):
-        parts.append(_OMITTED.format(len(lines) - len(chosen)) + "\n")
-    return "\n".join(parts)
+        tokens, size = tokens - _OMITTED_TOKENS, size - len(_OMITTED) - 8
+        # Which topics need naming depends on the room, so enough is kept to name any of them.
+        longest, cost = _topics_note(lines, tokens * _TOPICS_SHARE, size * _TOPICS_SHARE)
+        chosen = choose(lines, tokens - cost, size - len(longest.encode()) - 16 * bool(longest))
+        shown = set(chosen)
+        left_out = [line for line in lines if line not in shown]
+        note, _ = _topics_note(left_out, cost, len(longest.encode()) + 16)
+        ending = [_OMITTED.format(len(left_out)) + note]
+    return "\n".join([*under_headings((line.heading, line.text) for line in chosen), *ending]), chosen

@@ -1,17 +1,16 @@
-"""Builds what an agent is given at the start of a session, from files alone.
+"""Builds the summary that an agent is given at the start of a session, from files alone.
 
 Agents wait for this, so it imports almost nothing.
 """
 
-import json
-from pathlib import Path
+from collections.abc import Collection
 
 from pipeline.agents import NAMES, agent_named
-from pipeline.errors import NightcapError
-from pipeline.home.paths import GLOBAL, Home
-from pipeline.home.project import project_root
-from pipeline.home.projects import Projects
+from pipeline.home.paths import Home
 from pipeline.memory.summary_cap import Line, choose, fit
+from pipeline.recall import expiry
+from pipeline.recall.published import published, scopes_at
+from pipeline.recall.settings import setting
 
 OPENING, CLOSING = "<nightcap-memory>\n", "</nightcap-memory>\n"
 INTRODUCTION = (
@@ -25,15 +24,9 @@ FIXED_TOKENS, BRIEF_TOKENS = 112, 28
 
 
 def read_lines(home: Home, scope: str) -> tuple[int | None, list[Line]]:
-    """The cap under which a scope was last published, and its summary lines."""
-    path = home.folder(scope) / "summary.jsonl"
-    try:
-        header, *lines = json.loads(b"[" + b",".join(path.read_bytes().splitlines()) + b"]")
-        return header["max_tokens"], [Line(**line) for line in lines]
-    except FileNotFoundError:
-        return None, []
-    except (ValueError, KeyError, TypeError) as error:
-        raise NightcapError(f"{path} is damaged. Delete it, and `nightcap run` writes it again.") from error
+    """The cap under which a scope was last published, and the lines of its active entries."""
+    cap, lines = published(home, scope)
+    return cap, [line for line in lines if not line.dropped]
 
 
 def bare(line: Line) -> str:
@@ -41,43 +34,58 @@ def bare(line: Line) -> str:
     return line.text.removeprefix("- ")
 
 
-def _configured_cap(home: Home) -> int | None:
-    data = home.config.read_bytes() if home.config.exists() else b""
-    if b"max_tokens" not in data:
-        return None
-    import tomllib
+class Summary:
+    """Global and project memory for one agent in one folder. With `telling`, it is about to reach the person."""
 
-    try:
-        return int(tomllib.loads(data.decode("utf-8-sig"))["summary"]["max_tokens"])
-    except (ValueError, KeyError, TypeError):
-        return None
+    def __init__(self, home: Home, cwd: str, agent: str | None = None, *, telling: bool = False) -> None:
+        shared_scope, own_scope = scopes_at(home, cwd)
+        (global_cap, shared), (project_cap, own) = published(home, shared_scope), published(home, own_scope)
+        hidden = {id_ for line in own if not line.dropped for id_ in line.hides}
+        self._lines = [line for line in (*shared, *own) if line.id not in hidden and not line.dropped]
+        drops = expiry.untold(home, shared_scope, shared, telling) + expiry.untold(home, own_scope, own, telling)
+        self._notice = expiry.notice(drops)
+        configured = setting(home, "summary", "max_tokens") if shared or own else None
+        self._cap = configured if isinstance(configured, int) else project_cap or global_cap or 0
+        files = (home.folder(scope) / "MEMORY.md" for scope in (own_scope, shared_scope))
+        self._where = f"In full: {' and '.join(str(path) for path in files if path.exists())}\n"
+        self._citing = agent_named(agent).CITING if agent in NAMES else CITING
+        self._size = agent_named(agent).MOST_BYTES if agent in NAMES else float("inf")
+
+    def _preamble(self, with_notice: bool) -> tuple[str, int]:
+        """Its text, and its cost in tokens."""
+        # With no tokenizer here, a path is counted at a token a byte.
+        text, cost = (
+            INTRODUCTION + self._citing + self._where,
+            FIXED_TOKENS + len(self._where.encode("utf-8", "replace")),
+        )
+        if cost > self._cap * 0.6:
+            text, cost = BRIEF, BRIEF_TOKENS
+        if with_notice and self._notice and cost + expiry.NOTICE_TOKENS <= self._cap * 0.8:
+            return text + self._notice, cost + expiry.NOTICE_TOKENS
+        return text, cost
+
+    def render(
+        self, loaded: str = "", *, beside: Collection[str] = (), spare: int = 0, with_notice: bool = True
+    ) -> tuple[str, list[str]]:
+        """The text, within the cap and the agent's limit, and the ids that the agent then holds.
+
+        `loaded` is text that reaches the agent by another route; entries that it holds word for word are not repeated.
+        Nor are those whose ids are `beside`, which take `spare` bytes of the same answer.
+        """
+        lines = [line for line in self._lines if line.id not in beside]
+        if not lines and not (with_notice and self._notice):
+            return "", []
+        preamble, spent = self._preamble(with_notice)
+        elsewhere = {line.id for line in lines if bare(line) in loaded} if loaded else set()
+        if elsewhere:
+            # They count against the cap, but never push out an entry with a better claim.
+            spent += sum(line.tokens for line in choose(lines, self._cap - spent) if line.id in elsewhere)
+            lines = [line for line in lines if line.id not in elsewhere]
+        size = self._size - spare - len(f"{OPENING}{preamble}\n{CLOSING}".encode("utf-8", "replace"))
+        body, shown = fit(lines, self._cap - spent, size)
+        return f"{OPENING}{preamble}\n{body}{CLOSING}", [*sorted(elsewhere), *(line.id for line in shown)]
 
 
 def context(home: Home, cwd: str, agent: str | None = None, *, without: str = "") -> str:
-    """Global and project memory within the cap and the agent's limit, or "" when there is none.
-
-    `without` is text that reaches the agent by another route. Entries that it holds word for word are not repeated.
-    """
-    home.check_format()
-    scope = Projects(home).scope_of(project_root(str(Path(cwd).expanduser().absolute())))
-    (global_cap, shared), (project_cap, own) = read_lines(home, GLOBAL), read_lines(home, scope)
-    hidden = {id_ for line in own for id_ in line.hides}
-    lines = [line for line in (*shared, *own) if line.id not in hidden]
-    files = [home.folder(name) / "MEMORY.md" for name in (scope, GLOBAL)]
-    if not lines:
-        return ""
-    cap = _configured_cap(home) or project_cap or global_cap or 0
-    where = f"In full: {' and '.join(str(path) for path in files if path.exists())}\n"
-    # With no tokenizer here, a path is counted at a token a byte.
-    preamble = INTRODUCTION + (agent_named(agent).CITING if agent in NAMES else CITING) + where
-    spent = FIXED_TOKENS + len(where.encode("utf-8", "replace"))
-    if spent > cap * 0.6:
-        preamble, spent = BRIEF, BRIEF_TOKENS
-    if without and (loaded := {line.id for line in lines if bare(line) in without}):
-        # They count against the cap, but never push out an entry with a better claim.
-        spent += sum(line.tokens for line in choose(lines, cap - spent) if line.id in loaded)
-        lines = [line for line in lines if line.id not in loaded]
-    size = (agent_named(agent).MOST_BYTES if agent in NAMES else float("inf")) - len(
-        f"{OPENING}{preamble}\n{CLOSING}".encode("utf-8", "replace")
-    )
-    return f"{OPENING}{preamble}\n{fit(lines, cap - spent, size)}{CLOSING}"
+    """What an agent that starts in `cwd` is given, or "" when there is nothing."""
+    return Summary(home, cwd, agent).render(without)[0]

@@ -1,4 +1,4 @@
-"""Answers an agent's hook call. Whatever goes wrong, the session starts as if there were no hook.
+"""Answers an agent's hook call. Whatever goes wrong, the session goes on as if there were no hook.
 
 Agents wait for this, so it imports almost nothing.
 """
@@ -9,9 +9,14 @@ import time
 from pathlib import Path
 
 from pipeline.agents import agent_named
+from pipeline.agents.hook_event import FAILURE, PROMPT, START, SUBAGENT, HookEvent
 from pipeline.errors import NewerFormat
 from pipeline.home.paths import Home, write_file
-from pipeline.recall.context import context
+from pipeline.memory.summary_cap import Line
+from pipeline.recall.choice import Shelf, render, within
+from pipeline.recall.context import Summary, bare
+from pipeline.recall.conversations import clean_up, open_conversation
+from pipeline.recall.settings import setting
 
 
 def trace_file(home: Home, agent: str) -> Path:
@@ -36,13 +41,61 @@ def _leave_trace(home: Home, agent: str, cwd: str, error: Exception) -> None:
             return
 
 
+def _is_on(home: Home, moment: str) -> bool:
+    """The settings under `[recall]` are named after the moments."""
+    return setting(home, "recall", moment) is not False
+
+
+def _called_for(home: Home, event: HookEvent) -> list[Line]:
+    """A first prompt or a subagent's task may come with the start."""
+    if not event.text or not _is_on(home, FAILURE if event.moment == FAILURE else PROMPT):
+        return []
+    shelf = Shelf(home, event.cwd)
+    return shelf.for_failure(event.text) if event.moment == FAILURE else shelf.for_prompt(event.text)
+
+
+def _begin(home: Home, agent: str, event: HookEvent, called_for: list[Line]) -> str:
+    """The summary, for a context that holds nothing, and beside it whatever else is called for."""
+    watched = event.moment != SUBAGENT
+    summary = Summary(home, event.cwd, agent, telling=watched and bool(event.conversation))
+    text, held = summary.render(event.loaded, with_notice=watched)
+    recalled = []
+    if any(line.id not in held for line in called_for):
+        recalled = within(called_for, (), agent_named(agent).MOST_BYTES // 2)
+        ids, spare = {line.id for line in recalled}, len(render(recalled).encode())
+        text, held = summary.render(event.loaded, beside=ids, spare=spare, with_notice=watched)
+    with open_conversation(home, agent, event.conversation) as conversation:
+        conversation.note(START if watched else SUBAGENT, held, fresh=True)
+        conversation.note(FAILURE if event.moment == FAILURE else PROMPT, [line.id for line in recalled])
+    clean_up(home)
+    return text + render(recalled)
+
+
+def deliver(home: Home, agent: str, event: HookEvent) -> str:
+    """The text for one hook call: what the moment calls for, less what the conversation already holds."""
+    home.check_format()
+    if not home.memory.is_dir() or (event.moment == SUBAGENT and not _is_on(home, SUBAGENT)):
+        return ""
+    called_for = _called_for(home, event)
+    if event.lacks_summary:
+        return _begin(home, agent, event, called_for)
+    if not called_for:
+        return ""
+    with open_conversation(home, agent, event.conversation) as conversation:
+        unloaded = (line for line in called_for if bare(line) not in event.loaded)
+        recalled = within(unloaded, conversation.held, agent_named(agent).MOST_BYTES)
+        conversation.note(event.moment, [line.id for line in recalled])
+    return render(recalled)
+
+
 def reply(home: Home, agent: str, data: bytes) -> str:
     """The JSON that the agent expects for the event in `data`, or "". Never raises."""
     cwd = ""
     try:
         if os.environ.get("NIGHTCAP_INTERNAL") or not (event := agent_named(agent).hook_event(_event(data))):
             return ""
-        text = context(home, cwd := event.cwd, agent, without=event.loaded)
+        cwd = event.cwd
+        text = deliver(home, agent, event)
     except Exception as error:
         _leave_trace(home, agent, cwd, error)
         return ""

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 
 import msgspec
 
-from pipeline.home.paths import GLOBAL
+from pipeline.home.paths import FORMAT, GLOBAL
 from pipeline.memory import markdown
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import Entry, ScopeMemory
 from pipeline.memory.identity import Identity
 from pipeline.memory.settings import SummaryConfig
-from pipeline.memory.summary import render_summary, summary_lines, with_outline
+from pipeline.memory.summary import deliverable_lines, render_summary, with_outline
 from pipeline.memory.summary_cap import Line
 from pipeline.store.migrations import migrated
 from pipeline.text.clean import decode
@@ -50,7 +50,7 @@ def _checksum(files: Mapping[str, bytes], rows: bytes) -> int:
 def _header(files: Mapping[str, bytes], rows: bytes, document: str, rules: SummaryConfig) -> bytes:
     """The first line of `summary.jsonl`, which shows whether anything has changed since it was written."""
     sums = {"generated": _checksum(files, rows), "memory": zlib.crc32(document.encode())}
-    return msgspec.json.encode(sums | rules.model_dump())
+    return msgspec.json.encode(sums | rules.model_dump() | {"format": FORMAT})
 
 
 def intact(files: Mapping[str, bytes]) -> bool:
@@ -60,15 +60,20 @@ def intact(files: Mapping[str, bytes]) -> bool:
 
 
 def in_step(files: Mapping[str, bytes], document: str, rules: SummaryConfig) -> bool:
-    """Whether they are intact, and neither `MEMORY.md` nor the settings have changed."""
+    """Whether they are intact, and neither `MEMORY.md`, the settings nor the format have changed."""
     header, _, rows = files.get(LINES, b"").partition(b"\n")
     return header == _header(files, rows, document, rules) and SUMMARY in files
 
 
+def _row(line: Line) -> dict[str, object]:
+    """The id comes first, since a purge finds an entry's rows by it. Empty fields are left out."""
+    fields = ((name, getattr(line, name)) for name in Line.__slots__)
+    return {"id": line.id} | {name: value for name, value in fields if value or name in ("tier", "used")}
+
+
 def dump(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -> dict[str, bytes]:
     document = markdown.render(memory)
-    lines = summary_lines(memory, usage, rules)
-    rows = ({"id": line.id} | {name: getattr(line, name) for name in Line.__slots__} for line in lines)
+    lines = deliverable_lines(memory, usage, rules)
     encoder = msgspec.json.Encoder()
     files = {
         ENTRIES: encoder.encode_lines(memory.entries.values()),
@@ -78,5 +83,5 @@ def dump(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -> dict[str, b
     }
     if memory.scope != GLOBAL:
         files[PROJECT] = json.dumps({"root": memory.root} | msgspec.to_builtins(memory.identity)).encode() + b"\n"
-    body = encoder.encode_lines(rows)
+    body = encoder.encode_lines(map(_row, lines))
     return files | {LINES: _header(files, body, document, rules) + b"\n" + body}

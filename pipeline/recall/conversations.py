@@ -1,0 +1,99 @@
+"""Notes what each conversation was given: so that nothing is given twice, and for `status`.
+
+A conversation has one small file, of ids only. The hooks import this module, and several may run at once.
+"""
+
+import fcntl
+import json
+import os
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pipeline.home.paths import Home
+
+KEPT_DAYS = 30
+_LOCK_TRIES, _LOCK_PAUSE = 100, 0.005
+
+
+class Delivery:
+    def __init__(self, at: float, conversation: str, moment: str, fresh: bool, ids: Sequence[str]) -> None:
+        self.at, self.conversation, self.moment, self.ids = at, conversation, moment, ids
+        self.fresh = fresh
+        """Whether the context was new or compacted, so that what came before no longer counts as held."""
+
+
+def _folder(home: Home) -> Path:
+    return home.root / "conversations"
+
+
+def _parse(data: bytes) -> list[Delivery]:
+    found = []
+    for row in data.splitlines():
+        # A hook that was killed may have left half a line.
+        with suppress(ValueError, TypeError):
+            found.append(Delivery(**json.loads(row)))
+    return found
+
+
+class Conversation:
+    """With no file it holds nothing, and remembers nothing."""
+
+    def __init__(self, name: str, file: int | None = None) -> None:
+        self._name, self._file = name, file
+        self.held: set[str] = set()
+        for delivery in _parse(b"" if file is None else os.read(file, os.fstat(file).st_size)):
+            self.held = {*delivery.ids, *(() if delivery.fresh else self.held)}
+
+    def note(self, moment: str, ids: Sequence[str], *, fresh: bool = False) -> None:
+        if self._file is not None and (ids or (fresh and self.held)):
+            delivery = Delivery(round(time.time(), 1), self._name, moment, fresh, ids)
+            # On a full disk, memory that arrives twice is better than none.
+            with suppress(OSError):
+                os.write(self._file, b"\n" + json.dumps(vars(delivery), separators=(",", ":")).encode())
+
+
+def _lock(file: int) -> None:
+    """Waits only for a moment: the worst that comes of going on is an entry given twice."""
+    for _ in range(_LOCK_TRIES):
+        with suppress(BlockingIOError):
+            return fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(_LOCK_PAUSE)
+    return None
+
+
+@contextmanager
+def open_conversation(home: Home, agent: str, name: str) -> Iterator[Conversation]:
+    """Shuts out the conversation's other hooks until it is closed."""
+    data, file = name.encode("utf-8", "surrogatepass"), None
+    with suppress(OSError):
+        if name:
+            _folder(home).mkdir(mode=0o700, exist_ok=True)
+            path = _folder(home) / f"{agent}-{zlib.crc32(data):08x}{zlib.adler32(data):08x}.jsonl"
+            file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+            _lock(file)
+    try:
+        yield Conversation(name[:200], file)
+    finally:
+        if file is not None:
+            os.close(file)
+
+
+def clean_up(home: Home) -> None:
+    """Delete the files of conversations long over. It looks once a day, since a hook waits for it."""
+    marker, now = _folder(home) / "cleaned", time.time()
+    with suppress(OSError):
+        if not marker.exists() or abs(now - marker.stat().st_mtime) > 86_400:
+            marker.touch(0o600)
+            for path in _folder(home).glob("*.jsonl"):
+                if now - path.stat().st_mtime > KEPT_DAYS * 86_400:
+                    path.unlink(missing_ok=True)
+
+
+def deliveries(home: Home) -> Iterator[list[Delivery]]:
+    """For each conversation, what it was given, in order."""
+    for path in _folder(home).glob("*.jsonl"):
+        with suppress(FileNotFoundError):
+            yield _parse(path.read_bytes())

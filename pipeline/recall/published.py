@@ -1,0 +1,30 @@
+"""Reads the lines that each scope has published for agents. The hooks import this module, and wait for it."""
+
+import json
+from pathlib import Path
+
+from pipeline.errors import NightcapError
+from pipeline.home.paths import GLOBAL, Home
+from pipeline.home.project import project_root
+from pipeline.home.projects import Projects
+from pipeline.memory.summary_cap import Line
+
+LINES = "summary.jsonl"
+
+
+def scopes_at(home: Home, cwd: str) -> tuple[str, str]:
+    """The scopes that an agent working in `cwd` is given: the global one, then its project's."""
+    home.check_format()
+    return GLOBAL, Projects(home).scope_of(project_root(str(Path(cwd).expanduser().absolute())))
+
+
+def published(home: Home, scope: str) -> tuple[int | None, list[Line]]:
+    """The cap under which a scope was last published, and its lines, dropped ones included."""
+    path = home.folder(scope) / LINES
+    try:
+        header, *lines = json.loads(b"[" + b",".join(path.read_bytes().splitlines()) + b"]")
+        return header["max_tokens"], [Line(**line) for line in lines]
+    except FileNotFoundError:
+        return None, []
+    except (ValueError, KeyError, TypeError) as error:
+        raise NightcapError(f"{path} is damaged", "Delete it, and `nightcap run` writes it again.") from error
