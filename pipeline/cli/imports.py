@@ -89,9 +89,9 @@ def _from_folders(path: str | None, root: str | None, everywhere: bool, config: 
 
 def _offer(stored: StoredMemory, harvest: Harvest, now: datetime) -> list[Entry]:
     new: list[Entry] = []
-    for memory in list(propose(stored.scopes, harvest.found, now)):
+    for memory in list(propose(stored.scopes, stored.projects, harvest.found, now)):
         if memory.scope in stored.lost:
-            harvest.errors.append(stored.lost[memory.scope])
+            harvest.errors.append(str(stored.lost[memory.scope]))
             continue
         known = stored.scopes[memory.scope].entries if memory.scope in stored.scopes else {}
         new += (entry for entry in memory.entries.values() if entry.id not in known)

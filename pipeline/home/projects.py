@@ -109,10 +109,8 @@ class Projects:
         elif here.source and follow:
             yield from self._guesses(Checkout(project_root(here.source)), "", follow=False)
         # Repositories made from one template share a first commit, so it counts only where no remote can.
-        for seen in shared:
-            if not of_kind(REMOTE, seen.keys) and here.holds(seen.keys):
-                if not here.remote or not self.folder_of(self.current(seen.scope)):
-                    yield seen.scope
+        begun = (seen.scope for seen in shared if not of_kind(REMOTE, seen.keys) and here.holds(seen.keys))
+        yield from (scope for scope in begun if not here.remote or not self.folder_of(self.current(scope)))
 
     def _is_still(self, seen: Seen, here: Checkout) -> bool:
         """Whether this is the repository that was seen. What cannot be looked at is taken to be."""

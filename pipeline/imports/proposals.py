@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pipeline.home.paths import GLOBAL
-from pipeline.home.project import slug
+from pipeline.home.projects import Projects
 from pipeline.memory.entry import Entry, Evidence, Kind, ScopeMemory, entry_text, make_id
 from pipeline.memory.headings import plain_heading
 from pipeline.memory.triage import triage
@@ -52,13 +52,14 @@ def _entry(found: Proposal, scope: str, now: datetime) -> Entry:
 
 
 def propose(
-    memories: Mapping[str, ScopeMemory], everything: Iterable[Proposal], now: datetime
+    memories: Mapping[str, ScopeMemory], projects: Projects, everything: Iterable[Proposal], now: datetime
 ) -> Iterator[ScopeMemory]:
     """Each memory that was offered something, with what is new to it waiting for review."""
-    by_root: dict[str | None, list[Proposal]] = {}
+    everything = list(everything)
+    scopes = {root: projects.meet(root) if root else GLOBAL for root in dict.fromkeys(p.root for p in everything)}
+    by_scope: dict[str, list[Proposal]] = {}
     for found in everything:
-        by_root.setdefault(found.root, []).append(found)
-    for root, group in by_root.items():
-        scope = slug(root) if root else GLOBAL
+        by_scope.setdefault(scopes[found.root], []).append(found)
+    for scope, group in by_scope.items():
         entries = (entry for found in group if (entry := _entry(found, scope, now)).text)
-        yield triage(memories, memories.get(scope, ScopeMemory(scope, root)), entries, now)[0]
+        yield triage(memories, memories.get(scope, ScopeMemory(scope, group[0].root)), entries, now)[0]
