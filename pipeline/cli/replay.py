@@ -24,6 +24,8 @@ from pipeline.store.memory import Store
 def _print_step(step: replaying.Step) -> None:
     report = step.report
     say(f"{report.now:%Y-%m-%d}  {step.agent}  {step.session}  {step.cwd or ''}".rstrip(), bold=True)
+    for item in step.recalled:
+        say(f"  “{item.prompt}” recalls: {item.text}", color="cyan")
     for line in [*(f"{s.outcome}: {s.reason}" for s in report.sessions), *change_lines(report.changes)]:
         say(f"  {line}")
     for error in report.errors:

@@ -8,6 +8,7 @@ from pathlib import Path
 from pipeline.agents import NAMES, agent_named
 from pipeline.evals.datasets.cases import Case, Cue
 from pipeline.home.paths import Home
+from pipeline.recall.choice import recall, recall_lessons
 from pipeline.recall.context import context
 from pipeline.text.tokens import count_tokens
 
@@ -35,7 +36,7 @@ def _ids(text: str) -> Ids:
 
 
 def _recalled(home: Home, cue: Cue) -> Ids:
-    return Ids()
+    return _ids((recall_lessons if cue.command else recall)(home, cue.cwd or "/", cue.text))
 
 
 def delivery_of(home: Home, case: Case) -> Delivery:

@@ -10,10 +10,10 @@ from pipeline.agents.sources import discover
 from pipeline.config import BUILTIN
 from pipeline.errors import NightcapError, UsageError
 from pipeline.extract import idle
-from pipeline.home.project import former_root
-from pipeline.home.projects import Projects
+from pipeline.home.project import former_root, refusal
 from pipeline.memory.decay import citations_in, topic_file_ids
 from pipeline.run.state import Run, SessionOutcome
+from pipeline.store import identities
 from pipeline.store.ledger import Citation, SessionRow, open_ledger
 from pipeline.transcripts.session import Session, Transcript
 
@@ -35,7 +35,8 @@ class Scan:
     seen: set[int] = field(default_factory=set)
     rows: list[SessionRow] = field(default_factory=list)
     citations: set[Citation] = field(default_factory=set)
-    activity: set[tuple[str, date]] = field(default_factory=set)
+    activity: dict[tuple[str | None, str | None], set[date]] = field(default_factory=dict)
+    """The days on which the person worked, by project folder and remote."""
     complete: bool = True
     """False when a whole source could not be listed, so citations may be missing."""
 
@@ -75,11 +76,13 @@ def scan(run: Run, transcripts: Sequence[Transcript] | None, by_hand: Collection
 
     @cache
     def root_of(cwd: str | None, remote: str | None, branch: str | None) -> str | None:
-        if cwd and (cwd not in roots or os.path.exists(cwd)):
+        if refused := cwd and refusal(cwd):
+            run.report.warn(refused)
+        if cwd and (cwd not in roots or (os.path.exists(cwd) and not refused)):
             roots[cwd] = former_root(cwd, sorted(set(filter(None, roots.values()))), remote, branch)
         return roots.get(cwd)
 
-    room, projects = _KEPT_CHARACTERS, Projects(run.home)
+    room = _KEPT_CHARACTERS
     for done, transcript in enumerate(transcripts):
         row, session = rows.get(transcript.uid), None
         if row is None or row.stamp != transcript.stamp or (row.skip and row.error):
@@ -109,8 +112,8 @@ def scan(run: Run, transcripts: Sequence[Transcript] | None, by_hand: Collection
             found.rows.append(row)
             run.report.changed_transcripts += 1
             found.citations.update(_citations(session))
-            scope = projects.scope_of(root, session.remote)
-            found.activity.update((scope, turn.at.date()) for turn in session.turns if turn.speaker == "user")
+            days = found.activity.setdefault((root, session.remote), set())
+            days.update(turn.at.date() for turn in session.turns if turn.speaker == "user")
             run.report.warnings += session.warnings
         named = bool(by_hand) and row.id.startswith(tuple(by_hand))
         unnamed = idle.NotDue("not named by --session")
@@ -128,6 +131,9 @@ def scan(run: Run, transcripts: Sequence[Transcript] | None, by_hand: Collection
 
 def save(run: Run, found: Scan) -> None:
     if found.rows:
+        projects = identities.meet(run.home, list(found.activity))
+        scopes = {place: projects.scope_of(*place) for place in found.activity}
+        activity = {(scopes[place], day) for place, days in found.activity.items() for day in days}
         with open_ledger(run.home, write=True) as ledger:
             ledger.save_sessions(found.rows)
-            ledger.add_use(found.citations, found.activity)
+            ledger.add_use(found.citations, activity)

@@ -8,8 +8,21 @@ from pipeline.config import Config
 from pipeline.errors import NightcapError
 from pipeline.flow.steps import Options, run_once
 from pipeline.home.paths import Home
+from pipeline.recall.choice import Shelf
+from pipeline.recall.context import Summary, bare
 from pipeline.run.state import Report, Run, SessionOutcome
-from pipeline.transcripts.session import Transcript
+from pipeline.text.clean import one_line
+from pipeline.text.redact import redact
+from pipeline.transcripts.session import Session, Transcript
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    """An entry that a prompt would have brought, beyond the summary."""
+
+    prompt: str
+    id: str
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +31,18 @@ class Step:
     agent: str
     cwd: str | None
     report: Report
+    recalled: Sequence[Recalled] = ()
+
+
+def _recalled(home: Home, session: Session) -> list[Recalled]:
+    cwd = session.cwd or "/"
+    held, recallable = set(Summary(home, cwd).render()[1]), Shelf(home, cwd)
+    found: dict[str, Recalled] = {}
+    for prompt in (turn.text for turn in session.turns if turn.speaker == "user"):
+        for line in recallable.for_prompt(prompt):
+            if line.id not in held:
+                found.setdefault(line.id, Recalled(one_line(redact(prompt))[:200], line.id, bare(line)))
+    return list(found.values())
 
 
 def replay(
@@ -39,9 +64,6 @@ def replay(
             )
     for ended, id_, agent, cwd, transcript in sorted(timeline, key=lambda step: step[:2]):
         clock = ended + timedelta(hours=config.idle_hours, minutes=1)
-        yield Step(
-            id_,
-            agent,
-            cwd,
-            run_once(Run(home, config, clock, Report(clock)), replace(options, transcripts=[transcript])),
-        )
+        recalled = _recalled(home, transcript.read())
+        report = run_once(Run(home, config, clock, Report(clock)), replace(options, transcripts=[transcript]))
+        yield Step(id_, agent, cwd, report, recalled)
