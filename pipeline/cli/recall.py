@@ -8,7 +8,7 @@ import typer
 
 from pipeline.cli.output import Json, emit, warn
 from pipeline.home.paths import Home
-from pipeline.recall.choice import Shelf, render
+from pipeline.recall.choice import Recallable, render
 
 
 def recall(
@@ -17,7 +17,7 @@ def recall(
     json: Json = False,
 ) -> None:
     """Print the entries that bear on some text, as a prompt's hook would choose them."""
-    lines = Shelf(Home(), str(cwd)).for_prompt(" ".join(text))
+    lines = Recallable(Home(), str(cwd)).for_prompt(" ".join(text))
     if json:
         return emit({"recall": render(lines), "ids": [line.id for line in lines]})
     if not lines and sys.stdout.isatty():

@@ -1,23 +1,54 @@
 """`nightcap status`."""
 
+from pipeline.agents.hook_event import FAILURE, PROMPT, START, SUBAGENT
 from pipeline.api import clock, open_store
 from pipeline.cli.options import Now
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.report import spent
 from pipeline.health import status as gathering
+from pipeline.health.benefit import Benefit
+from pipeline.health.status import Dropped
 from pipeline.text.clean import plural
+
+_SHOWN = 10
+_MOMENTS = {START: "at the start", PROMPT: "for a prompt", FAILURE: "for a failed command", SUBAGENT: "to subagents"}
 
 
 def _counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
+def _some(lines: list[str]) -> list[str]:
+    return lines[:_SHOWN] + [f"…and {len(lines) - _SHOWN:,} more"] * (len(lines) > _SHOWN)
+
+
+def _delivered(benefit: Benefit) -> list[str]:
+    if not benefit.delivered:
+        return [f"nothing by a hook in {benefit.days} days: `nightcap doctor` checks the hooks"]
+    moments = ", ".join(f"{count:,} {_MOMENTS.get(moment, moment)}" for moment, count in benefit.by_moment.items())
+    entries, conversations = plural(benefit.delivered, "entry"), plural(benefit.conversations, "conversation")
+    return [f"{entries} to {conversations} in {benefit.days} days", moments]
+
+
+def _repeated(benefit: Benefit) -> list[str]:
+    lines = [f"{rule.id}  in {plural(rule.sessions, 'session')}  {rule.text}" for rule in benefit.repeated]
+    return lines and [
+        *_some(lines),
+        "You said these again although the agent had them. `nightcap edit ID` rewords one.",
+    ]
+
+
+def _dropped(entries: list[Dropped]) -> list[str]:
+    lines = [f"{entry.id}  {entry.at:%Y-%m-%d}  {entry.text}" for entry in entries]
+    return lines and [*_some(lines), "`nightcap restore ID...` brings some back, and `restore --dropped` the latest."]
+
+
 def status(now: Now = None, json: Json = False) -> None:
-    """Show the last run, what waits, what will expire and what was spent."""
+    """Show the last run, what waits, whether memory is helping, what expires and what was spent."""
     found = gathering.status(open_store(), clock(now))
     if json:
         return emit(found)
-    last, budget = found.last_run, found.budget
+    last, budget, benefit = found.last_run, found.budget, found.benefit
     ended = "" if not last else "ok" if last["ok"] else f"failed: {last['error']}"
     sections = {
         "Home": [found.home],
@@ -28,9 +59,12 @@ def status(now: Now = None, json: Json = False) -> None:
         "Entries": [f"{scope}: {_counts(counts)}" for scope, counts in found.entries.items()] or ["none"],
         "To review": [f"{found.to_review}: see `nightcap review`"] * bool(found.to_review),
         "Flagged": [f"{found.flagged}: see `nightcap list`"] * bool(found.flagged),
+        "Delivered": _delivered(benefit),
+        "Followed": [f"{plural(benefit.cited, 'entry')} cited, and {benefit.used:,} used by running the command"],
+        "Repeated": _repeated(benefit),
         "Last cited": [f"{found.last_cited:%Y-%m-%d}" if found.last_cited else "never"],
-        "Expiring": [f"{e.id}  in {plural(e.days_left, 'day')}  {e.text}" for e in found.expiring[:10]]
-        + [f"…and {len(found.expiring) - 10} more"] * (len(found.expiring) > 10),
+        "Expiring": _some([f"{e.id}  in {plural(e.days_left, 'day')}  {e.text}" for e in found.expiring]),
+        "Dropped": _dropped(found.dropped),
         "Today": [f"{spent(found.today)}, of ${budget['daily_usd']:.2f} and {budget['daily_tokens']:,} tokens"],
         "Spend": [
             f"{row.day}  {row.phase:<11}  {row.model}  {row.input_tokens + row.output_tokens:,} tokens  ${row.usd:.4f}"

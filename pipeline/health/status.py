@@ -6,10 +6,12 @@ from datetime import datetime
 from typing import Any
 
 from pipeline.extract import idle
-from pipeline.memory.decay import expiring
+from pipeline.health.benefit import Benefit, benefit
+from pipeline.memory.decay import expiring, is_dropped
 from pipeline.memory.entry import TOMBSTONES
 from pipeline.memory.review import awaits_review
 from pipeline.models.call import Call
+from pipeline.run.last_run import aborted
 from pipeline.run.spending import calls_of, total
 from pipeline.run.state import Spend
 from pipeline.store.ledger import open_ledger
@@ -24,6 +26,13 @@ class Expiring:
     text: str
     days_left: int
     last_cited: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Dropped:
+    id: str
+    text: str
+    at: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +64,17 @@ class Status:
     budget: dict[str, float]
     spend: list[SpendRow]
     problems: list[str]
+    benefit: Benefit
+    dropped: list[Dropped]
+    """As unused, latest first."""
 
 
 def status(store: Store, now: datetime) -> Status:
     config, stored = store.config, store.read(now)
     with open_ledger(store.home) as ledger:
         usage, rows, pending = ledger.usage(now), ledger.sessions().values(), len(ledger.pending())
-        last_run, last_success = ledger.note("last_run"), ledger.note("last_success")
-    reasons = (idle.passed_over(row, config, now.timestamp()) or "due" for row in rows)
+        last_run, last_success = aborted(store.home) or ledger.note("last_run"), ledger.note("last_success")
+    waits = (idle.why_not_due(row, config, now.timestamp()) for row in rows)
     groups: dict[tuple[str, str, str], list[Call]] = {}
     for call in calls_of(store.home, now, SPEND_DAYS):
         groups.setdefault((str(call.at.date()), call.phase, call.model), []).append(call)
@@ -74,12 +86,13 @@ def status(store: Store, now: datetime) -> Status:
     soon = sorted(
         (p for memory in stored.scopes.values() for p in expiring(memory, usage, now, config.decay)), key=lambda p: p[1]
     )
+    dropped = (Dropped(e.id, e.text, e.since or e.said) for e in stored.entries() if is_dropped(e))
     return Status(
         home=str(store.home.root),
         models={"extract": config.extract.model, "consolidate": config.consolidate.model},
         last_run=last_run,
         last_success=last_success,
-        sessions=dict(Counter(reason.partition(":")[0] for reason in reasons)),
+        sessions=dict(Counter(wait.cause if wait else "due" for wait in waits)),
         pending=pending,
         entries={scope: dict(counts) for scope, counts in states.items() if counts},
         to_review=sum(map(awaits_review, stored.entries())),
@@ -89,5 +102,7 @@ def status(store: Store, now: datetime) -> Status:
         today=total([call for key, calls in groups.items() if key[0] == str(now.date()) for call in calls]),
         budget={"daily_usd": config.budget.daily_usd, "daily_tokens": config.budget.daily_tokens},
         spend=[SpendRow(*key, s.calls, s.input_tokens, s.output_tokens, s.usd) for key, s in sums.items()],
-        problems=list(stored.lost.values()),
+        problems=list(map(str, stored.lost.values())),
+        benefit=benefit(store.home, list(stored.entries()), usage, now),
+        dropped=sorted(dropped, key=lambda entry: entry.at, reverse=True),
     )

@@ -1,4 +1,4 @@
-"""Archives entries that nobody has used for a while, and brings back those that are cited again."""
+"""Archives entries that nobody has used for a while, and brings back those that are used again."""
 
 import re
 from collections.abc import Mapping
@@ -19,6 +19,9 @@ _PLAIN = re.compile(rf"\[{ID}(?:[,;] ?{ID}| {ID})*\]")
 _TOPIC_FILE = re.compile(r"\bnightcap-([0-9a-z]{6})\.md\b")
 
 
+SIGHTING_DAYS = 90
+
+
 def is_dropped(entry: Entry) -> bool:
     """Whether it left only for want of use. Such an entry can still be recalled."""
     return entry.state == "archived" and entry.cause == "unused"
@@ -36,6 +39,14 @@ def citations_in(reply: str) -> set[str]:
     return set(re.findall(rf"\b{ID}\b", cited)) | topic_file_ids(cited)
 
 
+def _latest(times: Mapping[str, datetime], entry: Entry) -> datetime | None:
+    return max((times[id_] for id_ in (entry.id, *entry.aliases) if id_ in times), default=None)
+
+
+def _last_seen(entry: Entry) -> datetime:
+    return max((item.at for item in entry.evidence), default=entry.said)
+
+
 @dataclass(frozen=True, slots=True)
 class Usage:
     """What the ledger knows of when entries and projects were used."""
@@ -43,12 +54,19 @@ class Usage:
     started: Mapping[str, datetime] = field(default_factory=dict)
     cited: Mapping[str, datetime] = field(default_factory=dict)
     days: Mapping[str, frozenset[date]] = field(default_factory=dict)
+    ran: Mapping[str, datetime] = field(default_factory=dict)
+    """When an agent last ran the command that an entry prescribes."""
 
     def last_cited(self, entry: Entry) -> datetime | None:
-        return max((self.cited[id_] for id_ in (entry.id, *entry.aliases) if id_ in self.cited), default=None)
+        return _latest(self.cited, entry)
+
+    def last_run(self, entry: Entry) -> datetime | None:
+        return _latest(self.ran, entry)
 
     def last_used(self, entry: Entry) -> datetime:
-        return max(entry.last_said, self.last_cited(entry) or entry.said)
+        # A habit or a lesson that is seen again is still wanted.
+        seen = _last_seen(entry) if entry.kind == "habit" or entry.trigger else None
+        return max(filter(None, (entry.last_said, seen, self.last_cited(entry), self.last_run(entry))))
 
     def elapsed(self, scope: str, since: datetime, now: datetime, rules: DecayConfig) -> timedelta:
         if not rules.active_days_only:
@@ -68,11 +86,15 @@ def _aged(entry: Entry, usage: Usage, now: datetime, rules: DecayConfig, review:
     if entry.state == "active":
         left = usage.time_left(entry, now, rules)
         if left is not None and left <= timedelta(0):
-            return entry.moved("archived", now, f"not cited for {rules.days} days", "unused")
-    elif entry.state == "archived" and (cited := usage.last_cited(entry)):
-        recent = usage.elapsed(entry.scope, cited, now, rules) < timedelta(days=rules.days)
-        if recent and (entry.cause == "unused" or cited > (entry.since or now)):
-            return entry.moved("active", now, "cited again")
+            return entry.moved("archived", now, f"not cited or used for {rules.days} days", "unused")
+    elif entry.state == "archived":
+        cited, ran = usage.last_cited(entry), usage.last_run(entry)
+        # What was archived for another cause comes back only by a later citation.
+        if not is_dropped(entry):
+            cited, ran = cited if cited and cited > (entry.since or now) else None, None
+        for at, reason in ((cited, "cited again"), (ran, "its command was run again")):
+            if at and usage.elapsed(entry.scope, at, now, rules) < timedelta(days=rules.days):
+                return entry.moved("active", now, reason)
     # The person's own words wait for the person.
     elif entry.state in IN_REVIEW and not (entry.state == "competing" and entry.authority == "stated"):
         waited = now - (entry.since or now)
@@ -84,6 +106,9 @@ def decay(memory: ScopeMemory, usage: Usage, now: datetime, rules: DecayConfig, 
     memory = memory.with_entries(
         filter(None, (_aged(entry, usage, now, rules, review) for entry in memory.entries.values()))
     )
+    oldest = now - timedelta(days=SIGHTING_DAYS)
+    if lapsed := {e.id for e in memory.entries.values() if e.state == "sighted" and _last_seen(e) < oldest}:
+        memory = replace(memory, entries={id_: e for id_, e in memory.entries.items() if id_ not in lapsed})
     # The question whether one entry replaces another lapses once that other is gone.
     gone = {entry.id for entry in memory.entries.values() if entry.state != "active"}
     return memory.with_entries(replace(e, rivals=()) for e in memory.active() if e.rivals and gone.issuperset(e.rivals))

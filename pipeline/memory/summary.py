@@ -80,7 +80,7 @@ def _tiers(entries: Sequence[Entry], whole: Mapping[str, list[Entry]], listed: M
 def _search_words(entry: Entry) -> str:
     """The person's own wording may be in another language than the entry, and is how they will ask again."""
     quotes = [item.quote for item in entry.evidence if item.speaker == "user" and item.quote not in entry.text]
-    return " ".join([*getattr(entry, "keywords", ()), *(quote[:_QUOTE_CHARACTERS] for quote in quotes[:1])])
+    return " ".join([*entry.search_words, *(quote[:_QUOTE_CHARACTERS] for quote in quotes[:1])])
 
 
 def _triggers(entry: Entry) -> list[str]:

@@ -45,7 +45,7 @@ def render(lines: Sequence[Line]) -> str:
     return "\n".join([INTRODUCTION, *sections]) + CLOSING if lines else ""
 
 
-class Shelf:
+class Recallable:
     """What can be recalled in one folder: global and project entries, less those that the project overrides."""
 
     def __init__(self, home: Home, cwd: str) -> None:
@@ -97,6 +97,9 @@ class Shelf:
         return list(chosen.values())
 
 
+Shelf = Recallable
+
+
 def within(lines: Iterable[Line], held: Collection[str], size: int) -> list[Line]:
     """Those that are new to a conversation, as far as they fit in so many bytes."""
     new = [line for line in lines if line.id not in held]
@@ -107,9 +110,9 @@ def within(lines: Iterable[Line], held: Collection[str], size: int) -> list[Line
 
 def recall(home: Home, cwd: str, text: str) -> str:
     """What a prompt or a question brings to a conversation that holds nothing yet, or ""."""
-    return render(Shelf(home, cwd).for_prompt(text))
+    return render(Recallable(home, cwd).for_prompt(text))
 
 
 def recall_lessons(home: Home, cwd: str, output: str) -> str:
     """What a failed command's output brings, or ""."""
-    return render(Shelf(home, cwd).for_failure(output))
+    return render(Recallable(home, cwd).for_failure(output))

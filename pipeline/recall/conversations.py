@@ -92,6 +92,11 @@ def clean_up(home: Home) -> None:
                     path.unlink(missing_ok=True)
 
 
+def times_delivered(home: Home, ids: Sequence[str]) -> list[float]:
+    """When an entry, known by these ids, was given in the last `KEPT_DAYS`."""
+    return sorted(given.at for record in deliveries(home) for given in record if not set(ids).isdisjoint(given.ids))
+
+
 def deliveries(home: Home) -> Iterator[list[Delivery]]:
     """For each conversation, what it was given, in order."""
     for path in _folder(home).glob("*.jsonl"):

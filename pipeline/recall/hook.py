@@ -13,7 +13,7 @@ from pipeline.agents.hook_event import FAILURE, PROMPT, START, SUBAGENT, HookEve
 from pipeline.errors import NewerFormat
 from pipeline.home.paths import Home, write_file
 from pipeline.memory.summary_cap import Line
-from pipeline.recall.choice import Shelf, render, within
+from pipeline.recall.choice import Recallable, render, within
 from pipeline.recall.context import Summary, bare
 from pipeline.recall.conversations import clean_up, open_conversation
 from pipeline.recall.settings import setting
@@ -50,8 +50,8 @@ def _called_for(home: Home, event: HookEvent) -> list[Line]:
     """A first prompt or a subagent's task may come with the start."""
     if not event.text or not _is_on(home, FAILURE if event.moment == FAILURE else PROMPT):
         return []
-    shelf = Shelf(home, event.cwd)
-    return shelf.for_failure(event.text) if event.moment == FAILURE else shelf.for_prompt(event.text)
+    recallable = Recallable(home, event.cwd)
+    return recallable.for_failure(event.text) if event.moment == FAILURE else recallable.for_prompt(event.text)
 
 
 def _begin(home: Home, agent: str, event: HookEvent, called_for: list[Line]) -> str:

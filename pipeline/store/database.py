@@ -5,7 +5,7 @@ import shutil
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -30,6 +30,7 @@ MIGRATIONS = (
                         usd DOUBLE, ok BOOLEAN);
     CREATE TABLE notes (key TEXT, value TEXT);
     """,
+    "CREATE TABLE uses (id TEXT, turn TEXT, session TEXT, used_at DOUBLE)",
 )
 
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
@@ -66,9 +67,13 @@ def _engine() -> Connection:
     return duckdb.connect(":memory:", config=_SETTINGS | {"temp_directory": ""})
 
 
+def _name(path: Path | str) -> str:
+    return f"ledger_{zlib.crc32(os.fsencode(path))}"
+
+
 @contextmanager
 def _attach(path: Path | str, read_only: bool = False) -> Iterator[Connection]:
-    name = f"ledger_{zlib.crc32(os.fsencode(path))}"
+    name = _name(path)
     attach = f"ATTACH {_quoted(path)} AS {name} (TYPE duckdb{', READ_ONLY' if read_only else ''})"
     with _in_use:
         engine, outermost = _engine(), name not in _attached
@@ -90,7 +95,7 @@ def _version(db: Connection, path: Path) -> int:
     except duckdb.CatalogException:
         return 0
     if version > len(MIGRATIONS):
-        raise NewerFormat(f"{path} was written by a newer Nightcap. Nothing was changed. Upgrade Nightcap.")
+        raise NewerFormat(f"{path} was written by a newer Nightcap", "Nothing was changed. Upgrade Nightcap.")
     return int(version)
 
 
@@ -127,23 +132,25 @@ def connect(path: Path, *, write: bool = False) -> Iterator[Connection]:
             if write and not path.exists():
                 _create(path)
         exists = path.exists()
-        for read_only in (exists and not write, False):
-            with _attach(path if exists else ":memory:", read_only) as db:
-                if (version := _version(db, path)) < len(MIGRATIONS) and read_only:
-                    continue
-                _migrate(db, version)
-                db.begin()
-                yield db
-                db.commit()
-                return
+        read_only = exists and not write
+        with ExitStack() as stack:
+            db = stack.enter_context(_attach(path if exists else ":memory:", read_only))
+            if (version := _version(db, path)) < len(MIGRATIONS) and read_only:
+                # Reading changes nothing, so an older ledger is brought up to date in a copy.
+                db = stack.enter_context(_attach(":memory:"))
+                db.execute(f"COPY FROM DATABASE {_name(path)} TO {_name(':memory:')}")
+            _migrate(db, version)
+            db.begin()
+            yield db
+            db.commit()
     except duckdb.Error as error:
         # Some errors, such as a full disk, leave the engine unusable.
         _engine.cache_clear()
         if path.parent.exists() and shutil.disk_usage(path.parent).free < 4_000_000:
-            raise NightcapError(f"The disk that holds {path} is full. Make room, and try again.") from error
+            raise NightcapError(f"The disk that holds {path} is full", "Make room, and try again.") from error
         raise NightcapError(
-            f"The ledger {path} cannot be used: {str(error).splitlines()[0]}. If it is damaged, move it away: "
-            "no entry is lost, but clocks restart and sessions are read again."
+            f"The ledger {path} cannot be used: {str(error).splitlines()[0]}",
+            "If it is damaged, move it away: no entry is lost, but clocks restart and sessions are read again.",
         ) from error
 
 

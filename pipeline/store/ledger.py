@@ -1,4 +1,4 @@
-"""The ledger: sessions, raw memories, citations, clocks, and model calls with their costs."""
+"""The ledger: sessions, raw memories, citations and uses, clocks, and model calls with their costs."""
 
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -32,6 +32,8 @@ class SessionRow(NamedTuple):
 
 
 class Citation(NamedTuple):
+    """A turn that cited an entry, or that used it by running its command."""
+
     id: str
     turn: str
     session: str
@@ -109,27 +111,36 @@ class Ledger:
         self._rows("DELETE FROM raw_memories WHERE key IN (SELECT unnest(?::TEXT[]))", keys)
         self._rows("DELETE FROM answers")
 
-    def add_use(self, citations: Collection[Citation], activity: Collection[tuple[str, date]]) -> None:
+    def add_use(
+        self, citations: Collection[Citation], activity: Collection[tuple[str, date]], uses: Collection[Citation] = ()
+    ) -> None:
         """A turn cites once, when first seen: a copy, or a transcript dated by its file, would give it a later time."""
-        if citations:
-            insert(self.db, "citations", list(citations))
-            self._rows(
-                "CREATE OR REPLACE TABLE citations AS SELECT DISTINCT ON (id, turn) * FROM citations ORDER BY cited_at"
-            )
+        for table, rows in (("citations", citations), ("uses", uses)):
+            if rows:
+                insert(self.db, table, list(rows))
+                self._rows(
+                    f"CREATE OR REPLACE TABLE {table} AS SELECT DISTINCT ON (id, turn) * FROM {table} ORDER BY 4"
+                )
         if activity:
             insert(self.db, "activity", list(activity))
             self._rows("CREATE OR REPLACE TABLE activity AS SELECT DISTINCT * FROM activity")
 
     def usage(self, now: datetime) -> Usage:
         cited = self._rows("SELECT id, max(cited_at) FROM citations WHERE cited_at <= ? GROUP BY id", now.timestamp())
+        ran = self._rows("SELECT id, max(used_at) FROM uses WHERE used_at <= ? GROUP BY id", now.timestamp())
         return Usage(
             {id_: _time(at) for id_, at in self._rows("FROM clocks")},
             {id_: _time(at) for id_, at in cited},
             {scope: frozenset(days) for scope, days in self._rows("SELECT scope, list(day) FROM activity GROUP BY 1")},
+            {id_: _time(at) for id_, at in ran},
         )
 
     def citations(self, ids: Sequence[str]) -> list[tuple[str, datetime]]:
         query = "SELECT session, cited_at FROM citations WHERE id IN (SELECT unnest(?)) ORDER BY cited_at"
+        return [(session, _time(at)) for session, at in self._rows(query, ids)]
+
+    def uses(self, ids: Sequence[str]) -> list[tuple[str, datetime]]:
+        query = "SELECT session, used_at FROM uses WHERE id IN (SELECT unnest(?)) ORDER BY used_at"
         return [(session, _time(at)) for session, at in self._rows(query, ids)]
 
     def set_clocks(self, start: Collection[str], stop: Collection[str], now: datetime) -> None:
