@@ -8,6 +8,7 @@ from pipeline.run.state import Report, Spend
 from pipeline.text.clean import plural
 
 MOST_LINES = 40
+HOW_TO_RESTORE = "Archived entries can still be recalled. `nightcap restore --dropped` brings these back."
 # What leaves memory, or is kept out of it, is always named.
 _ALWAYS_SHOWN = ("superseded", "overridden", "forgotten", "archived", "declined")
 
@@ -27,6 +28,10 @@ def change_lines(changes: Sequence[Change], everything: bool = True) -> Iterator
         yield f"…and {len(changes) - len(shown):,} more: see `nightcap log`."
     if sightings:
         yield f"Possible lessons or habits, kept if they recur: {len(sightings):,}."
+
+
+def expired(report: Report) -> list[Change]:
+    return [change for change in report.changes if change.change == "archived"]
 
 
 def _session_lines(report: Report, verbose: bool) -> Iterator[str]:
@@ -57,6 +62,8 @@ def report_lines(report: Report, verbose: bool = False, overview: Sequence[str] 
         yield from change_lines(changes, verbose) if report.changes or overview else ["Memory is unchanged."]
         yield from overview
         yield f"Spent: {spent(report.spend)}."
+    if expired(report):
+        yield HOW_TO_RESTORE
     if report.pending:
         yield f"Pending for Phase 2: {plural(report.pending, 'raw memory')}."
     if not overview and any(change.change in ("proposed", "competing", "questioned") for change in report.changes):

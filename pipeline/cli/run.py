@@ -12,7 +12,7 @@ from pipeline.api import clock, open_store, start_run
 from pipeline.cli.options import Now
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.overview import found_lines, next_steps
-from pipeline.cli.report import MOST_LINES, report_lines
+from pipeline.cli.report import HOW_TO_RESTORE, MOST_LINES, change_lines, expired, report_lines
 from pipeline.config import BUILTIN
 from pipeline.errors import NewerFormat, NightcapError
 from pipeline.flow.steps import Options
@@ -70,7 +70,7 @@ def run(
     ] = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every session with its reason.")] = False,
     quiet: Annotated[
-        bool, typer.Option("--quiet", "-q", help="Print failures only. The report goes to run.log.")
+        bool, typer.Option("--quiet", "-q", help="Print only failures and dropped entries. The report goes to run.log.")
     ] = False,
     json: Json = False,
 ) -> None:
@@ -95,6 +95,8 @@ def run(
         emit({"ok": report.ok, **msgspec.to_builtins(report)})
     elif not report.ok or (not quiet and (eventful or verbose or dry_run or sys.stdout.isatty())):
         _print(home, report, verbose, first)
+    elif expired(report):
+        say("\n".join([*change_lines(expired(report)), HOW_TO_RESTORE]))
     for problem in problems if not (quiet and report.ok) else ():
         warn(problem)
     raise typer.Exit(0 if report.ok else 1)

@@ -1,7 +1,7 @@
 """Reads every changed transcript, idle or not, for its citations and its place in the queue."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
@@ -11,7 +11,10 @@ from pipeline.config import BUILTIN
 from pipeline.errors import NightcapError, UsageError
 from pipeline.extract import idle
 from pipeline.home.project import former_root, refusal
+from pipeline.home.projects import Projects
 from pipeline.memory.decay import citations_in, topic_file_ids
+from pipeline.memory.entry import ScopeMemory
+from pipeline.recall.use import UseFinder
 from pipeline.run.state import Run, SessionOutcome
 from pipeline.store import identities
 from pipeline.store.ledger import Citation, SessionRow, open_ledger
@@ -35,6 +38,8 @@ class Scan:
     seen: set[int] = field(default_factory=set)
     rows: list[SessionRow] = field(default_factory=list)
     citations: set[Citation] = field(default_factory=set)
+    uses: set[Citation] = field(default_factory=set)
+    """Commands that an entry prescribes, and that an agent ran."""
     activity: dict[tuple[str | None, str | None], set[date]] = field(default_factory=dict)
     """The days on which the person worked, by project folder and remote."""
     complete: bool = True
@@ -63,7 +68,9 @@ def _citations(session: Session) -> Iterator[Citation]:
         yield from (Citation(id_, turn.key, session.id, turn.at.timestamp()) for id_ in ids)
 
 
-def scan(run: Run, transcripts: Sequence[Transcript] | None, by_hand: Collection[str] = ()) -> Scan:
+def scan(
+    run: Run, transcripts: Sequence[Transcript] | None, by_hand: Collection[str], memories: Mapping[str, ScopeMemory]
+) -> Scan:
     """`by_hand` names sessions to read now, whatever their age, and whether or not they were read before."""
     found = Scan()
     transcripts = find_transcripts(run, found) if transcripts is None else transcripts
@@ -82,7 +89,8 @@ def scan(run: Run, transcripts: Sequence[Transcript] | None, by_hand: Collection
             roots[cwd] = former_root(cwd, sorted(set(filter(None, roots.values()))), remote, branch)
         return roots.get(cwd)
 
-    room = _KEPT_CHARACTERS
+    room, projects, finder = _KEPT_CHARACTERS, Projects(run.home), UseFinder(memories)
+    scope_of = cache(projects.scope_of)
     for done, transcript in enumerate(transcripts):
         row, session = rows.get(transcript.uid), None
         if row is None or row.stamp != transcript.stamp or (row.skip and row.error):
@@ -112,6 +120,7 @@ def scan(run: Run, transcripts: Sequence[Transcript] | None, by_hand: Collection
             found.rows.append(row)
             run.report.changed_transcripts += 1
             found.citations.update(_citations(session))
+            found.uses.update(finder.uses(session, scope_of(root, session.remote)))
             days = found.activity.setdefault((root, session.remote), set())
             days.update(turn.at.date() for turn in session.turns if turn.speaker == "user")
             run.report.warnings += session.warnings
@@ -136,4 +145,4 @@ def save(run: Run, found: Scan) -> None:
         activity = {(scopes[place], day) for place, days in found.activity.items() for day in days}
         with open_ledger(run.home, write=True) as ledger:
             ledger.save_sessions(found.rows)
-            ledger.add_use(found.citations, activity)
+            ledger.add_use(found.citations, activity, found.uses)

@@ -21,7 +21,7 @@ ASSUMED_ANSWER = 300
 def dry_run(run: Run, options: Options) -> Report:
     report, config = run.report, run.config.extract
     report.dry_run = True
-    found = scan(run, options.transcripts, options.by_hand)
+    found = scan(run, options.transcripts, options.by_hand, {})
     asker = None if config.model == BUILTIN else Asker(options.open_model(config), run.config, {})
     calls: list[Call] = []
     for due, unread in unread_sessions(run, found):

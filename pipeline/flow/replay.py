@@ -8,7 +8,7 @@ from pipeline.config import Config
 from pipeline.errors import NightcapError
 from pipeline.flow.steps import Options, run_once
 from pipeline.home.paths import Home
-from pipeline.recall.choice import Shelf
+from pipeline.recall.choice import Recallable
 from pipeline.recall.context import Summary, bare
 from pipeline.run.state import Report, Run, SessionOutcome
 from pipeline.text.clean import one_line
@@ -36,7 +36,7 @@ class Step:
 
 def _recalled(home: Home, session: Session) -> list[Recalled]:
     cwd = session.cwd or "/"
-    held, recallable = set(Summary(home, cwd).render()[1]), Shelf(home, cwd)
+    held, recallable = set(Summary(home, cwd).render()[1]), Recallable(home, cwd)
     found: dict[str, Recalled] = {}
     for prompt in (turn.text for turn in session.turns if turn.speaker == "user"):
         for line in recallable.for_prompt(prompt):

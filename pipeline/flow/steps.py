@@ -47,7 +47,7 @@ def run_once(run: Run, options: Options | None = None) -> Report:
     with locks.running(run.home), last_run.recording(run):
         _check_setup(run, options)
         stored = _take_hand_edits(run, store)
-        found = scan.scan(run, options.transcripts, options.by_hand)
+        found = scan.scan(run, options.transcripts, options.by_hand, stored.scopes)
         scan.save(run, found)
         with metering(run, options.meter) as meter:
             if found.due:
@@ -155,6 +155,6 @@ def _publish(
     report.changes += stored.changes
     report.errors += map(str, stored.lost.values())
     soon = sum(len(expiring(memory, stored.usage, run.now, run.config.decay)) for memory in stored.scopes.values())
-    if soon and not stored.usage.cited:
+    if soon and not (stored.usage.cited or stored.usage.ran):
         report.warn(f"{plural(soon, 'entry')} will expire soon, and no citation was ever seen. Run `nightcap doctor`.")
     return used
