@@ -5,16 +5,22 @@ import sys
 from dataclasses import replace
 from datetime import UTC, datetime
 from hashlib import blake2b
+from typing import NamedTuple
 
 from pipeline.errors import NightcapError
 from pipeline.text.clean import encodable
+from pipeline.transcripts.answers import Answer
+from pipeline.transcripts.clock import in_order
+from pipeline.transcripts.markup import Markup
 from pipeline.transcripts.prompt import split_prompt, without_memory
 from pipeline.transcripts.records import Records
 from pipeline.transcripts.session import Session, Speaker, Turn
-from pipeline.transcripts.values import moment
+from pipeline.transcripts.values import Record, embedded, integer, main_argument, mapping, moment, string
 
 SUBAGENT = "a subagent's session: its prompts were written by another agent"
 OWN_TASK = "Nightcap's own call to the agent"
+OPTED_OUT = "the thread opted out of memory"
+REFUSED = "The person refused this."
 
 OUTPUT_CHARACTERS = 8000
 # A session's output is kept at full length up to this many characters, then ever more briefly.
@@ -27,6 +33,15 @@ _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 class NotATranscript(NightcapError):
     """The file can be read, and holds something else."""
+
+
+class PendingCall(NamedTuple):
+    """A tool call that awaits its result."""
+
+    tool: str
+    command: str
+    """The shell command, or another tool's main argument."""
+    arguments: Record
 
 
 def head_and_tail(text: str, most: int) -> str:
@@ -44,18 +59,18 @@ def head_and_tail(text: str, most: int) -> str:
 class SessionBuilder:
     """A session while it is being read."""
 
-    def __init__(self, agent: str, id: str, path: str) -> None:
-        self.agent, self.id, self.path = agent, id, path
+    def __init__(self, agent: str, id: str, path: str, markup: Markup) -> None:
+        self.agent, self.id, self.path, self.markup = agent, id, path, markup
         self.scope = id
         """What the keys of turns that have no id of their own are derived from, beside their text."""
-        self.cwd = self.remote = self.branch = self.skip = ""
+        self.cwd = self.remote = self.branch = self.skip = self.front_end = ""
+        self.opted_out = False
         self.turns: list[Turn] = []
-        self.calls: dict[str, tuple[str, str]] = {}
-        """Tool and main argument of each call that awaits its result."""
         self.understood = False
         """Whether any record had a meaning we know, even if it gave no turn."""
         self._now = _UNDATED
         self._first_prompt = True
+        self._calls: dict[str, PendingCall] = {}
         self._counts: dict[str, int] = {}
         self._loaded: dict[str, None] = {}
         self._loaded_size = self._output_size = self._warned = 0
@@ -65,6 +80,14 @@ class SessionBuilder:
         self._warned += 1
         if self._warned <= _WARNINGS:
             self._warnings.append(f"{self.path}: {message}")
+
+    def version(self, found: object, newest: int) -> None:
+        """Warn of a version of the format that is newer than those we know."""
+        if found is not None and not 0 < (integer(found) or 0) <= newest:
+            self.warn(
+                f"its format has the unknown version {str(found)[:20]}, and was read as version {newest}; "
+                "turns may be missing, so try a newer Nightcap"
+            )
 
     def clock(self, timestamp: object) -> None:
         """Set the time of the turns that follow."""
@@ -85,28 +108,44 @@ class SessionBuilder:
     def prompt(self, text: str, id: str = "", *, headless: bool = False, vouched: bool = False) -> None:
         """Add a message in the user's role, as whichever turns it really holds."""
         self.understood = True
-        prompt = split_prompt(text, vouched=vouched)
+        prompt = split_prompt(text, self.markup, vouched=vouched)
         if prompt.typed:
             if self._first_prompt and prompt.typed.startswith("<nightcap-task>"):
                 self.skip = OWN_TASK
             self._first_prompt = False
-            self._add("user", prompt.typed, id, headless)
-        for pasted in prompt.pasted:
+            self._add("user", prompt.typed, id, headless or prompt.automated, prompt.keyed)
+        for pasted in prompt.texts("pasted"):
             self.pasted(pasted, id)
-        for loaded in prompt.loaded:
+        for loaded in prompt.texts("loaded"):
             self.load(loaded)
-        if prompt.output:
-            self.tool("\n".join(prompt.output), id)
+        if output := prompt.texts("output"):
+            self.tool("\n".join(output), id)
 
     def prompt_parts(self, texts: list[str], id: str = "", *, headless: bool = False) -> None:
         """Add a message of several parts, of which any may be the harness's and the rest are one prompt."""
         typed = []
         for text in texts:
-            if len(texts) == 1 or split_prompt(text).typed:
+            if len(texts) == 1 or split_prompt(text, self.markup).typed:
                 typed.append(text)
             else:
                 self.prompt(text, id)
         self.prompt("\n".join(typed), id, headless=headless)
+
+    def answer(self, answer: Answer, id: str = "", *, headless: bool = False) -> None:
+        """Add a question and its answer. An option that was picked is the model's wording, and stays in its turn."""
+        if answer.picked or answer.typed:
+            choice = f"\nThe person chose: {'; '.join(answer.picked)}" if answer.picked else ""
+            self._add("assistant", without_memory(answer.question + choice), id, keyed=answer.question.strip())
+        for text in answer.typed:
+            self.prompt(text, id and f"{id}:{answer.question}", headless=headless)
+
+    def call(self, id: object, tool: str, arguments: object, command: str = "") -> None:
+        given = mapping(embedded(arguments))
+        self._calls[string(id)] = PendingCall(tool, command or main_argument(given), given)
+
+    def called(self, id: object, otherwise: str = "") -> PendingCall:
+        """The call that a result belongs to. `otherwise` names the tool if that call was not seen."""
+        return self._calls.pop(string(id), None) or PendingCall(otherwise, "", {})
 
     def pasted(self, text: str, id: str = "") -> None:
         self._add("pasted", head_and_tail(without_memory(text).strip(), self._room()), id)
@@ -123,15 +162,18 @@ class SessionBuilder:
         command: str = "",
         exit_code: int | None = None,
         failed: bool = False,
+        *,
+        keyed: str = "",
     ) -> None:
+        """Add a tool's result. `keyed` stands in for its command and output in the key of a turn without an id."""
         self.understood = True
         if not (output or command or failed):
             return
-        output = encodable(without_memory(head_and_tail(output, self._room())))
+        output = encodable(head_and_tail(without_memory(output), self._room()))
         command = encodable(head_and_tail(command, OUTPUT_CHARACTERS))
         self._output_size += len(output)
         # Copies may shorten the output differently, so it is no part of a key that has an id.
-        if key := self._key("tool", "" if id else f"{command}\0{output[:200]}", id):
+        if key := self._key("tool", "" if id else encodable(keyed) or f"{command}\0{output[:200]}", id):
             tool, failed = sys.intern(encodable(name)) or None, failed or bool(exit_code)
             self.turns.append(Turn("tool", output, self._now, key, tool, command or None, exit_code, failed))
 
@@ -143,48 +185,58 @@ class SessionBuilder:
             error = NightcapError if records.damaged else NotATranscript
             cause = f" ({self._warnings[0].removeprefix(f'{self.path}: ')})" if records.damaged else ""
             raise error(
-                f"{self.path} is damaged or is not a transcript in the {self.agent} format{cause}. "
-                "Move it away, or check the source's type in config.toml."
+                f"{self.path} is damaged or is not a transcript in the {self.agent} format{cause}",
+                "Move it away, or check the source's type in config.toml.",
             )
         if not self.understood and records.offset > 2000:
             self.warn("no turn was found in it; the agent's format may have changed, so try a newer Nightcap")
 
     def finish(self) -> Session:
-        turns = self.turns
-        if self.skip:
-            # Our own prompts list entries by id, so the replies to them are not citations either.
-            turns = [] if self.skip == OWN_TASK else [t for t in turns if t.speaker in ("assistant", "tool")]
-        if turns and turns[0].at is _UNDATED:
-            first = next((turn.at for turn in turns if turn.at is not _UNDATED), self._now)
-            at = self._modified() if first is _UNDATED else first
-            turns = [replace(turn, at=at) if turn.at is _UNDATED else turn for turn in turns]
+        whole = self._dated()
+        skip = self.skip or (OPTED_OUT if self.opted_out else None)
+        turns = tuple(turn for turn in whole if turn.speaker in ("assistant", "tool")) if skip else whole
         more = [f"{self.path}: and {self._warned - _WARNINGS:,} more warnings"] if self._warned > _WARNINGS else []
         return Session(
             id=encodable(self.id),
             agent=self.agent,
-            turns=tuple(turns),
+            # Our own prompts list entries by id, so the replies to them are not citations either.
+            turns=() if skip == OWN_TASK else turns,
             cwd=encodable(self.cwd).replace("\0", "") or None,
             remote=encodable(self.remote) or None,
             branch=encodable(self.branch) or None,
             loaded=tuple(self._loaded),
-            skip=self.skip or None,
+            skip=skip,
             warnings=tuple(map(encodable, self._warnings + more)),
+            front_end=encodable(self.front_end) or self.agent,
+            opted_out=self.opted_out,
+            withheld=whole if skip == OPTED_OUT else (),
         )
+
+    def _dated(self) -> tuple[Turn, ...]:
+        turns = self.turns
+        if turns and turns[0].at is _UNDATED:
+            first = next((turn.at for turn in turns if turn.at is not _UNDATED), self._now)
+            at = self._modified() if first is _UNDATED else first
+            turns = [replace(turn, at=at) if turn.at is _UNDATED else turn for turn in turns]
+        dated = in_order(turns, self._modified)
+        if wrong := next((old.at for old, new in zip(turns, dated, strict=True) if old.at != new.at), None):
+            self.warn(f"a record is dated {wrong:%Y-%m-%d}, which cannot be right; a nearby time was used")
+        return dated
 
     def _modified(self) -> datetime:
         try:
             return datetime.fromtimestamp(os.stat(self.path).st_mtime, UTC)
         except OSError as error:
-            raise NightcapError(f"{self.path} went away while it was being read. Run again.") from error
+            raise NightcapError(f"{self.path} went away while it was being read", "Run again.") from error
 
     def _room(self) -> int:
         size = self._output_size
         return OUTPUT_CHARACTERS if size < _FULL_OUTPUT else 600 if size < _BRIEF_OUTPUT else _BRIEFEST
 
-    def _add(self, speaker: Speaker, text: str, id: str, headless: bool = False) -> None:
+    def _add(self, speaker: Speaker, text: str, id: str, headless: bool = False, keyed: str = "") -> None:
         self.understood = True
         text = encodable(text.strip())
-        if text and (key := self._key(speaker, text, id)):
+        if text and (key := self._key(speaker, encodable(keyed) or text, id)):
             self.turns.append(Turn(speaker, text, self._now, key, headless=headless))
 
     def _key(self, speaker: Speaker, text: str, id: str) -> str | None:

@@ -3,140 +3,92 @@
 import re
 from dataclasses import dataclass, field
 
-MEMORY_TAG = "nightcap-memory"
-SUMMARIES = (
-    "[CONTEXT COMPACTION",
-    "[CONTEXT SUMMARY]",
-    "[PRIOR CONTEXT",
-    "Another language model started to solve this problem",
-    "This session is being continued from a previous conversation",
-)
-_INSTRUCTIONS = (
-    "# AGENTS.md instructions",
-    "Base directory for this skill:",
-    "[IMPORTANT: The user has invoked the",
-    "[SYSTEM: The user has invoked the",
-)
-_NOTICES = (
-    *SUMMARIES,
-    "Caveat: The messages below were generated",
-    "Stop hook feedback:",
-    "[ASYNC DELEGATION",
-    "[IMPORTANT: Background process",
-    "[SYSTEM: ",
-    "[System: ",
-    "[Your active task list was preserved",
-    "You've reached the maximum number of tool-calling iterations",
-)
-_INTERRUPTED = re.compile(r"\A\[Request interrupted[^\]\n]*\]?")
+from pipeline.transcripts.markup import MEMORY_TAG, Markup, Origin
 
-_PASTED_TAGS = ("pasted_content", "ide_selection", "attached_files", "file_contents")
-_LOADED_TAGS = (MEMORY_TAG, "system-reminder", "user_instructions", "INSTRUCTIONS", "skill", "memory-context")
-_OUTPUT_TAGS = (
-    "bash-stdout",
-    "bash-stderr",
-    "local-command-stdout",
-    "local-command-stderr",
-    "subagent_notification",
-    "task-notification",
-    "teammate-message",
-    "user_action",
-    "user_shell_command",
-)
-_OTHER_TAGS = (
-    "bash-input",
-    "command-args",
-    "command-message",
-    "command-name",
-    "environment_context",
-    "environment_details",
-    "ide_diagnostics",
-    "ide_opened_file",
-    "local-command-caveat",
-    "session-start-hook",
-    "system_instruction",
-    "turn_aborted",
-    "user-prompt-submit-hook",
-)
-# These count in the middle of a line too. The others there are more likely a person writing about them.
-_ANYWHERE = (MEMORY_TAG, "pasted_content", "system-reminder")
+# Searching on past these would take quadratic time, and no agent writes so many.
+_MOST_TAGS, _MOST_WRAPPINGS = 200, 20
+_OUR_MARKUP = Markup(tags={MEMORY_TAG: "loaded"}, inline=(MEMORY_TAG,))
+_OUR_TAG_ESCAPED = re.compile(rf"(?:&lt;|\\u003[cC]|<)\\?(/?{MEMORY_TAG})(?:&gt;|\\u003[eE]|>)")
 
-
-def _opening(*tags: str) -> re.Pattern[str]:
-    return re.compile(f"<({'|'.join(tags)})( [^<>\n]{{0,300}})?>")
-
-
-_EVERY_TAG = _opening(*_PASTED_TAGS, *_LOADED_TAGS, *_OUTPUT_TAGS, *_OTHER_TAGS)
-_INSIDE_TYPED = _opening(MEMORY_TAG, "pasted_content")
-_MEMORY = _opening(MEMORY_TAG)
-_MAX_TAGS = 200
-_APPENDED = re.compile(r"^--- (?:Content from referenced files|Attached Context|Context Warnings) ---\r?$", re.M)
-_IDE_CONTEXT = ("# Context from my IDE setup:", "# Files mentioned by the user:")
-_IDE_REQUEST = "## My request for Codex:"
+Piece = tuple[Origin, str]
 
 
 @dataclass(slots=True)
 class Prompt:
     typed: str = ""
-    pasted: list[str] = field(default_factory=list)
-    loaded: list[str] = field(default_factory=list)
-    output: list[str] = field(default_factory=list)
-    """What a command, a subagent or a review reported."""
+    keyed: str = ""
+    """What the typed turn's key is made from. It keeps its wrappings, so that learning of a new one changes no key."""
+    pieces: list[Piece] = field(default_factory=list)
+    """The rest of the message."""
+    automated: bool = False
+
+    def texts(self, origin: Origin) -> list[str]:
+        return [text for found, text in self.pieces if found == origin]
 
 
-def split_prompt(text: str, *, vouched: bool = False) -> Prompt:
-    """`vouched` means that the agent marked the message as typed, which beats what it looks like."""
-    text, blocks = _take_blocks(text, _INSIDE_TYPED if vouched else _EVERY_TAG)
-    prompt = Prompt(
-        pasted=[body for tag, body in blocks if tag in _PASTED_TAGS],
-        loaded=[body for tag, body in blocks if tag in _LOADED_TAGS],
-        output=[body for tag, body in blocks if tag in _OUTPUT_TAGS],
-    )
-    if not vouched:
-        text = _INTERRUPTED.sub("", text)
-        if text.startswith(_INSTRUCTIONS):
-            prompt.loaded.append(text)
-        if text.startswith(_INSTRUCTIONS + _NOTICES):
-            return Prompt(loaded=prompt.loaded)
-    if text.startswith(_IDE_CONTEXT) and _IDE_REQUEST in text:
-        context, _, text = text.rpartition(_IDE_REQUEST)
-        prompt.pasted.append(context)
-    if appended := _APPENDED.search(text):
-        prompt.pasted.append(text[appended.end() :])
-        text = text[: appended.start()]
-    named = dict(blocks)
-    if not text and (arguments := named.get("command-args", "").strip()):
-        text = f"{named.get('command-name', '')} {arguments}"
-    prompt.typed = text.strip()
+def split_prompt(message: str, markup: Markup, *, vouched: bool = False) -> Prompt:
+    """`vouched` means that the agent marked the message as typed, which beats its tags and its opening."""
+    text, pieces = _take_blocks(_unescaped(message), markup, vouched)
+    prompt = Prompt(text, text, pieces, any(re.match(opening, text, re.S) for opening in markup.automated))
+    if not vouched and message.lstrip().startswith(markup.reports):
+        return Prompt(pieces=[*pieces, ("output", text)] if text else pieces)
+    for _ in range(_MOST_WRAPPINGS):
+        if not _unwrap(prompt, markup):
+            break
+    if not vouched and prompt.typed.startswith(markup.instructions + markup.notices + markup.summaries):
+        loaded = prompt.texts("loaded") + [prompt.typed] * prompt.typed.startswith(markup.instructions)
+        return Prompt(pieces=[("loaded", text) for text in loaded])
+    if not prompt.typed and (arguments := "".join(prompt.texts("arguments")[-1:]).strip()):
+        prompt.typed = prompt.keyed = f"{''.join(prompt.texts('command')[-1:])} {arguments}".strip()
     return prompt
 
 
 def without_memory(text: str) -> str:
     """An agent that prints our summary has neither said nor cited it."""
-    return _take_blocks(text, _MEMORY)[0] if MEMORY_TAG in text else text
+    return _take_blocks(_unescaped(text), _OUR_MARKUP)[0] if MEMORY_TAG in text else text
 
 
-def _take_blocks(text: str, opening: re.Pattern[str]) -> tuple[str, list[tuple[str, str]]]:
-    """The text outside the tagged blocks, and each block's tag and body."""
-    outside, blocks = [], []
+def _unescaped(text: str) -> str:
+    """Agents store our text as HTML or inside JSON, where its tags are spelled otherwise."""
+    return _OUR_TAG_ESCAPED.sub(r"<\1>", text) if MEMORY_TAG in text else text
+
+
+def _unwrap(prompt: Prompt, markup: Markup) -> bool:
+    """Take off the first wrapping that fits, and say whether one did."""
+    text = prompt.typed
+    for wrapping in markup.wrappings:
+        if match := wrapping.compiled.match(text):
+            start, end = match.span("typed") if match.groupdict().get("typed") else (match.end(), match.end())
+            around = match.groupdict().get("body", text[:start] + text[end : match.end()])
+            prompt.pieces.append((wrapping.origin, around))
+            prompt.typed = (text[start:end] + text[match.end() :]).strip()
+            if wrapping.in_key and prompt.keyed == text:
+                prompt.keyed = prompt.typed
+            return True
+    return False
+
+
+def _take_blocks(text: str, markup: Markup, vouched: bool = False) -> tuple[str, list[Piece]]:
+    """The text outside the tagged blocks, and each block's origin and body."""
+    outside: list[str] = []
+    blocks: list[Piece] = []
     done = 0
-    for count, match in enumerate(opening.finditer(text)):
+    for count, match in enumerate(markup.opening(vouched).finditer(text)):
         if match.start() < done:
             continue
         tag, before = match[1], text[done : match.start()]
-        if count >= _MAX_TAGS:
-            # Searching on would take quadratic time, and nobody types this many.
+        if count >= _MOST_TAGS:
             outside.append(before)
-            blocks.append(("pasted_content", text[match.start() :]))
+            blocks.append(("pasted", text[match.start() :]))
             done = len(text)
             break
-        starts_line = before.rstrip(" \t")[-1:] in ("", "\n", "\r")
+        starts_line, inline = before.rstrip(" \t")[-1:] in ("", "\n", "\r"), tag in markup.inline
         closers = (f"</{tag}{match[2] or ''}>", f"</{tag}>")
         end, closer = next(((at, c) for c in closers if (at := text.find(c, match.end())) >= 0), (len(text), ""))
         opens_message = not (before.strip() or outside)
-        if (starts_line or tag in _ANYWHERE) if closer else (opens_message or (starts_line and tag in _ANYWHERE)):
+        if (starts_line or inline) if closer else (opens_message or (starts_line and inline)):
             outside.append(before)
-            blocks.append((tag, text[match.end() : end]))
+            blocks.append((markup.tags[tag], text[match.end() : end]))
             done = end + len(closer)
     outside.append(text[done:])
     return "\n".join(filter(None, map(str.strip, outside))), blocks

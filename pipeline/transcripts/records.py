@@ -3,7 +3,9 @@
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -43,7 +45,9 @@ class Records:
             self.blank = False
             self._skip(f"the compressed data is damaged after line {self.line} ({error})")
         except OSError as error:
-            raise NightcapError(f"cannot read {self.path}: {error.strerror}. Check the file's permissions.") from error
+            raise NightcapError(
+                f"cannot read {self.path}: {error.strerror}", "Check the file's permissions."
+            ) from error
 
     def _lines(self, file: "io.BufferedReader[Any]") -> Iterator[bytes]:
         if file.peek(4).startswith(_ZSTD):
@@ -58,7 +62,7 @@ class Records:
             if size > MAX_LINE:
                 while line and not line.endswith(b"\n"):
                     if size > 8 * MAX_LINE:
-                        raise NightcapError(f"line {self.line} of {self.path} is over 512 MB. Move the file away.")
+                        raise NightcapError(f"line {self.line} of {self.path} is over 512 MB", "Move the file away.")
                     line = read()
                     size += len(line)
                 self.blank, line = False, b"\n"
@@ -106,7 +110,7 @@ class Records:
         for line in rest:
             data += line
             if len(data) > MAX_LINE:
-                raise NightcapError(f"{self.path} is one JSON document of over 64 MB. Save it as one object a line.")
+                raise NightcapError(f"{self.path} is one JSON document of over 64 MB", "Save it as one object a line.")
         text, end = decode(bytes(data)), 0
         self.blank = re.fullmatch(r"\s*\[\s*\]\s*", text) is not None
         self.line = 1
@@ -124,6 +128,13 @@ class Records:
     def _skip(self, warning: str) -> None:
         self.damaged += 1
         self.warn(warning)
+
+
+def first_records(paths: Iterable[str]) -> Iterator[Record]:
+    """The first records of the first few files, which are enough to tell a folder's format by."""
+    for path in islice(paths, 20):
+        with suppress(NightcapError):
+            yield from islice(Records(path, lambda _: None), 20)
 
 
 def _line_reader(file: "io.BufferedReader[Any]") -> Callable[[], bytes]:

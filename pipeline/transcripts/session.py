@@ -41,9 +41,11 @@ class Session:
     """Why nothing may be learned here, such as an opt-out or a subagent. Assistant turns still count for citations."""
     warnings: tuple[str, ...] = ()
     front_end: str = ""
-    """The program that drove the agent, as the transcript names it."""
+    """The program that drove the agent, as the transcript names it; else the agent's own name."""
     opted_out: bool = False
     """Whether the person switched the agent's memory off for it. It is read only with `read_opted_out`."""
+    withheld: tuple[Turn, ...] = ()
+    """All the turns of a session that is skipped only because it opted out."""
 
 
 @dataclass(frozen=True, slots=True)

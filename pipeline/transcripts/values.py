@@ -14,7 +14,18 @@ Record = dict[str, Any]
 LENIENT = json.JSONDecoder(strict=False)
 _INTEGER = re.compile(r"\s*-?\d{1,18}\s*")
 _EPOCH = re.compile(r"\d{9,19}(?:\.\d+)?")
-_MAIN_ARGUMENTS = ("command", "cmd", "file_path", "notebook_path", "url", "pattern", "query", "path", "skill")
+_MAIN_ARGUMENTS = (
+    "command",
+    "cmd",
+    "file_path",
+    "filePath",
+    "notebook_path",
+    "url",
+    "pattern",
+    "query",
+    "path",
+    "skill",
+)
 
 
 def string(value: object) -> str:

@@ -3,17 +3,19 @@ from collections import Counter
 
 import pytest
 
+from pipeline.agents import NAMES
 from tests.conftest import ROOT
 
 CAPTURES = ROOT / "fixtures" / "captures"
+EXPECTED = {agent: it for path in CAPTURES.glob("expected*.json") for agent, it in json.loads(path.read_text()).items()}
 
 
-@pytest.mark.parametrize("agent", ["codex", "claude", "hermes"])
+@pytest.mark.parametrize("agent", NAMES)
 def test_digest_finds_exactly_what_was_typed_in_a_captured_home(nightcap, agent):
-    expected = json.loads((CAPTURES / "expected.json").read_text())[agent]
+    expected = EXPECTED[agent]
     done = nightcap("digest", CAPTURES / agent, "--json")
     sessions = {session["id"]: session for session in json.loads(done.stdout)}
-    turns = [turn for session in sessions.values() for turn in session["turns"]]
+    turns = [turn for session in json.loads(done.stdout) for turn in session["turns"]]
     typed = Counter(t["text"] for t in turns if t["speaker"] == "user" and t["text"] not in expected["unscored"])
     assert typed == {item["text"]: item["times"] for item in expected["typed"]}
     sent = "\n".join(turn["text"] for turn in turns if turn["speaker"] in ("user", "pasted"))

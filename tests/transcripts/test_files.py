@@ -193,9 +193,9 @@ def test_a_messages_folder_may_hold_other_things(tmp_path):
 
 
 def test_homes_are_found_from_the_environment_and_a_missing_source_is_an_error(monkeypatch, tmp_path):
-    assert Config().transcript_sources() == []
+    assert not Config().transcript_sources()
     monkeypatch.setenv("HERMES_HOME", str(DEMO / "hermes"))
-    assert Config().transcript_sources() == [Source(type="hermes", path=DEMO / "hermes")]
+    assert list(Config().transcript_sources()) == [Source(type="hermes", path=DEMO / "hermes")]
     with pytest.raises(NightcapError, match="does not exist"):
         discover("codex", tmp_path / "gone")
 
@@ -246,10 +246,12 @@ def test_public_claude_logs_give_typed_text_and_no_harness_text():
 
 
 @needs_shared
-def test_every_labelled_quote_of_the_real_sessions_is_in_a_user_turn():
+def test_every_labelled_quote_of_the_real_sessions_is_typed_or_in_an_approved_plan():
     folder = SHARED / "corpora" / "real-sessions"
     sessions = {transcript.id: transcript.read() for transcript in open_path(folder / "sessions")}
     assert len(sessions) == 58
     assert not [warning for session in sessions.values() for warning in session.warnings]
     for label in json.loads((folder / "labels.json").read_text()):
-        assert any(fold(label["quote"]) in fold(text) for text in said(sessions[label["session"]])), label
+        session = sessions[label["session"]]
+        plans = [text for text in said(session, "pasted") if text.startswith("Implement the following plan:")]
+        assert any(fold(label["quote"]) in fold(text) for text in said(session) + plans), label

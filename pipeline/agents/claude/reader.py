@@ -2,22 +2,25 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, TypedDict
 
 import msgspec
 
+from pipeline.agents.claude.markup import MARKUP as MARKUP
+from pipeline.agents.claude.markup import PLAN
+from pipeline.agents.claude.queue import PromptQueue
 from pipeline.text.clean import encodable
-from pipeline.transcripts.builder import SUBAGENT, SessionBuilder
+from pipeline.transcripts.answers import Answer, answer_to
+from pipeline.transcripts.builder import REFUSED, SUBAGENT, SessionBuilder
 from pipeline.transcripts.files import JSONL, File, stem, walk
-from pipeline.transcripts.records import Records
+from pipeline.transcripts.records import Records, first_records
 from pipeline.transcripts.session import Session, Transcript
 from pipeline.transcripts.values import (
     Record,
     content_text,
     embedded,
-    main_argument,
     mapping,
     part_text,
     parts,
@@ -25,13 +28,14 @@ from pipeline.transcripts.values import (
     string,
 )
 
-BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
+_BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
 
 _SESSION_NAME = re.compile(r"agent-|[0-9a-f]{8}-[0-9a-f]{4}-")
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,9})\s*")
 _REFUSALS = ("The user doesn't want to proceed", "The user doesn't want to take", "Permission for this tool use was")
 _FEEDBACK = re.compile(r"(?:the user said|reason for the rejection):(.*?)(?:\n\nNote: The user's next|\Z)", re.S | re.I)
-_ANSWER = re.compile(r'"([^"]*)"="(.*?)"(?=, "|\.\s|\.?\Z)', re.S)
+_ANSWER = re.compile(r'"([^"]*)"="(.{0,4000}?)"(?=, "|\.\s|\.?\Z)', re.S)
+_NO_ANSWERS = ("[No preference]", "(notes only)")
 # These front ends drive Claude Code through its SDK, with a person at the keyboard.
 _INTERACTIVE = ("claude-vscode", "claude-desktop")
 
@@ -59,6 +63,9 @@ class _Fields(TypedDict, total=False):
     planContent: Any
     userFeedback: Any
     toolUseResult: msgspec.Raw
+    operation: Any
+    content: Any
+    reason: Any
 
 
 _FIELDS = msgspec.json.Decoder(_Fields)
@@ -71,6 +78,23 @@ def discover(home: str) -> list[Transcript]:
     return transcripts(file for file in walk(home, JSONL) if _SESSION_NAME.match(file.name))
 
 
+def is_home(folder: str) -> bool:
+    return any(map(claims_record, first_records(file.path for file in walk(os.path.join(folder, "projects"), JSONL))))
+
+
+def claims_record(record: Record) -> bool:
+    kind = record.get("type")
+    if record.keys() & {"role", "messages"}:
+        return False
+    if kind in _BOOKKEEPING and record.keys() & {"leafUuid", "messageId"}:
+        return True
+    return bool(kind and "sessionId" in record) or (kind in ("user", "assistant") and "message" in record)
+
+
+def claims_file(file: File) -> bool:
+    return False
+
+
 def transcripts(files: Iterable[File]) -> list[Transcript]:
     found = []
     for file in files:
@@ -80,15 +104,18 @@ def transcripts(files: Iterable[File]) -> list[Transcript]:
 
 
 def read(file: File) -> Session:
-    builder = SessionBuilder("claude", stem(file.name), file.path)
+    builder = SessionBuilder("claude", stem(file.name), file.path, MARKUP)
     records = Records(file.path, builder.warn, _FIELDS)
     subagent = file.name.startswith("agent-") or os.path.basename(os.path.dirname(file.path)) == "subagents"
-    recognised = sidechain = main = False
+    queue = PromptQueue(builder)
+    recognised = sidechain = main = headless = False
     for record in records:
         kind = record.get("type")
+        if kind == "queue-operation":
+            queue.apply(record, headless)
         if kind not in ("user", "assistant", "attachment"):
-            recognised |= "sessionId" in record or kind in BOOKKEEPING or (subagent and kind is not None)
-            builder.understood |= kind in BOOKKEEPING
+            recognised |= "sessionId" in record or kind in _BOOKKEEPING or (subagent and kind is not None)
+            builder.understood |= kind in _BOOKKEEPING
             continue
         recognised = True
         builder.cwd = builder.cwd or string(record.get("cwd"))
@@ -99,16 +126,21 @@ def read(file: File) -> Session:
             main = True
             builder.id = string(record.get("sessionId")) or builder.id
         builder.branch = builder.branch or string(record.get("gitBranch"))
+        if not builder.front_end or _is_headless(record):
+            builder.front_end = string(record.get("entrypoint")) or builder.front_end
         builder.clock(record.get("timestamp"))
         id, content = string(record.get("uuid")), mapping(record.get("message")).get("content")
         if kind == "attachment":
-            _attachment(builder, record, id)
+            _attachment(builder, queue, record, id)
         elif not isinstance(content, str | list | dict):
             builder.warn(f"the message at line {records.line} has no content and was left out")
         elif kind == "user":
-            _user(builder, record, parts(content), id)
+            if texts := _user(builder, record, parts(content), id):
+                queue.sent(texts)
+                headless = _is_headless(record)
         else:
             _assistant(builder, record, parts(content), id)
+    queue.drop_copies()
     builder.check(records, recognised)
     if subagent or (sidechain and not main):
         builder.skip = builder.skip or SUBAGENT
@@ -126,7 +158,8 @@ def _is_from_person(record: Record) -> bool:
     return mapping(record.get("origin")).get("kind") in (None, "human") and record.get("promptSource") != "system"
 
 
-def _user(builder: SessionBuilder, record: Record, content: list[Record], id: str) -> None:
+def _user(builder: SessionBuilder, record: Record, content: list[Record], id: str) -> list[str]:
+    """Add the record's turns, and give its texts if it is a prompt."""
     texts = []
     for part in content:
         if part.get("type") == "tool_result":
@@ -134,16 +167,17 @@ def _user(builder: SessionBuilder, record: Record, content: list[Record], id: st
         elif text := part_text(part):
             texts.append(text)
     if not texts or record.get("isCompactSummary"):
-        return
+        return []
     if record.get("isMeta"):
         builder.load("\n".join(texts))
     elif not _is_from_person(record):
         builder.tool("\n".join(texts), id)
-    elif record.get("planContent"):
-        # Approving a plan sends the assistant's own text back as a prompt.
+    elif record.get("planContent") and not texts[0].startswith(f"{PLAN}\n"):
         builder.pasted("\n".join(texts), id)
     else:
         builder.prompt_parts(texts, id, headless=_is_headless(record))
+        return texts
+    return []
 
 
 def _assistant(builder: SessionBuilder, record: Record, content: list[Record], id: str) -> None:
@@ -154,26 +188,25 @@ def _assistant(builder: SessionBuilder, record: Record, content: list[Record], i
             name, given = string(part.get("name")), mapping(part.get("input"))
             # Starting a command in the background succeeds whatever becomes of it.
             name += " (background)" if given.get("run_in_background") else ""
-            builder.calls[string(part.get("id"))] = name, main_argument(given)
+            builder.call(part.get("id"), name, given)
         else:
             builder.assistant(part_text(part), id)
 
 
 def _result(builder: SessionBuilder, record: Record, part: Record, record_id: str) -> None:
     call = string(part.get("tool_use_id"))
-    name, command = builder.calls.pop(call, ("", ""))
+    name, command, arguments = builder.called(call)
     text, failed = content_text(part.get("content")), bool(part.get("is_error"))
     id = record_id and f"{record_id}:{call}"
     if failed and (record.get("userFeedback") or text.startswith(_REFUSALS)):
-        builder.tool("The person refused this.", id, name, command, None, True)
+        builder.tool(REFUSED, id, name, command, None, True)
         # An outside server words its own errors, and could imitate a refusal.
         quoted = None if name.startswith(("mcp__", "Web")) else _FEEDBACK.search(text)
         feedback = string(record.get("userFeedback")) or (quoted[1] if quoted else "")
         builder.prompt(feedback, id, headless=_is_headless(record))
     elif name == "AskUserQuestion" and not failed:
-        for question, answer in _answers(record.get("toolUseResult"), text):
-            builder.assistant(question, id)
-            builder.prompt(answer, id and f"{id}:{question}", headless=_is_headless(record))
+        for answer in _answers(arguments, record.get("toolUseResult"), text):
+            builder.answer(answer, id, headless=_is_headless(record))
     elif name == "Bash" and not failed:
         builder.tool(text, id, name, command, None if text.startswith("Command running in background") else 0)
     elif name == "Bash" and (code := _EXIT_CODE.match(text)):
@@ -182,20 +215,29 @@ def _result(builder: SessionBuilder, record: Record, part: Record, record_id: st
         builder.tool(text, id, name, command, None, failed)
 
 
-def _answers(result: object, text: str) -> list[tuple[str, str]]:
-    if isinstance(result, msgspec.Raw):
-        result = embedded(bytes(result).decode("utf-8", "replace"))
-    answers = mapping(mapping(result).get("answers"))
-    return [(question, content_text(answer)) for question, answer in answers.items()] or _ANSWER.findall(text[:20_000])
+def _answers(arguments: Record, saved: object, text: str) -> Iterator[Answer]:
+    result = mapping(embedded(bytes(saved).decode("utf-8", "replace")) if isinstance(saved, msgspec.Raw) else saved)
+    if result.get("afkTimeoutMs") is not None:
+        return  # Nobody was there, and Claude Code answered itself.
+    asked = map(mapping, sequence(result.get("questions") or arguments.get("questions")))
+    questions = {string(question.get("question")): question for question in asked}
+    replies = mapping(result["answers"]) if "answers" in result else dict(_ANSWER.findall(text[:20_000]))
+    notes = mapping(result.get("annotations"))
+    for name in replies | notes:
+        given = [*map(part_text, parts(replies.get(name))), mapping(notes.get(name)).get("notes")]
+        yield answer_to(questions.get(name) or {"question": name}, (g for g in given if g not in _NO_ANSWERS))
+    if response := string(result.get("response")):
+        yield Answer("" if replies else "\n".join(questions), [], [response])
 
 
-def _attachment(builder: SessionBuilder, record: Record, id: str) -> None:
+def _attachment(builder: SessionBuilder, queue: PromptQueue, record: Record, id: str) -> None:
     attachment = mapping(record.get("attachment"))
     kind, content = attachment.get("type"), attachment.get("content")
     if kind == "queued_command":
         typed = attachment.get("commandMode") in (None, "prompt") and not attachment.get("isMeta")
+        texts = [part_text(part) for part in parts(attachment.get("prompt"))]
+        queue.attached(texts)
         if typed and _is_from_person(attachment):
-            texts = [part_text(part) for part in parts(attachment.get("prompt"))]
             builder.prompt_parts(texts, id, headless=_is_headless(record | attachment))
     elif kind == "file":
         builder.pasted(string(mapping(mapping(content).get("file")).get("content")), id)

@@ -2,21 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
-from pipeline.agents.codex.rollout import FIELDS, OPTED_OUT, Rollout
+from pipeline.agents.codex.markup import MARKUP as MARKUP
+from pipeline.agents.codex.rollout import FIELDS, Rollout
 from pipeline.errors import NightcapError
 from pipeline.text.clean import encodable
 from pipeline.transcripts.builder import SessionBuilder
 from pipeline.transcripts.database import columns, opened
-from pipeline.transcripts.files import JSONL, File, stem, walk
+from pipeline.transcripts.files import JSONL, File, file_at, stem, walk
 from pipeline.transcripts.records import Records
 from pipeline.transcripts.session import Session, Transcript
 from pipeline.transcripts.values import Record, integer, mapping
 
 FOLDERS = ("sessions", "archived_sessions")
+_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
 _NAME = re.compile(r"rollout-\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-([^_]+)(?:_([0-9a-f-]{36}))?")
 
 
@@ -35,8 +37,40 @@ def home_of(path: str) -> str | None:
 
 def discover(home: str) -> list[Transcript]:
     if any(os.path.isdir(os.path.join(home, folder)) for folder in FOLDERS):
-        return transcripts(rollouts(home), home)
-    return transcripts((f for f in walk(home, JSONL) if f.name.startswith("rollout-")), home_of(home) or home)
+        return _threads(rollouts(home), home)
+    return _threads((f for f in walk(home, JSONL) if f.name.startswith("rollout-")), home_of(home) or home)
+
+
+def is_home(folder: str) -> bool:
+    return any(map(claims_file, rollouts(folder)))
+
+
+def claims_record(record: Record) -> bool:
+    if "payload" in record and (record.get("type") in _TYPES or "timestamp" in record) and "role" not in record:
+        return True
+    return "record_type" in record or {"id", "timestamp", "instructions"} <= record.keys()
+
+
+def claims_file(file: File) -> bool:
+    return file.name.startswith("rollout-")
+
+
+def transcripts(files: Sequence[File]) -> list[Transcript]:
+    homes: dict[str, list[File]] = {}
+    for file in files:
+        homes.setdefault(home_of(file.path) or os.path.dirname(file.path), []).append(file)
+    found = []
+    for home, given in homes.items():
+        # A thread's other files, which say what was undone, may lie in another day's folder or beside it.
+        threads = {ids(file)[0] for file in given}
+        beside = [] if home_of(given[0].path) else _files_in(home)
+        found += _threads(given + [file for file in (*rollouts(home), *beside) if ids(file)[0] in threads], home)
+    return found
+
+
+def _files_in(folder: str) -> list[File]:
+    paths = (os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(JSONL))
+    return [file_at(path) for path in paths if os.path.isfile(path)]
 
 
 def ids(file: File) -> tuple[str, str]:
@@ -46,7 +80,7 @@ def ids(file: File) -> tuple[str, str]:
     return (match[1], match[2] or "") if match else (file.path.removesuffix(".zst"), "")
 
 
-def transcripts(files: Iterable[File], home: str) -> list[Transcript]:
+def _threads(files: Iterable[File], home: str) -> list[Transcript]:
     threads: dict[str, dict[str, File]] = {}
     for file in files:
         thread, part = ids(file)
@@ -54,9 +88,10 @@ def transcripts(files: Iterable[File], home: str) -> list[Transcript]:
         if part not in known or known[part].name.endswith(".zst"):
             known[part] = file
     try:
-        private, problem = _opted_out(home), ""
+        private, problem = _opted_out(home), None
     except NightcapError as error:
-        private, problem = set(), f"cannot tell which Codex threads opted out of memory: {error}"
+        private = set()
+        problem = NightcapError(f"cannot tell which Codex threads opted out of memory: {error.cause}", error.fix)
     found = []
     for thread, known in threads.items():
         group = [known[part] for part in sorted(known, key=lambda part: (bool(part), known[part].name))]
@@ -71,7 +106,7 @@ def _opted_out(home: str) -> set[str]:
     try:
         names = [name for name in os.listdir(home) if name.startswith("state_") and name.endswith(".sqlite")]
     except OSError as error:
-        raise NightcapError(f"cannot list {home}: {error.strerror}. Check the folder's permissions.") from error
+        raise NightcapError(f"cannot list {home}: {error.strerror}", "Check the folder's permissions.") from error
     threads: set[str] = set()
     for name in names:
         with opened(os.path.join(home, name)) as database:
@@ -80,10 +115,10 @@ def _opted_out(home: str) -> set[str]:
     return threads
 
 
-def _read(id: str, files: list[File], private: set[str], problem: str) -> Session:
+def _read(id: str, files: list[File], private: set[str], problem: NightcapError | None) -> Session:
     if problem:
-        raise NightcapError(problem)
-    builder = SessionBuilder("codex", id, files[-1].path)
+        raise NightcapError(problem.cause, problem.fix)
+    builder = SessionBuilder("codex", id, files[-1].path, MARKUP)
     rollout = Rollout(builder)
     for file, base in _history(files):
         builder.path = file.path
@@ -99,8 +134,7 @@ def _read(id: str, files: list[File], private: set[str], problem: str) -> Sessio
             else:
                 recognised |= rollout.add(record)
         builder.check(records, recognised)
-    if id in private or builder.id in private:
-        builder.skip = builder.skip or OPTED_OUT
+    builder.opted_out |= id in private or builder.id in private
     return builder.finish()
 
 

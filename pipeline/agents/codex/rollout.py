@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 
 import msgspec
 
+from pipeline.agents.codex import tools
 from pipeline.transcripts.builder import SUBAGENT, SessionBuilder
 from pipeline.transcripts.prompt import split_prompt
 from pipeline.transcripts.values import (
@@ -13,7 +14,6 @@ from pipeline.transcripts.values import (
     content_text,
     embedded,
     integer,
-    main_argument,
     mapping,
     part_text,
     parts,
@@ -21,12 +21,9 @@ from pipeline.transcripts.values import (
     string,
 )
 
-OPTED_OUT = "the thread opted out of memory"
-
 _SHELLS = ("exec_command", "shell_command", "shell", "local_shell", "container.exec")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
-_EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,9})$", re.M)
 _PATCHED = re.compile(r"^\*\*\* \w+ File: (.+)", re.M)
 _LOADED_KINDS = ("agents_md", "hooks", "memories", "skills")
 
@@ -48,6 +45,7 @@ class _Payload(TypedDict, total=False):
     cwd: Any
     git: Any
     source: Any
+    originator: Any
     thread_source: Any
     memory_mode: Any
     role: Any
@@ -85,6 +83,9 @@ class Rollout:
         """Where in the turns each prompt starts."""
         self.guessed: tuple[int, int] | None = None
         """The turns just taken from user-role items by their looks, which an event replaces."""
+        self.questions: dict[str, Record] = {}
+        self.script = ""
+        """The one command of the script that is running, until an item reports it."""
 
     def add(self, record: Record) -> bool:
         """Take in one record, and say whether it was Codex's."""
@@ -120,10 +121,11 @@ class Rollout:
         # A fork that copies its history copies the parent's session_meta first, and so gets the parent's keys.
         builder.scope = string(meta.get("id")) or builder.scope
         if meta.get("memory_mode") == "disabled":
-            builder.skip = builder.skip or OPTED_OUT
+            builder.opted_out = True
         if self.started:
             return
         self.started, self.headless = True, source in ("exec", "mcp")
+        builder.front_end = string(meta.get("originator"))
         git = mapping(meta.get("git"))
         builder.id, builder.cwd = builder.scope, string(meta.get("cwd"))
         builder.remote, builder.branch = string(git.get("repository_url")), string(git.get("branch"))
@@ -135,16 +137,22 @@ class Rollout:
         if kind in _OUTPUTS:
             self._output(item)
         elif kind in _CALLS:
-            name = string(item.get("name")) or "local_shell"
-            patched = _PATCHED.search(string(item.get("input"))) if name == "apply_patch" else None
-            argument = patched[1] if patched else main_argument(item.get("arguments", item.get("action")))
-            builder.calls[string(item.get("call_id"))] = name, argument
+            self._call(item)
         elif kind == "agent_message":
             builder.tool(content_text(item.get("content")), name="subagent")
         elif kind == "message" and role == "assistant":
             builder.assistant(content_text(item.get("content")))
         elif kind == "message":
             self._message(item)
+
+    def _call(self, item: Record) -> None:
+        name, given = string(item.get("name")) or "local_shell", string(item.get("input"))
+        arguments = mapping(embedded(item.get("arguments", item.get("action"))))
+        patched = _PATCHED.search(given) if name == "apply_patch" else None
+        self.builder.call(item.get("call_id"), name, arguments, patched[1] if patched else "")
+        self.script = tools.script_command(given) if name == "exec" else ""
+        for question in map(mapping, sequence(arguments.get("questions"))):
+            self.questions[string(question.get("question") or question.get("title"))] = question
 
     def _message(self, item: Record) -> None:
         builder, texts = self.builder, [part_text(part) for part in parts(item.get("content"))]
@@ -168,7 +176,7 @@ class Rollout:
         elif not from_user:
             builder.load("\n".join(texts))
         elif self.has_events:
-            for loaded in (loaded for text in texts for loaded in split_prompt(text).loaded):
+            for loaded in (loaded for text in texts for loaded in split_prompt(text, builder.markup).texts("loaded")):
                 builder.load(loaded)
         else:
             start = self.guessed[0] if self.guessed and self.guessed[1] == len(builder.turns) else len(builder.turns)
@@ -178,7 +186,10 @@ class Rollout:
 
     def _prompt(self, text: str) -> None:
         self.prompts.append(len(self.builder.turns))
-        self.builder.prompt(text, headless=self.headless, vouched=True)
+        if (answers := tools.later_answers(self.questions, text)) is None:
+            self.builder.prompt(text, headless=self.headless, vouched=True)
+        for answer in answers or ():
+            self.builder.answer(answer, headless=self.headless)
 
     def _event(self, event: Record) -> None:
         kind, turns = event.get("type"), self.builder.turns
@@ -202,33 +213,33 @@ class Rollout:
             output, command = string(item.get("aggregated_output")), command_line(item.get("command"))
             code = None if item.get("status") == "declined" else integer(item.get("exit_code"))
             builder.tool(output, "", "shell", command, code, failed)
+            self.script = ""
         elif kind == "FileChange":
             builder.tool("", "", "apply_patch", " ".join(mapping(item.get("changes"))), None, failed)
         else:
             return
         # The call's own output follows, and would say the same again.
-        builder.calls[string(item.get("id"))] = "", ""
+        builder.call(item.get("id"), "", None)
 
     def _output(self, item: Record) -> None:
-        name, command = self.builder.calls.pop(string(item.get("call_id")), ("tool", ""))
+        builder = self.builder
+        name, command, arguments = builder.called(item.get("call_id"), "tool")
         if not name:
             return
         output = item.get("output")
         text, code = content_text(mapping(output).get("content", output)), None
+        if name == "request_user_input":
+            for answer in tools.answers(list(map(mapping, sequence(arguments.get("questions")))), text):
+                builder.answer(answer, headless=self.headless)
+            return
+        if name == "exec" and self.script:
+            printed, code = tools.script_outcome(text)
+            builder.tool(printed, "", name, self.script, code, keyed=f"\0{text[:200]}")
+            return
         if name in _SHELLS or name == "apply_patch":
-            text, code = _outcome(text)
-        self.builder.tool(text, "", name, command, code if name in _SHELLS else None, bool(code))
+            text, code = tools.outcome(text)
+        builder.tool(text, "", name, command, code if name in _SHELLS else None, bool(code))
 
 
 def _is_summary(answer: str, compacted: Record) -> bool:
     return f"\n{string(compacted.get('message')).strip()}".endswith(f"\n{answer}")
-
-
-def _outcome(text: str) -> tuple[str, int | None]:
-    """The output and the exit code, which is read only from the part that Codex wrote."""
-    if text.startswith('{"output"'):
-        wrapped = mapping(embedded(text))
-        return string(wrapped.get("output")) or text, integer(mapping(wrapped.get("metadata")).get("exit_code"))
-    end = text.find("\nOutput:", 0, 500)
-    code = _EXIT_CODE.search(text, 0, end) if end > 0 else None
-    return (text[end + len("\nOutput:\n") :], int(code[1])) if code else (text, None)

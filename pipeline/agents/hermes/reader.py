@@ -4,22 +4,23 @@ import glob
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from pipeline.agents.hermes.compaction import Mark, copies
+from pipeline.agents.hermes.markup import MARKUP as MARKUP
 from pipeline.errors import NightcapError
 from pipeline.text.clean import encodable
+from pipeline.transcripts.answers import Answer, answer_to
 from pipeline.transcripts.builder import SUBAGENT, SessionBuilder
-from pipeline.transcripts.database import columns, opened
-from pipeline.transcripts.prompt import SUMMARIES
+from pipeline.transcripts.database import columns, has_table, opened, unreadable
+from pipeline.transcripts.files import File
 from pipeline.transcripts.session import Session, Transcript
 from pipeline.transcripts.values import (
     Record,
     content_text,
     embedded,
     integer,
-    main_argument,
     mapping,
     moment,
     sequence,
@@ -28,27 +29,44 @@ from pipeline.transcripts.values import (
 
 _COLUMNS = ("role", "content", "tool_calls", "tool_call_id", "tool_name", "timestamp", "active", "compacted")
 _UNATTENDED = ("cron", "webhook", "batch", "tool")
+_NO_ANSWERS = (
+    "The user did not provide a response",
+    "[user did not respond",
+    "[oneshot mode:",
+    "[clarify prompt could not",
+)
 _SUMMARY_END = re.compile(r"^--- END OF CONTEXT SUMMARY.*", re.M)
 
 
 def discover(home: str) -> list[Transcript]:
     paths = [os.path.join(home, "state.db"), *sorted(glob.glob(f"{glob.escape(home)}/profiles/*/state.db"))]
-    return [transcript for path in paths if os.path.isfile(path) for transcript in transcripts(path)]
+    return [transcript for path in paths if os.path.isfile(path) for transcript in _sessions(path)]
 
 
-def transcripts(path: str) -> list[Transcript]:
+def transcripts(files: Sequence[File]) -> list[Transcript]:
+    return [transcript for file in files for transcript in _sessions(file.path)]
+
+
+def is_home(folder: str) -> bool:
+    beside = (os.path.join(folder, name) for name in ("config.yaml", "memories", "sessions", "profiles"))
+    return os.path.isfile(os.path.join(folder, "state.db")) and any(map(os.path.exists, beside))
+
+
+def claims_record(record: Record) -> bool:
+    return False
+
+
+def claims_file(file: File) -> bool:
+    return file.name == "state.db" or has_table(file.path, "messages", "session_id", "role", "content")
+
+
+def _sessions(path: str) -> list[Transcript]:
     shown = encodable(path)
     try:
         rows = _stamps(path)
     except NightcapError as error:
-        # One profile's damaged database must not hide the others.
-        stamp = f"damaged:{os.stat(path).st_mtime_ns}"
-        return [Transcript(f"hermes:{shown}", "state.db", shown, stamp, partial(_fail, str(error)))]
+        return [unreadable("hermes", path, error)]
     return [Transcript(f"hermes:{shown}:{id}", id, shown, stamp, partial(_read, path, id)) for id, stamp in rows]
-
-
-def _fail(message: str) -> Session:
-    raise NightcapError(message)
 
 
 def _stamps(path: str) -> list[tuple[str, str]]:
@@ -57,14 +75,14 @@ def _stamps(path: str) -> list[tuple[str, str]]:
         if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
             return []
         if not {"session_id", "role", "content"} <= present:
-            raise NightcapError(f"{path} is not a Hermes database: it has no table of messages. Check the path.")
+            raise NightcapError(f"{path} is not a Hermes database: it has no table of messages", "Check the path.")
         active = "total(active)" if "active" in present else "0"
         query = f"SELECT session_id, count(*), max(rowid), {active} FROM messages GROUP BY session_id"
         return [(str(id), f"{count}:{last}:{live}") for id, count, last, live in database.execute(query)]
 
 
 def _read(path: str, id: str) -> Session:
-    builder = SessionBuilder("hermes", id, path)
+    builder = SessionBuilder("hermes", id, path, MARKUP)
     with opened(path) as database:
         database.execute("BEGIN")  # Both passes must see the same rows while Hermes writes.
         lineage = _lineage(database, id)
@@ -72,12 +90,13 @@ def _read(path: str, id: str) -> Session:
         builder.scope = str(lineage[0]["id"])
         builder.cwd = next(filter(None, (string(s.get("cwd")) for s in reversed(lineage))), "")
         builder.branch = string(session.get("git_branch"))
+        builder.front_end = string(session.get("source"))
         builder.load(string(session.get("system_prompt")))
         builder.clock(session.get("started_at"))
         if session.get("source") == "subagent" or "_delegate_from" in string(session.get("model_config")):
             builder.skip = SUBAGENT
-        # In a group chat the writer may be anyone, which deserves no more trust than a program's prompt.
-        headless = session.get("source") in _UNATTENDED or session.get("chat_type") in ("group", "channel")
+        # In a shared chat the writer may be anyone, which deserves no more trust than a program's prompt.
+        headless = session.get("source") in _UNATTENDED or session.get("chat_type") not in (None, "", "dm")
         # Older versions continue in a new session after compaction; a branch holds its own copy of the history.
         ids = [id]
         for parent in reversed(lineage[:-1]):
@@ -121,7 +140,7 @@ def _rows(database: sqlite3.Connection, id: str) -> Iterator[Record]:
         text = content.decode("utf-8", "replace") if isinstance(content, bytes) else string(content)
         if text.startswith("\0json:"):
             text = content_text(embedded(text.removeprefix("\0json:")))
-        if row["role"] != "tool" and text.lstrip().startswith(SUMMARIES):
+        if row["role"] != "tool" and text.lstrip().startswith(MARKUP.summaries):
             yield row | {"role": "summary", "content": ""}
             # The summary may share a row with the message that follows it.
             end = _SUMMARY_END.search(text)
@@ -149,12 +168,9 @@ def _add(builder: SessionBuilder, row: Record, headless: bool) -> None:
         builder.assistant(text)
         for call in map(mapping, sequence(embedded(row.get("tool_calls")))):
             function = mapping(call.get("function")) or call
-            builder.calls[string(call.get("id"))] = (
-                string(function.get("name")),
-                main_argument(function.get("arguments")),
-            )
+            builder.call(call.get("id"), string(function.get("name")), function.get("arguments"))
     elif role == "tool":
-        name, command = builder.calls.pop(string(row.get("tool_call_id")), (string(row.get("tool_name")), ""))
+        name, command, _ = builder.called(row.get("tool_call_id"), string(row.get("tool_name")))
         result = mapping(embedded(text)) if text.startswith("{") else {}
         failed, code = bool(result.get("error")) or result.get("success") is False, None
         if name == "terminal" and "output" in result:
@@ -162,3 +178,12 @@ def _add(builder: SessionBuilder, row: Record, headless: bool) -> None:
             code = integer(result.get("exit_code")) if command and "pid" not in result else None
             text = string(result["output"]) or string(result.get("error"))
         builder.tool(text, "", name, command, code, failed)
+        for answer in _answers(result) if name == "clarify" else ():
+            builder.answer(answer, headless=headless)
+
+
+def _answers(result: Record) -> Iterator[Answer]:
+    for item in map(mapping, sequence(result.get("responses")) or [result]):
+        given = item.get("user_response")
+        replies = (reply for reply in map(string, sequence(given) or [given]) if not reply.startswith(_NO_ANSWERS))
+        yield answer_to({"question": item.get("question"), "options": item.get("choices_offered")}, replies)

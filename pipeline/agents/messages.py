@@ -3,12 +3,14 @@
 import json
 import os
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial, reduce
+from operator import or_
 
+from pipeline.agents import NAMES, reader_of
 from pipeline.text.clean import encodable
 from pipeline.transcripts.builder import NotATranscript, SessionBuilder
 from pipeline.transcripts.files import ANY_JSON, File, stem, walk
-from pipeline.transcripts.prompt import SUMMARIES
+from pipeline.transcripts.markup import Markup
 from pipeline.transcripts.records import Records
 from pipeline.transcripts.session import Session, Transcript
 from pipeline.transcripts.values import (
@@ -16,14 +18,14 @@ from pipeline.transcripts.values import (
     command_line,
     content_text,
     integer,
-    main_argument,
     mapping,
     parts,
     sequence,
     string,
 )
 
-ROLES = {
+NAME = "messages"
+_ROLES = {
     "user": "user",
     "human": "user",
     "assistant": "assistant",
@@ -50,12 +52,23 @@ def transcripts(files: Iterable[File], folder: str) -> list[Transcript]:
     return found
 
 
-def role_of(record: Record) -> str | None:
-    return ROLES.get(string(record.get("role")).strip().lower())
+def claims_record(record: Record) -> bool:
+    listed = record.get("messages")
+    return bool(_role(record)) or listed == [] or any(_role(mapping(message)) for message in sequence(listed))
+
+
+@cache
+def _markup() -> Markup:
+    """These files are often converted from an agent's own, and may hold what any of them writes."""
+    return reduce(or_, (reader_of(name).MARKUP for name in NAMES))
+
+
+def _role(record: Record) -> str | None:
+    return _ROLES.get(string(record.get("role")).strip().lower())
 
 
 def read(file: File, id: str) -> Session:
-    builder = SessionBuilder("messages", id, file.path)
+    builder = SessionBuilder(NAME, id, file.path, _markup())
     records = Records(file.path, builder.warn)
     recognised = False
     for record in records:
@@ -69,7 +82,7 @@ def read(file: File, id: str) -> Session:
         if not file.name.lower().endswith(".json"):
             raise
         # Labels and settings often lie beside transcripts, and should not fail every run.
-        builder = SessionBuilder("messages", id, file.path)
+        builder = SessionBuilder(NAME, id, file.path, _markup())
         builder.skip = "not a transcript: it holds no message with a role"
         builder.warn(builder.skip)
     return builder.finish()
@@ -77,7 +90,7 @@ def read(file: File, id: str) -> Session:
 
 def _message(builder: SessionBuilder, message: Record, line: int) -> bool:
     """Add a record's turns, and say whether it was a message."""
-    role, content, kind = role_of(message), message.get("content"), message.get("type")
+    role, content, kind = _role(message), message.get("content"), message.get("type")
     builder.clock(message.get("timestamp"))
     if not builder.cwd and (cwd := string(message.get("cwd"))):
         builder.cwd, builder.scope = cwd, f"{builder.id}\0{cwd}"
@@ -113,18 +126,18 @@ def _speech(builder: SessionBuilder, role: str, message: Record) -> None:
         builder.prompt_parts([content_text(part) for part in said])
     elif role == "system":
         builder.load(content_text(said))
-    elif not (text := content_text(said)).startswith(SUMMARIES):
+    elif not (text := content_text(said)).startswith(builder.markup.summaries):
         builder.assistant(text)
     for call in map(mapping, sequence(message.get("tool_calls"))):
         _call(builder, call.get("id"), mapping(call.get("function")) or call)
 
 
 def _call(builder: SessionBuilder, id: object, call: Record) -> None:
-    builder.calls[string(id)] = string(call.get("name")), main_argument(call.get("arguments", call.get("input")))
+    builder.call(id, string(call.get("name")), call.get("arguments", call.get("input")))
 
 
 def _result(builder: SessionBuilder, message: Record, id: object, content: object) -> None:
-    name, command = builder.calls.pop(string(id), ("", ""))
+    name, command, _ = builder.called(id)
     command = command_line(message.get("command")) or command
     output = content_text(content)
     if not output and isinstance(content, dict):

@@ -1,0 +1,171 @@
+"""Reads Gemini CLI's sessions."""
+
+import html
+import os
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+
+from pipeline.agents.gemini.history import ChatHistory
+from pipeline.agents.gemini.markup import MARKUP as MARKUP
+from pipeline.text.clean import decode, encodable
+from pipeline.transcripts.answers import answer_to
+from pipeline.transcripts.builder import REFUSED, SUBAGENT, SessionBuilder
+from pipeline.transcripts.files import ANY_JSON, File, file_at, stem, walk
+from pipeline.transcripts.prompt import split_prompt
+from pipeline.transcripts.records import Records
+from pipeline.transcripts.session import Session, Transcript
+from pipeline.transcripts.values import (
+    Record,
+    content_text,
+    embedded,
+    integer,
+    main_argument,
+    mapping,
+    part_text,
+    parts,
+    sequence,
+    string,
+)
+
+_CHATS = "chats"
+_SESSION_NAME = re.compile(r"session-\d{4}-\d\d-\d\dT")
+_FINISHED = ("success", "error", "cancelled")
+_NUDGE = "Please continue."
+_PLAN_FEEDBACK = re.compile(r"Plan rejected\. User feedback: (.*?)(?:\n\nThe plan is stored at|\Z)", re.S)
+# The lines that Gemini CLI puts after a command's output.
+_TRAILER = re.compile(r"(Exit Code|Signal|Background PIDs|Process Group PGID): ([-\w, ()]{1,100})")
+
+
+def discover(home: str) -> list[Transcript]:
+    return transcripts(file for folder in _chat_folders(home) for file in walk(folder, ANY_JSON))
+
+
+def is_home(folder: str) -> bool:
+    return any(claims_file(file) for chats in _chat_folders(folder) for file in walk(chats, ANY_JSON))
+
+
+def claims_record(record: Record) -> bool:
+    return {"sessionId", "projectHash"} <= record.keys() or "$set" in record or record.get("type") == "gemini"
+
+
+def claims_file(file: File) -> bool:
+    return bool(_SESSION_NAME.match(file.name))
+
+
+def transcripts(files: Iterable[File]) -> list[Transcript]:
+    found = []
+    for file in files:
+        path, id = encodable(file.path), encodable(stem(file.name))
+        found.append(Transcript(f"gemini:{path.removesuffix('.zst')}", id, path, file.stamp, partial(_read, file)))
+    return found
+
+
+def _chat_folders(home: str) -> Iterator[str]:
+    """Those of a home's projects, or that of one project's folder."""
+    yield os.path.join(home, _CHATS)
+    yield from map(str, sorted(Path(home, "tmp").glob(f"*/{_CHATS}")))
+
+
+def _read(file: File) -> Session:
+    builder = SessionBuilder("gemini", stem(file.name), file.path, MARKUP)
+    records = Records(file.path, builder.warn)
+    history = ChatHistory(records)
+    messages = history.messages()
+    builder.id = builder.scope = string(history.header.get("sessionId")) or builder.id
+    project = next((folder.parent for folder in Path(file.path).parents[:2] if folder.name == _CHATS), None)
+    builder.cwd = _project_root(project) if project else ""
+    if history.header.get("kind") == "subagent" or (project and Path(file.path).parent.name != _CHATS):
+        builder.skip = SUBAGENT
+    # Only the terminal logs its prompts. Away from its project's folder, a file cannot be checked against them.
+    logged = _terminal_log(project) if project else frozenset([builder.id])
+    headless = False
+    for message in messages:
+        id = string(message.get("id"))
+        builder.clock(message.get("timestamp"))
+        if message.get("type") == "user":
+            if typed := _typed(builder, message, id):
+                headless = typed.startswith("<hook_context>") or not (builder.id in logged or typed.strip() in logged)
+                builder.prompt(typed, id, headless=headless)
+        elif message.get("type") == "gemini":
+            builder.assistant(content_text(message.get("content")), id)
+            for call in map(mapping, sequence(message.get("toolCalls"))):
+                _result(builder, call, id and f"{id}:{string(call.get('id'))}", headless)
+    builder.check(records, bool(history.header) or any(m.get("type") in ("user", "gemini") for m in messages))
+    return builder.finish()
+
+
+def _project_root(project: Path) -> str:
+    try:
+        return decode((project / ".project_root").read_bytes()).strip()
+    except OSError:
+        listed = (record.get("projects") for record in _records_if_any(project.parent.parent / "projects.json"))
+        return next((root for roots in listed for root, name in mapping(roots).items() if name == project.name), "")
+
+
+def _records_if_any(path: Path) -> Iterable[Record]:
+    return Records(str(path), lambda _: None) if path.is_file() else ()
+
+
+def _terminal_log(project: Path) -> frozenset[str]:
+    """The ids of the project's terminal sessions, and their prompts: a resumed one logs them under a new id."""
+    path = project / "logs.json"
+    return _logged(file_at(str(path))) if path.is_file() else frozenset()
+
+
+@lru_cache(maxsize=8)
+def _logged(file: File) -> frozenset[str]:
+    records = _records_if_any(Path(file.path))
+    return frozenset(string(record.get(key)).strip() for record in records for key in ("sessionId", "message"))
+
+
+def _typed(builder: SessionBuilder, message: Record, id: str) -> str:
+    """What was entered, with any hook's text before it. The rest of the message is added as what it is."""
+    sent = parts(message.get("content"))
+    texts = list(filter(None, map(part_text, sent)))
+    if shown := content_text(message.get("displayContent")):
+        # Files and slash commands are expanded only in what was sent.
+        rest = split_prompt("\n".join(text for text in texts if text != shown), MARKUP)
+        builder.tool("\n".join(rest.texts("pasted")), id)
+        for loaded in (rest.typed, *rest.texts("loaded")):
+            builder.load(html.unescape(loaded))
+        return shown
+    if any("functionResponse" in part for part in sent):
+        return "\n".join(text for text in texts if text.startswith("User steering update:"))
+    return "" if texts == [_NUDGE] else "\n".join(texts)
+
+
+def _result(builder: SessionBuilder, call: Record, id: str, headless: bool) -> None:
+    name, status, arguments = string(call.get("name")), call.get("status"), mapping(call.get("args"))
+    if status not in _FINISHED:
+        return
+    responses = (mapping(mapping(part.get("functionResponse")).get("response")) for part in parts(call.get("result")))
+    response = next(filter(None, responses), {})
+    # A hook's text is escaped, so the first such tag is where the tool's own ends.
+    text = string(response.get("output") or response.get("error")).partition("\n<hook_context>")[0].strip()
+    text = text.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
+    if name == "ask_user":
+        replies = mapping(mapping(embedded(text)).get("answers"))
+        for index, question in enumerate(map(mapping, sequence(arguments.get("questions")))):
+            offered = {"options": ["Yes", "No"]} if question.get("type") == "yesno" else {}
+            builder.answer(answer_to(question | offered, [replies.get(str(index))]), id, headless=headless)
+    elif name == "exit_plan_mode" and (feedback := _PLAN_FEEDBACK.match(text)):
+        builder.tool(REFUSED, id, name, "", None, True)
+        builder.prompt(feedback[1], id, headless=headless)
+    else:
+        text, code = _outcome(text) if name == "run_shell_command" else (text, None)
+        failed = status != "success"
+        builder.tool(text, id, name, main_argument(arguments), None if failed and not code else code, failed)
+
+
+def _outcome(text: str) -> tuple[str, int | None]:
+    """A command's output and exit code. One that is cancelled, killed or still running has no code."""
+    lines = text.split("\n")
+    trailer: dict[str, str] = {}
+    while lines and (found := _TRAILER.fullmatch(lines[-1])) and found[1] not in trailer:
+        trailer[found[1]] = found[2]
+        lines.pop()
+    ended = text.startswith(("Output: ", "Command: ")) and trailer.get("Signal", "(none)") == "(none)"
+    code = integer(trailer.get("Exit Code", 0 if ended else None))
+    return "\n".join(lines).removeprefix("Output: ").removeprefix("(empty)"), code

@@ -1,0 +1,87 @@
+"""Describes what an agent writes into messages that carry the person's role."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+MEMORY_TAG = "nightcap-memory"
+
+Origin = Literal["pasted", "loaded", "output", "notice", "command", "arguments"]
+"""Where text that was not typed comes from. `command` and `arguments` are the two halves of a slash command."""
+
+
+@dataclass(frozen=True)
+class Wrapping:
+    """Text that an agent puts around what was typed, or sends in its place."""
+
+    pattern: str
+    """Matches from the start of the message. Only a group named `typed`, and what follows the match, is typed.
+
+    The rest is kept under its origin; if there is a group named `body`, only that is.
+    """
+    origin: Origin
+    in_key: bool = False
+    """Whether a turn's key is made after this comes off. Changing it has every such turn read and paid for again."""
+
+    @cached_property
+    def compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern, re.S)
+
+
+@dataclass(frozen=True)
+class Markup:
+    tags: dict[str, Origin] = field(default_factory=dict)
+    """Tagged blocks. They count at the start of a line; elsewhere a person is more likely writing about them."""
+    inline: tuple[str, ...] = ()
+    """The tags that count in the middle of a line too."""
+    in_typed: tuple[str, ...] = ()
+    """The tags that count even in a message that the agent marked as typed."""
+    wrappings: tuple[Wrapping, ...] = ()
+    # The rest are the openings of whole messages.
+    instructions: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+    summaries: tuple[str, ...] = ()
+    reports: tuple[str, ...] = ()
+    """What a command or another agent reported."""
+    automated: tuple[str, ...] = ()
+    """Patterns for the prompts that a timer or another thread sent."""
+
+    def __or__(self, other: "Markup") -> "Markup":
+        return Markup(
+            self.tags | other.tags,
+            self.inline + other.inline,
+            self.in_typed + other.in_typed,
+            tuple(dict.fromkeys(self.wrappings + other.wrappings)),
+            self.instructions + other.instructions,
+            self.notices + other.notices,
+            self.summaries + other.summaries,
+            self.reports + other.reports,
+            self.automated + other.automated,
+        )
+
+    def opening(self, vouched: bool) -> re.Pattern[str]:
+        """Matches the opening tag of a block."""
+        return self._openings[vouched]
+
+    @cached_property
+    def _openings(self) -> list[re.Pattern[str]]:
+        return [re.compile(f"<({'|'.join(tags)})( [^<>\n]{{0,300}})?>") for tags in (self.tags, self.in_typed)]
+
+
+COMMON = Markup(
+    tags={
+        MEMORY_TAG: "loaded",
+        "system-reminder": "loaded",
+        "skill": "loaded",
+        "pasted_content": "pasted",
+        "attached_files": "pasted",
+        "file_contents": "pasted",
+        "environment_details": "notice",
+        "system_instruction": "notice",
+    },
+    inline=(MEMORY_TAG, "pasted_content", "system-reminder"),
+    in_typed=(MEMORY_TAG, "pasted_content"),
+    notices=("[SYSTEM: ", "[System: "),
+)
+"""What several agents write, and the editors and apps that drive them."""
