@@ -1,89 +1,148 @@
 """`nightcap list` and `nightcap show`."""
 
+import shutil
+import sys
+import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import typer
 
-from pipeline.api import as_json, clock, matching, open_store
+from pipeline.api import as_json, clock, matching, open_store, root_of
 from pipeline.cli.options import Id, Now
 from pipeline.cli.output import Json, emit, say, warn
+from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry
+from pipeline.memory.markdown import topic_of
+from pipeline.memory.review import awaits_review
+from pipeline.memory.sightings import sessions_of
+from pipeline.owner.lineage import Lineage, lineage
+from pipeline.owner.listing import by_topic, for_project
 from pipeline.store.ledger import open_ledger
+from pipeline.store.memory import StoredMemory
 from pipeline.text.clean import plural
+
+Row = tuple[str, str]
 
 
 def describe(entry: Entry) -> str:
-    notes = [entry.state] * (entry.state != "active") + ["pinned"] * entry.pinned + [entry.flag] * bool(entry.flag)
-    return f"{entry.id}  {entry.authority:<8}  {entry.text}" + (f"  ({', '.join(notes)})" if notes else "")
+    """Most entries are active and stated, so only the others say what they are."""
+    notes = [note for note in (entry.state, entry.authority) if note not in ("active", "stated")]
+    notes += filter(None, ["pinned" * entry.pinned, entry.flag])
+    return f"{entry.id}  {entry.text}" + (f"  ({', '.join(notes)})" if notes else "")
+
+
+def place(stored: StoredMemory, scope: str) -> str:
+    return f"{scope}  {'(all projects)' if scope == GLOBAL else stored.scopes[scope].root or ''}".rstrip()
 
 
 def evidence_lines(entry: Entry) -> Iterator[str]:
     for item in entry.evidence:
-        yield f"{item.at:%Y-%m-%d}, {item.speaker}, {item.source}: “{item.quote}”"
+        origin = ", ".join(filter(None, [f"{item.at:%Y-%m-%d}", item.speaker, item.source]))
+        yield f"{origin}: “{item.quote}”" if item.quote else f"{origin}: (purged)"
+        if item.asked:
+            yield f"  in answer to “{item.asked}”"
+
+
+def _hanging(line: str, indent: int) -> str:
+    """Wrapped for a terminal. For a pipe it stays one line, so that it can be searched."""
+    if not sys.stdout.isatty():
+        return line
+    width = max(shutil.get_terminal_size().columns, 2 * indent)
+    return textwrap.fill(line, width, subsequent_indent=" " * indent, break_on_hyphens=False, break_long_words=False)
 
 
 def list_(
     words: Annotated[list[str] | None, typer.Argument(help="Only entries that hold all of these.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Also archived, stale and unreviewed entries.")] = False,
+    cwd: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Only what applies in this folder: its project's and global.")
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also archived, stale, superseded, unreviewed and sighted entries.")
+    ] = False,
     json: Json = False,
 ) -> None:
-    """List entries."""
+    """List entries by project and topic."""
     stored = open_store().read(clock())
-    entries = matching(stored, " ".join(words or ()), everything)
+    entries, waiting = (
+        matching(stored, " ".join(words or ()), everything),
+        list(filter(awaits_review, stored.entries())),
+    )
+    if cwd:
+        entries = for_project(stored, entries, root_of(cwd))
     for problem in stored.lost.values():
-        warn(problem)
+        warn(str(problem))
     if json:
         return emit([as_json(entry) for entry in entries])
-    for scope in dict.fromkeys(entry.scope for entry in entries):
-        say(f"{scope}  {stored.scopes[scope].root or ''}".rstrip(), bold=True)
-        say("\n".join(f"  {describe(entry)}" for entry in entries if entry.scope == scope))
-    if not entries:
-        say(
-            "No entry matches."
-            if words
-            else "No entries yet. `nightcap run` learns some, and `nightcap remember` adds one."
-        )
-    return None
+    for scope, topics in by_topic(stored, entries).items():
+        say(place(stored, scope), bold=True)
+        for topic, listed in topics.items():
+            say(f"  {topic}", color="cyan")
+            say("\n".join(_hanging(f"    {describe(entry)}", 14) for entry in listed))
+        say()
+    if entries:
+        total = f"{plural(len(entries), 'entry')}."
+    elif words or cwd:
+        total = "No entry matches." if words else "No entry applies there."
+    else:
+        total = "No active entries. `nightcap run` learns some, and `nightcap remember` adds one."
+    return say(total + (f" Waiting for `nightcap review`: {len(waiting):,}." if waiting else ""))
+
+
+def _recurrence_rows(entry: Entry) -> Iterator[Row]:
+    yield "Error", entry.trigger
+    if entry.evidence and (entry.trigger or entry.kind == "habit"):
+        days = sorted({f"{item.at:%Y-%m-%d}" for item in entry.evidence if item.turn} or {f"{entry.said:%Y-%m-%d}"})
+        when = f"on {days[0]}" if len(days) == 1 else f"from {days[0]} to {days[-1]}"
+        yield "Met" if entry.trigger else "Asked for", f"in {plural(sessions_of(entry), 'session')}, {when}"
+
+
+def _lineage_rows(entry: Entry, found: Lineage) -> Iterator[Row]:
+    groups = {
+        "Made from": found.made_from,
+        "Replaces": found.replaces,
+        "Before that": found.earlier,
+        "Replaced by": found.became,
+        "Overrides": found.overrides,
+        "Rival of": found.rivals,
+    }
+    yield from ((label, f"{e.id}  {e.text or '(purged)'}") for label, others in groups.items() for e in others)
+    yield "Aliases", " ".join(entry.aliases) if entry.text else ""
 
 
 def show(id_: Id, now: Now = None, json: Json = False) -> None:
-    """Show an entry with its quotes, lineage and citations."""
+    """Show an entry with its quotes, lineage and use."""
     store, now = open_store(), clock(now)
     stored = store.read(now)
-    entry = stored.find(id_)
+    entry = stored.find_exact(id_)
+    found = lineage(stored, entry)
     with open_ledger(store.home) as ledger:
         usage, citations = ledger.usage(now), ledger.citations([entry.id, *entry.aliases])
     left = usage.time_left(entry, now, store.config.decay) if entry.state == "active" else None
-    replaced = [other for other in stored.entries() if other.replaced_by == entry.id]
     if json:
         extra = {
-            "replaces": [other.id for other in replaced],
+            "replaces": [other.id for other in (*found.made_from, *found.replaces)],
+            "sessions": sessions_of(entry),
             "citations": [{"session": session, "at": at} for session, at in citations],
             "last_cited": usage.last_cited(entry),
             "days_left": None if left is None else max(0, left.days),
         }
         return emit(msgspec.to_builtins(entry) | as_json(entry) | extra)
-    others = {other.id: f"{other.id}  {other.text}" for other in stored.entries()}
-    cited = f"{plural(len(citations), 'time')}, last on {citations[-1][1]:%Y-%m-%d}" if citations else "never"
+    checks = (f"{c.kind}: {c.target} {c.expect}".strip() + " (not approved)" * (not c.approved) for c in entry.checks)
     rows = [
-        ("Scope", f"{entry.scope}  {stored.scopes[entry.scope].root or ''}"),
+        ("Scope", place(stored, entry.scope)),
+        ("Topic", f"{topic_of(entry)} ({entry.kind})" if entry.text else ""),
         ("State", ", ".join(filter(None, [entry.state, "pinned" * entry.pinned, entry.reason]))),
         ("Authority", f"{entry.authority}{', protected' * entry.protected}"),
-        *(("Said", line) for line in evidence_lines(entry)),
-        *(("Replaces", others[other.id]) for other in replaced),
-        ("Replaced by", others.get(entry.replaced_by, "")),
-        *(("Overrides", others.get(other, other)) for other in entry.overrides),
-        *(("Rival of", others.get(other, other)) for other in entry.rivals),
-        ("Aliases", " ".join(entry.aliases) if entry.text else ""),
-        *(
-            ("Check", f"{c.kind}: {c.target} {c.expect}".strip() + " (not approved)" * (not c.approved))
-            for c in entry.checks
-        ),
+        *_recurrence_rows(entry),
+        *(("" if index else "Said", line) for index, line in enumerate(evidence_lines(entry))),
+        *_lineage_rows(entry, found),
+        *(("Check", check) for check in checks),
         ("Flag", entry.flag),
-        ("Cited", cited),
-        ("Expires", "" if left is None else f"in {plural(max(0, left.days), 'day')}, unless cited or said again"),
+        ("Cited", f"{plural(len(citations), 'time')}, last on {citations[-1][1]:%Y-%m-%d}" if citations else "never"),
+        ("Expires", "" if left is None else f"in {plural(max(0, left.days), 'day')}, unless used or said again"),
     ]
-    say(f"{entry.id}  {entry.text or '(purged)'}", bold=True)
-    return say("\n".join(f"  {label:<12}{value}".rstrip() for label, value in rows if value))
+    say(_hanging(f"{entry.id}  {entry.text or '(purged)'}", 10), bold=True)
+    return say("\n".join(_hanging(f"  {label:<12}{value}".rstrip(), 14) for label, value in rows if value))

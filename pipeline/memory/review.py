@@ -28,7 +28,10 @@ def awaits_review(entry: Entry) -> bool:
 
 
 def score(entry: Entry) -> Score:
-    reasons = [_ORIGIN[entry.authority], *entry.signals]
+    origin, weight = _ORIGIN[entry.authority]
+    if entry.cause == "unsupported":
+        origin = "its quote does not bear it out"
+    reasons = [(origin, weight), *entry.signals]
     if repeats := len({evidence.source for evidence in entry.evidence}) - 1:
         reasons.append((f"it has {repeats + 1} sources", round(0.1 * min(repeats, 3), 2)))
     if entry.rivals:

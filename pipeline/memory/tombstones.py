@@ -16,8 +16,12 @@ def is_purged(entry: Entry) -> bool:
     return not entry.text
 
 
-def _wordings(entry: Entry) -> list[str]:
+def wordings(entry: Entry) -> list[str]:
     return [entry.text, *(evidence.quote for evidence in entry.evidence if evidence.quote)]
+
+
+def share_a_scope(one: Entry, other: Entry) -> bool:
+    return one.scope == other.scope or GLOBAL in (one.scope, other.scope)
 
 
 def _mostly_shared(one: str, other: str) -> bool:
@@ -29,14 +33,14 @@ def is_forgotten(raw: Entry, tombstone: Entry) -> bool:
     """Whether this is the forgotten memory again, however a model words it. Only the person can bring it back."""
     if turns_of(raw) & turns_of(tombstone):
         # A turn can hold several memories. Without the words, there is no telling which of them this is.
-        return is_purged(tombstone) or any(_mostly_shared(a, b) for a in _wordings(raw) for b in _wordings(tombstone))
+        return is_purged(tombstone) or any(_mostly_shared(a, b) for a in wordings(raw) for b in wordings(tombstone))
     if raw.authority == "stated" and tombstone.since and raw.said > tombstone.since:
         return False
-    if raw.scope != tombstone.scope and GLOBAL not in (raw.scope, tombstone.scope):
+    if not share_a_scope(raw, tombstone):
         return False
     if not is_purged(tombstone):
         return fingerprint(raw.text) == fingerprint(tombstone.text)
-    marks = {format_1_fingerprint(raw.text), *map(fingerprint, _wordings(raw))}
+    marks = {format_1_fingerprint(raw.text), *map(fingerprint, wordings(raw))}
     return not marks.isdisjoint(tombstone.aliases)
 
 

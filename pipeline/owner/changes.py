@@ -1,13 +1,25 @@
 """The owner's own changes to memory. Each takes the memory of an open `Store.edit`."""
 
+import os
 from dataclasses import replace
 from datetime import datetime
 
 from pipeline.agents import calling_agent
 from pipeline.errors import UsageError
 from pipeline.home.paths import GLOBAL
-from pipeline.memory.entry import ACCEPTED, IN_REVIEW, TOMBSTONES, Check, Entry, Evidence, entry_text
-from pipeline.memory.review import awaits_review
+from pipeline.memory.entry import (
+    ACCEPTED,
+    IN_REVIEW,
+    RANK,
+    TOMBSTONES,
+    Check,
+    Entry,
+    Evidence,
+    ScopeMemory,
+    entry_text,
+    make_id,
+)
+from pipeline.memory.tombstones import share_a_scope
 from pipeline.memory.triage import for_review, rivals_of
 from pipeline.store.memory import StoredMemory
 from pipeline.text.words import wording
@@ -17,7 +29,27 @@ LONGEST = 2000
 
 def require_owner(action: str) -> None:
     if agent := calling_agent():
-        raise UsageError(f"This is {agent}'s shell, and only the owner may {action}. Run it in your own terminal.")
+        raise UsageError(f"This is {agent}'s shell, and only the owner may {action}", "Run it in your own terminal.")
+
+
+def _checked(text: str) -> str:
+    # Cleaning takes time, so far too much text is refused first.
+    if len(text) > 10 * LONGEST or not (text := entry_text(text)) or len(text) > LONGEST:
+        raise UsageError(f"An entry needs some text, and at most {LONGEST:,} characters.")
+    return text
+
+
+def _unused_id(stored: StoredMemory, *origin: str) -> str:
+    """Unused in every scope, since an entry keeps its id when it moves."""
+    id_, taken = make_id(*origin), {known for entry in stored.entries() for known in (entry.id, *entry.aliases)}
+    while id_ in taken:
+        id_ = make_id(id_)
+    return id_
+
+
+def _active_twin(memory: ScopeMemory, entry: Entry, other_than: str) -> Entry | None:
+    words = wording(entry.text)
+    return next((twin for twin in memory.active() if twin.id != other_than and wording(twin.text) == words), None)
 
 
 def _retire(stored: StoredMemory, entry: Entry, rivals: tuple[str, ...], now: datetime) -> Entry:
@@ -42,21 +74,20 @@ def remember(
     checks: tuple[Check, ...] = (),
 ) -> Entry:
     """Add an entry to a project, or with no root to all. From an agent's shell it is only a proposal."""
-    if not (text := entry_text(text)) or len(text) > LONGEST:
-        raise UsageError(f"An entry needs some text, and at most {LONGEST:,} characters.")
+    text = _checked(text)
     memory, agent = stored.project(root) if root else stored.scopes[GLOBAL], calling_agent()
     rivals: tuple[str, ...] = (stored.find(replaces).id,) if replaces else ()
     twin = next(
         (e for e in memory.entries.values() if e.state not in TOMBSTONES and wording(e.text) == wording(text)), None
     )
     evidence = Evidence(text, "assistant" if agent else "owner", now, f"remember, from {agent or 'the terminal'}")
-    id_ = memory.unused_id("remember", text)
+    id_ = _unused_id(stored, memory.scope, "remember", text)
     checks = tuple(replace(check, approved=not agent) for check in checks)
     entry = Entry(
         id_, memory.scope, text, "inferred" if agent else "stated", now, (evidence,), "convention", checks=checks
     )
     if agent:
-        if twin:
+        if twin and twin.state != "sighted":
             return twin
         rivals = rivals or rivals_of(entry, [*memory.entries.values(), *stored.scopes[GLOBAL].entries.values()])
         stored.put(entry := for_review(entry, rivals, now, f"proposed by {agent}"))
@@ -82,54 +113,104 @@ def pin(stored: StoredMemory, id_: str, pinned: bool = True) -> Entry:
     entry = stored.find(id_)
     if pinned and entry.state not in ("active", "stale"):
         step = "review approve" if entry.state in IN_REVIEW else "restore"
-        raise UsageError(f"{entry.id} is {entry.state}. Run `nightcap {step} {entry.id}` first.")
+        raise UsageError(f"{entry.id} is {entry.state}", f"Run `nightcap {step} {entry.id}` first.")
     stored.put(entry := replace(entry, pinned=pinned))
     return entry
+
+
+def _displaced_by(stored: StoredMemory, entry: Entry) -> tuple[str, ...]:
+    """What stands in the entry's place today, past every correction and rewrite."""
+    entries = {other.id: other for other in stored.entries()}
+    successors = [entry]
+    for successor in successors:
+        if successor.replaced_by:
+            heirs = (e for e in entries.values() if e.id == successor.replaced_by or successor.id in e.made_from)
+            successors += [heir for heir in heirs if heir not in successors]
+    return tuple(successor.id for successor in successors[1:] if successor.state in ACCEPTED)
 
 
 def restore(stored: StoredMemory, id_: str, now: datetime) -> Entry:
     """Make an entry current again. Whatever replaced it is superseded in turn."""
     require_owner("restore an entry")
-    entry = successor = stored.find(id_)
+    entry = stored.find_exact(id_)
     if not entry.text:
         raise UsageError(f"{entry.id} was purged, so its text is gone.")
     if entry.state == "active":
         return entry
     if entry.state in IN_REVIEW or entry.authority == "unknown":
-        return _signed(stored, entry, now)
-    entries = stored.scopes[entry.scope].entries
-    for _ in entries:
-        successor = entries.get(successor.replaced_by, successor)
+        return signed(stored, entry, now)
+    displaced = _displaced_by(stored, entry) if entry.replaced_by else ()
+    # The other entries that were merged with it would be lost when the merged one goes.
+    merged = {id_ for heir in stored.entries() if heir.id in displaced for id_ in heir.made_from}
+    for other in [e for e in stored.entries() if e.id in merged and e.replaced_by in displaced and entry.id in merged]:
+        stored.put(other.moved("active", now, "by its owner"))
     # The owner has vouched for it today, so only something said later can replace it again.
     evidence = (*entry.evidence, Evidence(entry.text, "owner", now, "restore"))
-    return _retire(stored, replace(entry.moved("active", now, "by its owner"), evidence=evidence), (successor.id,), now)
+    return _retire(stored, replace(entry.moved("active", now, "by its owner"), evidence=evidence), displaced, now)
 
 
-def _signed(stored: StoredMemory, entry: Entry, now: datetime) -> Entry:
+def signed(stored: StoredMemory, entry: Entry, now: datetime) -> Entry:
+    """The entry becomes the owner's own word, and replaces its rivals. Its checks need an approval of their own."""
     evidence = (*entry.evidence, Evidence(entry.text, "owner", now, "review"))
-    return _retire(
-        stored, replace(entry.moved("active", now), authority="stated", evidence=evidence), entry.rivals, now
-    )
+    entry = replace(entry.moved("active", now), authority="stated", evidence=evidence)
+    return _retire(stored, entry, entry.rivals, now)
 
 
-def _in_review(stored: StoredMemory, id_: str) -> Entry:
-    require_owner("review memory")
-    if not awaits_review(entry := stored.find(id_)):
-        raise UsageError(f"{entry.id} is {entry.state}, and not waiting for review.")
+def changeable(stored: StoredMemory, id_: str) -> Entry:
+    require_owner("change an entry")
+    entry = stored.find(id_)
+    if entry.state not in ("active", "stale", *IN_REVIEW):
+        raise UsageError(f"{entry.id} is {entry.state}", f"Run `nightcap restore {entry.id}` first.")
     return entry
 
 
-def approve(stored: StoredMemory, id_: str, now: datetime, *, keep_both: bool = False) -> Entry:
-    """The entry becomes the owner's own word. Its checks still need an approval of their own."""
-    entry = _in_review(stored, id_)
-    return _signed(stored, replace(entry, rivals=()) if keep_both else entry, now)
+def reword(stored: StoredMemory, id_: str, text: str, now: datetime) -> Entry:
+    """A `stated` entry with a new id takes the old one's place, with its state, pin and checks."""
+    old, text = changeable(stored, id_), _checked(text)
+    if text == old.text:
+        return old
+    memory = stored.scopes[old.scope]
+    evidence = (Evidence(text, "owner", now, "edit"),)
+    new = replace(old, text=text, authority="stated", said=now, evidence=evidence, aliases=(), made_from=(), flag="")
+    new = replace(new, id=_unused_id(stored, old.id, text))
+    if old.cause == "unsupported":
+        new = replace(new, cause="", reason="")
+    if old.state == "active" and (twin := _active_twin(memory, new, old.id)):
+        new = replace(twin.absorbing(new), aliases=twin.aliases, authority="stated", pinned=twin.pinned or old.pinned)
+    else:
+        outline = tuple((heading, new.id if listed == old.id else listed) for heading, listed in memory.outline)
+        stored.scopes[old.scope] = replace(memory, document=memory.document.replace(old.id, new.id), outline=outline)
+    stored.put(replace(old.superseded(new, now), rivals=()), new)
+    _pass_on(stored, old, new)
+    return new
 
 
-def reject(stored: StoredMemory, id_: str, now: datetime) -> Entry:
-    """For an active entry that might replace another, only the replacement is turned down."""
-    entry = _in_review(stored, id_)
-    questioned = entry.state == "active" and entry.rivals
-    stored.put(
-        entry := replace(entry, rivals=()) if questioned else entry.moved("forgotten", now, "rejected in review")
-    )
-    return entry
+def _pass_on(stored: StoredMemory, old: Entry, new: Entry) -> None:
+    """What overrode or competed with the old entry now does so with the new."""
+
+    def renamed(ids: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(new.id if id_ == old.id else id_ for id_ in ids)
+
+    linked = [entry for entry in stored.entries() if old.id in (*entry.overrides, *entry.rivals)]
+    stored.put(*(replace(entry, overrides=renamed(entry.overrides), rivals=renamed(entry.rivals)) for entry in linked))
+
+
+def move(stored: StoredMemory, id_: str, root: str | None, now: datetime) -> Entry:
+    """To the project at `root`, or with none to all projects. The entry keeps its id."""
+    old = changeable(stored, id_)
+    target = stored.project(root) if root else stored.scopes[GLOBAL]
+    if target.scope == old.scope:
+        return old
+    if root and not target.entries and not os.path.isdir(root):
+        raise UsageError(f"{root} is not a folder, and no memory is kept for it", "Give a folder of the project.")
+    entry = replace(old, scope=target.scope, since=now)
+    rivals = tuple(other.id for other in stored.entries() if other.id in old.rivals and share_a_scope(entry, other))
+    if old.state == "active" and (twin := _active_twin(target, entry, old.id)):
+        entry = replace(twin.absorbing(entry), pinned=twin.pinned or old.pinned)
+        entry = replace(entry, authority=max(twin.authority, old.authority, key=RANK.__getitem__))
+    stored.remove(old)
+    if root or old.state != "active":
+        stored.put(entry := replace(entry, rivals=rivals))
+        return entry
+    # What it hid from one project, it now replaces in all.
+    return _retire(stored, replace(entry, overrides=()), old.overrides, now)

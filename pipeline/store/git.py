@@ -4,13 +4,29 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pipeline.errors import NightcapError
 
-_OPTIONS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.fsync=committed", "core.logAllRefUpdates=false")
+_OPTIONS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.fsync=committed",
+    "core.logAllRefUpdates=false",
+    # A commit stays one small pack, which costs a process and a dozen disk blocks less than loose objects.
+    "fastimport.unpackLimit=0",
+)
+MOST_PACKS = 24
+LEAST_FREE_BYTES = 4_000_000
+
+Files = Mapping[str, bytes | None]
+"""Contents by path. None removes the file."""
+
+
+class GitError(NightcapError):
+    """Git failed although the disk has room, so the repository may be damaged."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,117 +36,162 @@ class Commit:
     title: str
     body: str
 
-
-def _data(content: bytes) -> bytes:
-    return b"data %d\n%s\n" % (len(content), content)
-
-
-def _commit_command(
-    ref: str, at: datetime, message: str, parent: str | None, files: Mapping[str, bytes | None]
-) -> bytes:
-    head = f"commit {ref}\ncommitter Nightcap <nightcap@localhost> {max(0, int(at.timestamp()))} +0000\n"
-    contents = (
-        f"D {path}\n".encode() if content is None else f"M 100644 inline {path}\n".encode() + _data(content)
-        for path, content in files.items()
-    )
-    return b"".join([head.encode(), _data(message.encode()), f"from {parent}\n".encode() * bool(parent), *contents])
+    @property
+    def lines(self) -> list[str]:
+        """What it changed, without the trailer that lists the raw memories used."""
+        return [line for line in self.body.split("\n") if line and not line.startswith("Used: ")]
 
 
 @dataclass(frozen=True, slots=True)
+class Tip:
+    """The latest commit, and the paths in it."""
+
+    id: str | None = None
+    paths: tuple[str, ...] = ()
+
+
+def data(content: bytes) -> bytes:
+    """The content as `git fast-import` takes it."""
+    return b"data %d\n%s\n" % (len(content), content)
+
+
+@dataclass(slots=True)
 class Repository:
     folder: Path
+    name: str = ".git"
+    _tip: Tip = field(default_factory=Tip)
 
-    def _git(self, *arguments: str, stdin: bytes = b"", check: bool = True, at: str = ".git") -> bytes:
-        environment = {
-            "PATH": os.environ.get("PATH", os.defpath),
-            "GIT_DIR": at,
-            "GIT_CONFIG_GLOBAL": os.devnull,
-            "GIT_CONFIG_NOSYSTEM": "1",
-        }
-        command = ["git", *(word for option in _OPTIONS for word in ("-c", option)), *arguments]
-        try:
-            done = subprocess.run(
-                command, input=stdin, capture_output=True, cwd=self.folder, env=environment, umask=0o077
-            )
-        except FileNotFoundError:
-            raise NightcapError("git was not found on PATH. Nightcap keeps its history in git: install it.") from None
-        if done.returncode and check:
-            cause = done.stderr.decode(errors="replace").strip().partition("\n")[0] or f"exit {done.returncode}"
-            raise NightcapError(f"git {arguments[0]} failed in {self.folder}: {cause}. Is the disk full?")
-        return done.stdout
+    @property
+    def path(self) -> Path:
+        return self.folder / self.name
 
     @property
     def exists(self) -> bool:
-        return (self.folder / ".git" / "HEAD").exists()
+        return self.path.exists()
+
+    def start(self, *arguments: str) -> subprocess.Popen[bytes]:
+        environment = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "GIT_DIR": self.name,
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_DEFAULT_REF_FORMAT": "files",
+        }
+        command = ["git", *(word for option in _OPTIONS for word in ("-c", option)), *arguments]
+        pipe = subprocess.PIPE
+        try:
+            return subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=self.folder, env=environment, umask=0o077
+            )
+        except FileNotFoundError:
+            raise NightcapError("git was not found on PATH", "Nightcap keeps its history in git: install it.") from None
+
+    def failure(self, command: str, complaint: bytes) -> NightcapError:
+        full = any(words in complaint for words in (b"No space left", b"quota exceeded"))
+        if full or shutil.disk_usage(self.folder).free < LEAST_FREE_BYTES:
+            return NightcapError(f"The disk that holds {self.folder} is full", "Make room, and try again.")
+        cause = complaint.decode(errors="replace").strip().partition("\n")[0] or "it gave no reason"
+        return GitError(
+            f"git {command} failed in {self.folder}: {cause}", "If the history is damaged, `nightcap restore` mends it."
+        )
+
+    def git(self, *arguments: str, stdin: bytes = b"", check: bool = True) -> bytes:
+        with self.start(*arguments) as process:
+            output, complaint = process.communicate(stdin)
+        if process.returncode and check:
+            raise self.failure(arguments[0], complaint)
+        return output
+
+    def draft(self) -> "Repository":
+        """An empty repository beside this one, to be renamed once it is whole."""
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        draft = Repository(self.folder, ".git.draft")
+        shutil.rmtree(draft.path, ignore_errors=True)
+        draft.git("init", "--quiet", "--template=", "--initial-branch=main")
+        draft.git("config", "core.bare", "false")
+        return draft
 
     def create(self) -> None:
-        self.folder.mkdir(mode=0o700, exist_ok=True)
-        draft = self.folder / ".git.draft"
-        shutil.rmtree(draft, ignore_errors=True)
-        self._git("init", "--quiet", "--template=", "--initial-branch=main", at=draft.name)
-        self._git("config", "core.bare", "false", at=draft.name)
-        draft.rename(self.folder / ".git")
+        self.draft().path.rename(self.path)
+
+    def tip(self) -> Tip:
+        """Raises GitError unless the latest commit and all its files can be read."""
+        if not self.exists:
+            return Tip()
+        branch = self.path / "refs" / "heads" / "main"
+        if not (self._tip.id and branch.is_file() and branch.read_bytes().strip() == self._tip.id.encode()):
+            if not any(path.is_file() for path in self.path.glob("objects/*/*")):
+                return Tip()
+            listing = self.git("rev-list", "--no-walk", "--verify-objects", "HEAD", "--").decode(errors="replace")
+            head, *objects = listing.splitlines()
+            self._tip = Tip(head, tuple(line.partition(" ")[2] for line in objects))
+        return self._tip
 
     def head(self) -> str | None:
-        if not self.exists:
-            return None
-        return self._git("rev-parse", "--quiet", "--verify", "HEAD", check=False).decode().strip() or None
+        return self.tip().id
 
-    def _branch(self) -> str:
-        return self._git("symbolic-ref", "HEAD").decode().strip()
-
-    def commit(self, files: Mapping[str, bytes | None], message: str, at: datetime, parent: str | None) -> None:
+    def commit(self, files: Files, message: str, at: datetime, parent: str | None) -> None:
         """Record these files. The work tree is not touched."""
-        stream = _commit_command(self._branch(), at, message, parent, files)
-        self._git("fast-import", "--quiet", "--done", stdin=stream + b"done\n")
+        stream = [
+            f"commit HEAD\ncommitter Nightcap <nightcap@localhost> {max(0, int(at.timestamp()))} +0000\n".encode(),
+            data(message.encode()),
+            f"from {parent}\n".encode() if parent else b"",
+        ]
+        for path, content in files.items():
+            stream += (
+                [f"D {path}\n".encode()] if content is None else [f"M 644 inline {path}\n".encode(), data(content)]
+            )
+        self.git("fast-import", "--quiet", "--done", stdin=b"".join([*stream, b"done\n"]))
 
     def refresh_index(self) -> None:
-        self._git("read-tree", "HEAD")
+        """Nightcap never reads the index. This is for the owner's own `git status`."""
+        self.git("read-tree", "HEAD", check=False)
 
     def clear_stale_locks(self) -> None:
-        for lock in [*self.folder.glob(".git/*.lock"), *self.folder.glob(".git/refs/**/*.lock")]:
+        for lock in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
             lock.unlink()
 
-    def read(self, commit: str, paths: list[str]) -> dict[str, bytes]:
-        """Those of the files that exist in the commit."""
-        output = self._git("cat-file", "--batch", stdin="".join(f"{commit}:{path}\n" for path in paths).encode())
+    def pack_if_grown(self) -> None:
+        # Format 1 left loose objects, which fill up to 256 folders.
+        if len([*self.path.glob("objects/pack/*.pack"), *self.path.glob("objects/??")]) > MOST_PACKS:
+            self.git("repack", "-a", "-d", "-n", "--quiet")
+
+    def read(self, commit: str, wanted: Callable[[str], bool]) -> dict[str, bytes]:
+        """The wanted files of a commit, by path."""
+        listing = self.git("ls-tree", "-r", "-z", commit).decode(errors="replace").split("\0")[:-1]
+        rows = (row.split("\t", 1) for row in listing)
+        blobs = {path: about.split()[2] for about, path in rows if wanted(path)}
+        output = self.git("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in blobs.values()).encode())
         files, start = {}, 0
-        for path in paths:
+        for path in blobs:
             end = output.index(b"\n", start)
-            header, start = output[start:end].split(), end + 1
-            if header[-1] != b"missing":
-                files[path] = output[start : start + int(header[2])]
-                start += int(header[2]) + 1
+            size = output[start:end].split()[-1]
+            if not size.isdigit():
+                raise self.failure("cat-file", f"{path} is missing from {commit}".encode())
+            files[path], start = output[end + 1 : end + 1 + int(size)], end + int(size) + 2
         return files
 
-    def changed(self, commit: str) -> list[str]:
-        listing = self._git("diff-tree", "-r", "-z", "--root", "--name-only", "--no-commit-id", commit)
-        return [path for path in listing.decode().split("\0") if path]
+    def step(self, commit: str) -> tuple[str | None, list[str]]:
+        """A commit's first parent, and the paths that differ from it."""
+        listing = self.git("show", "-m", "--first-parent", "--no-renames", "--name-only", "--format=%P", commit, "--")
+        parents, *paths = listing.decode(errors="replace").split("\n")
+        return parents.partition(" ")[0] or None, [path for path in paths if path]
 
-    def tracked(self) -> list[str]:
-        listing = self._git("ls-tree", "-r", "-z", "--name-only", "HEAD", check=False) if self.exists else b""
-        return [path for path in listing.decode().split("\0") if path]
-
-    def log(self) -> list[Commit]:
+    def log(self, limit: int = -1) -> list[Commit]:
         """Newest first."""
         if not self.head():
             return []
-        listing = self._git("log", "-z", "--no-show-signature", "--format=%h%n%ct%n%B").decode(errors="replace")
+        options = ("-z", "--first-parent", "--no-show-signature", f"--max-count={limit}", "--format=%h%n%ct%n%B")
+        listing = self.git("log", *options).decode(errors="replace")
         fields = ((record + "\n").split("\n", 3) for record in listing.split("\0") if record)
         return [
             Commit(id_, datetime.fromtimestamp(int(at), UTC), title, body.strip()) for id_, at, title, body in fields
         ]
 
-    def rewrite(self, clean: Callable[[bytes], bytes]) -> None:
-        """Pass every file and message in history through `clean`, and destroy the old objects."""
-        export, parts, start = self._git("fast-export", "--all", "--signed-tags=strip"), [], 0
-        while (found := export.find(b"\ndata ", start)) >= 0:
-            begin = export.index(b"\n", found + 1) + 1
-            end = begin + int(export[found + 6 : begin])
-            content = clean(export[begin:end])
-            parts += [export[start:found], b"\ndata %d\n" % len(content), content]
-            start = end
-        self._git("fast-import", "--quiet", "--force", "--done", stdin=b"".join([*parts, export[start:], b"done\n"]))
-        self.refresh_index()
-        self._git("reflog", "expire", "--expire=now", "--all")
-        self._git("gc", "--quiet", "--prune=now")
+    def added_lines(self, name: str) -> set[bytes]:
+        """Every line that a file of this name has ever had, in any folder and under any ref."""
+        if not self.head():
+            return set()
+        options = ("--all", "--full-history", "-m", "--text", "--no-renames", "--unified=0", "--format=")
+        patches = self.git("log", *options, "--", f"*{name}")
+        return {line[1:] for line in patches.split(b"\n") if line.startswith(b"+") and not line.startswith(b"+++ ")}

@@ -20,7 +20,7 @@ def _held(home: Home, name: str, wait: float, busy: str) -> Iterator[None]:
     try:
         lock.acquire(timeout=wait)
     except Timeout:
-        raise Busy(f"{busy} in {home.root}. Try again when it has finished.") from None
+        raise Busy(f"{busy} in {home.root}", "Try again when it has finished.") from None
     try:
         yield
     finally:

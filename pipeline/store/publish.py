@@ -7,52 +7,60 @@ from datetime import datetime
 from pathlib import Path
 
 from pipeline.home.paths import write_file
+from pipeline.memory.accidents import is_junk
 from pipeline.memory.markdown import merge
-from pipeline.store.git import Repository
+from pipeline.store.git import Files, Repository
 from pipeline.text.clean import decode
 
 
 def _intent(repository: Repository) -> Path:
-    return repository.folder / ".git" / "nightcap-publishing"
+    return repository.path / "nightcap-publishing"
 
 
 def interrupted(repository: Repository) -> bool:
     return _intent(repository).exists()
 
 
-def publish(
-    repository: Repository, files: Mapping[str, bytes | None], bases: Mapping[str, str], message: str, now: datetime
-) -> None:
+def publish(repository: Repository, files: Files, bases: Mapping[str, str], message: str, now: datetime) -> None:
     """`bases` holds each `MEMORY.md` as it was read, so that an edit saved in the meantime can be told and kept."""
     if not repository.exists:
         repository.create()
     parent = repository.head()
+    repository.clear_stale_locks()
     write_file(_intent(repository), json.dumps({"parent": parent, "paths": list(files), "bases": bases}).encode())
     repository.commit(files, message, now, parent)
-    finish(repository)
+    _replace_files(repository, files, bases)
+    _intent(repository).unlink()
 
 
 def finish(repository: Repository) -> None:
     """Complete a publish that reached its commit; abandon one that did not."""
+    head = repository.head()
     if not interrupted(repository):
         return
     intent = json.loads(_intent(repository).read_bytes())
     repository.clear_stale_locks()
-    if repository.head() != intent["parent"]:
-        committed = repository.read("HEAD", intent["paths"])
-        for name in set(intent["paths"]) - committed.keys():
-            (repository.folder / name).unlink(missing_ok=True)
-            with suppress(OSError):
-                (repository.folder / name).parent.rmdir()
-        for name, content in committed.items():
-            path = repository.folder / name
-            present = path.read_bytes() if path.exists() else b""
-            if name in intent["bases"] and present.strip() and decode(present) != intent["bases"][name]:
-                content = _with_edit(intent["bases"][name], decode(present), content.decode()).encode()
-            if content != present or not path.exists():
-                write_file(path, content)
-        repository.refresh_index()
+    if head and head != intent["parent"]:
+        files: dict[str, bytes | None] = dict.fromkeys(intent["paths"])
+        files.update(repository.read(head, files.__contains__))
+        _replace_files(repository, files, intent["bases"])
     _intent(repository).unlink()
+
+
+def _replace_files(repository: Repository, files: Files, bases: Mapping[str, str]) -> None:
+    for name, content in files.items():
+        path = repository.folder / name
+        if content is None:
+            path.unlink(missing_ok=True)
+            with suppress(OSError):
+                path.parent.rmdir()
+            continue
+        present = path.read_bytes() if path.exists() else None
+        if name in bases and present and (text := decode(present)) != bases[name] and not is_junk(text):
+            content = _with_edit(bases[name], text, content.decode()).encode()
+        if content != present:
+            write_file(path, content)
+    repository.refresh_index()
 
 
 def _with_edit(base: str, edited: str, new: str) -> str:

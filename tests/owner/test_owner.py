@@ -64,7 +64,7 @@ def test_undo_is_byte_exact_goes_further_back_and_holds_through_the_next_run(nig
 def test_undo_keeps_a_later_hand_edit(nightcap, ids):
     with nightcap.memory_file().open("a") as file:
         file.write("- Mine.\n")
-    nightcap("undo")
+    nightcap("undo", nightcap.json("log")[0]["id"])
     assert nightcap.texts() == ["Mine."]
 
 
