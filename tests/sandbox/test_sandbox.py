@@ -104,7 +104,7 @@ def test_a_background_process_does_not_hold_up_the_result(sandbox, work):
 def test_the_command_ends_when_nightcap_is_killed(sandbox, work):
     os.mkfifo(work / "started")
     source = (
-        "import sys, pathlib, pipeline.sandbox as s; here = pathlib.Path(sys.argv[2]);"
+        "import sys, pathlib, pipeline.sandbox.launch as s; here = pathlib.Path(sys.argv[2]);"
         "s.Sandbox(sys.argv[1]).run([sys.executable, '-Ic', sys.argv[3]], cwd=here, writable=here, timeout=600)"
     )
     with subprocess.Popen([sys.executable, "-c", source, sandbox.kind, work, HOLD_LOCK]) as parent:
