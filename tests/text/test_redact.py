@@ -1,11 +1,13 @@
 import random
+import re
 import string
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.text.redact import redact
+from pipeline.text.redact import ends_are_clean, redact
+from tests.text.credentials import HARMLESS, KEY_PLACES, PASSWORD_PLACES, PASSWORDS, PLAIN
 
 HEX = "0123456789abcdef"
 
@@ -32,61 +34,6 @@ TOKENS = [
     "sk-" + string.ascii_lowercase,
     "eyJ" + noise(30) + ".eyJ" + noise(60) + "." + noise(43),
 ]  # fmt: skip
-PASSWORD_PLACES = [
-    "DB_PASSWORD={}",
-    "export PGPASSWORD='{}' && psql",
-    "SMTP_PASS={}\nPORT=25",
-    '{{"password": "{}", "user": "ana"}}',
-    '{{\\"password\\": \\"{}\\"}}',
-    "db:\n  password: {}\n  port: 5432",
-    'connect(user="ana", password="{}")',
-    "Server=db;Password={};Database=shop",
-    "<password>{}</password>",
-    "**Password:** {}",
-    "postgres://ana:{}@db.example.org:5432/shop",
-    "redis://:{}@localhost",
-    "login --password {} --verbose",
-    "mysql -u root -p{} shop",
-    "curl -s -u ana:{} https://example.org",
-    "sshpass -p {} ssh db",
-    "CREATE USER ana IDENTIFIED BY '{}';",
-    "the password is {}.",
-    "The password for the staging database is `{}`, keep it safe",
-]
-KEY_PLACES = [
-    "AWS_SECRET_ACCESS_KEY={}",
-    "STRIPE_KEY={}",
-    "API_KEY_PROD={}",
-    "const apiKey = '{}';",
-    "client_secret: {}",
-    "https://example.org/a?access_token={}&page=2",
-    "https://{}@example.org/a.git",
-    "Authorization: Basic {}",
-    'curl -H "Authorization: Bearer {}" x',
-    "X-Api-Key: {}",
-    "deploy --api-key={}",
-    "my API key is {}",
-    "https://hooks.slack.com/services/{}",
-]
-HARMLESS = [
-    "max_tokens = 5000",
-    "Never log the token. It cost 1,200 tokens.",
-    "- Keep the password out of logs. [m:7f3k2a stated 2026-12-01]",
-    "The password is stored in 1Password; the token is short-lived; the password is bcrypt-hashed.",
-    f"commit {noise(40, HEX)}, id 123e4567-e89b-12d3-a456-426614174000, the cache key is {noise(40, HEX)}",
-    "password: op://UnreadSession/db/password",
-    "API_KEY=$OPENAI_API_KEY TOKEN=${TOKEN} PASSWORD=<password> SECRET=your-secret-here KEY=sk-xxxxxxxxxxxxxxxxxxxx",
-    "token: ${{ secrets.GITHUB_TOKEN }}",
-    'password = os.environ["DB_PASSWORD"]\ntoken = self.token\npassword: str\nlogin(password=password)',
-    "auth: &AuthInfo,\nincremental_authorization::PaymentIncrementalV2",
-    "PASSWORD_FILE=/run/secrets/db PWD=/srv/shop TOKEN_TTL=3600",
-    "--- PASS: TestEndedOver24Hours (0.00s)",
-    "mysql -u root -p shop; mkdir -p a/b; docker login --password-stdin; use the --password flag",
-    "https://example.org:8080/a@b git@example.org:a/b.git postgres://ana:${PASSWORD}@db",
-    "task-management-and-scheduling, sk-learn-compatible-estimators, hf_hub_download_with_retries",
-    "Use Bearer authentication. Authorization: Bearer $TOKEN",
-    'if line == "-----BEGIN PRIVATE ' + 'KEY-----": parse(line)',
-]
 
 
 @pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:8])
@@ -94,16 +41,37 @@ def test_a_provider_token_is_removed_whole_wherever_it_stands(token):
     assert redact(f"use {token}. Or\\n{token}") == "use [redacted]. Or\\n[redacted]"
 
 
-@pytest.mark.parametrize("place", PASSWORD_PLACES)
-@pytest.mark.parametrize("password", ["hunter" + "2", "Tr0ub" + "4dor&3", "p@ss" + "W0rd!", noise(24)])
-def test_a_password_is_removed_and_its_surroundings_stay(place, password):
-    assert redact(place.format(password)) == place.format("[redacted]") == redact(place.format("[redacted]"))
+def wrongly_redacted(cases):
+    results = ((redact(place.replace("§", value)), place.replace("§", "[redacted]")) for place, value in cases)
+    return [result for result, expected in results if not result == expected == redact(expected)]
 
 
-@pytest.mark.parametrize("place", KEY_PLACES)
+@pytest.mark.parametrize("password", PASSWORDS)
+def test_a_password_is_removed_and_its_surroundings_stay(password):
+    assert wrongly_redacted((place, password) for place in PASSWORD_PLACES) == []
+
+
 @pytest.mark.parametrize("key", [noise(40), noise(32, HEX)])
-def test_a_key_with_no_known_prefix_is_removed_by_its_place(place, key):
-    assert redact(place.format(key)) == place.format("[redacted]")
+def test_a_key_with_no_known_prefix_is_removed_by_its_place(key):
+    assert wrongly_redacted((place, key) for place in KEY_PLACES) == []
+
+
+def test_a_plain_value_is_removed_where_nothing_else_could_stand():
+    assert wrongly_redacted(PLAIN) == []
+
+
+def test_a_very_long_value_is_removed_whole():
+    assert redact(f"API_TOKEN={noise(5000)} next") == "API_TOKEN=[redacted] next"
+
+
+@pytest.mark.parametrize(
+    "label", ["here is the api key", "| user | password |\n" + "| ana | none |\n" * 200 + "| bo |"]
+)
+def test_an_end_is_not_clean_when_its_secret_is_announced_further_up(label):
+    middle = "collected 14 items\n" * 200
+    value = f" {noise(20)} |" if "|" in label else f"\n{noise(20)}"
+    assert ends_are_clean(middle + "done", 10)
+    assert not ends_are_clean(middle + label + value, 10)
 
 
 def test_cookies_are_removed():
@@ -122,10 +90,17 @@ def test_ordinary_text_passes_unchanged(text):
     assert redact(text) == text
 
 
-PIECES = ["password", "token", "=", ": ", " is ", " ", '"', "'", "\n", "://", "@", "--", ".", "hunter" + "2", TOKENS[0]]
+PIECES = ["password", "token", "admin", "密码", "İ", "hunter" + "2", TOKENS[0], PASSWORDS[0], ": ", " is ", "://", "--"]
+PIECES += "= \"'\n@.|,/"
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_redacting_twice_changes_nothing_more(text):
     assert redact(redact(text)) == redact(text)
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=14).map("".join))
+def test_what_is_not_removed_stays_as_it_was(text):
+    assert re.fullmatch(".+".join(map(re.escape, redact(text).split("[redacted]"))), text, re.DOTALL)

@@ -1,0 +1,106 @@
+"""Finds the value in `NAME=value`, in any syntax. Tied so closely to its label, even a plain word can be the secret."""
+
+import re
+from dataclasses import dataclass
+
+from pipeline.text.secrets import Span, nearby, values
+from pipeline.text.secrets.labels import Announces, Label
+
+# A longer value is judged by its start.
+_JUDGED = 200
+_ASSIGNMENT = re.compile(
+    rf"""
+    (?:\\?["']\]?|\*\*)? (?::\ (?:str|string)(?=\ =))?
+    (?P<sign> [ \t]{{0,40}} (?:=>|[:?]=|<-|=(?!=)|:(?!:)-?|：|>(?=[^\s<]{{1,200}}</)) (?:\*\*(?=\ ))? [ \t]{{0,40}}
+            | [\s,]{{1,40}} ["']?value["']?\ ?[:=]\ ?
+            | (?:\ (?:for|of|on|to)(?:\ [^\s,;]{{1,60}}){{1,4}}?)?
+              \ (?:is|was|ist|lautet|est|es|é|è)(?:\ now|\ set\ to)?\ (?=["'`])
+            | [ ] )
+    (?:(?i:basic|bearer|token)\ |[Nbr](?=["']))?
+    (?: (?P<quote>\\?["'`]) (?P<quoted>[^\n]{{1,500}}?) (?<!\\)(?P=quote)
+      | \\?["'`]? (?P<bare> (?:[a-z]{{4}}\ ){{3}}[a-z]{{4}}$
+                  | (?:(?!&\w{{1,40}}=|[;,]\w[\w ]{{0,30}}=|</)[^\s"'`\\{nearby.OTHER_SCRIPTS}]){{1,{_JUDGED}}}+ ) )
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_REST = re.compile(r"""[^\s"'`\\]*""")
+# Tests pass, and versions are pinned.
+_ALSO_ORDINARY = ("pass", "pin", "clave")
+
+
+@dataclass
+class _Assignment:
+    label: Label
+    sign: str
+    value: str
+    quoted: bool
+    ends_line: bool
+
+    @property
+    def is_variable(self) -> bool:
+        return self.label.name.isupper() and "=" in self.sign
+
+    @property
+    def is_flag(self) -> bool:
+        return bool(re.search(r"(?<![\w-])--(?!no-|ask-)[a-z-]*$", self.label.line_before[-40:]))
+
+
+def value_of(text: str, label: Label) -> Span | None:
+    if not (match := _ASSIGNMENT.match(text, label.end)):
+        return None
+    quoted = not match["bare"]
+    value = match["quoted"] if quoted else match["bare"].rstrip(".,;:)]}")
+    start = match.start("quoted" if quoted else "bare")
+    end = start + len(value)
+    found = _Assignment(label, match["sign"], value, quoted, text[end : end + 1] in ("", "\n", "\r"))
+    if found.sign == " " and not _needs_no_sign(found):
+        return None
+    if values.is_stand_in(value) or (not quoted and values.is_code(value)) or not _is_secret(found):
+        return None
+    rest = _REST.match(text, end) if len(match["bare"] or "") == _JUDGED else None
+    return start, rest.end() if rest else end
+
+
+def _needs_no_sign(found: _Assignment) -> bool:
+    """An argument, SQL and a few config files put only a space before the value."""
+    if found.quoted and (found.label.name.isupper() or found.label.word == "identified by"):
+        return True
+    return found.is_flag and not found.value.startswith("-")
+
+
+def _is_secret(found: _Assignment) -> bool:
+    label, value = found.label, found.value
+    if label.announces is Announces.ACCOUNT:
+        return label.word == "auth" and not label.suffix and len(value) >= 12 and values.is_generated(value)
+    if label.suffix or label.announces is Announces.ANY_KEY:
+        named = label.announces is Announces.KEY or label.name.isupper() or label.word == "sig"
+        return named and len(value) >= 16 and values.is_generated(value) and not values.is_hash(value)
+    return _is_key(found) if label.announces is Announces.KEY else _is_password(found)
+
+
+def _is_key(found: _Assignment) -> bool:
+    label, value = found.label, found.value
+    if values.is_generated(value):
+        return True
+    in_prose = label.word == "key" and label.line_before.endswith(" ")
+    if in_prose or len(value) < 8 or " " in value or value.isdigit() or values.is_named_thing(value):
+        return False
+    return found.is_variable or values.is_no_word(value) or (found.quoted and "secret" in label.word)
+
+
+def _is_password(found: _Assignment) -> bool:
+    label, value = found.label, found.value
+    if label.word in _ALSO_ORDINARY and not label.line_before.endswith(("_", ".")):
+        return label.name != "PASS" and value[0].isalnum() and " " not in value and nearby.fits(value, label)
+    if found.quoted:
+        a_place = found.sign.strip()[-1:].isalpha() and values.is_named_thing(value)
+        return value == value.strip() and not a_place and not (" " in value and label.word in value.lower())
+    if found.is_flag:
+        return not re.fullmatch("[A-Z_]+|option|argument|instead|[a-z]{1,4}", value)
+    if found.is_variable or values.is_no_word(value) or values.is_generated(value) or " " in value:
+        return True
+    # A plain word counts only as the whole value of a setting: elsewhere it is prose or a name in code.
+    alone = (
+        found.ends_line and found.sign in ("=", ": ") and re.fullmatch(r"[\s-]*+(?:\w++ )?[\w.-]*+", label.line_before)
+    )
+    return bool(alone and re.fullmatch("[a-z-]{4,}", value))

@@ -1,0 +1,119 @@
+"""Finds a value near a credential word. The more loosely the two are tied, the odder the value must look."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from pipeline.text.secrets import Span, values
+from pipeline.text.secrets.labels import REACH, Announces, Label
+from pipeline.text.words import UNSPACED
+
+OTHER_SCRIPTS = rf"{UNSPACED}\u2010-\u2027\u3000-\u303f\uff00-\uffef«»"
+_WORDS_AFTER = re.compile(r"\S*+(?:[^\S\n]++\S++){0,10}")
+_WORDS_BEFORE = re.compile(r"\S*+(?:[^\S\n]++\S++){0,6}")
+_CANDIDATE = re.compile(
+    rf"""(?:[^\s"'`\\,;:=|<>()\[\]{{}}&{OTHER_SCRIPTS}]|&(?!\w{{1,40}}=)){{4,}}+(?:={{1,2}}(?![\w"'$]))?"""
+)
+# A value alone on the next line, perhaps in a fence or a tag, or as a `value` or `default`.
+_BELOW = re.compile(
+    r"""(?P<rest>[^\n]{0,100}+)\n\s{0,80}+(?:```\w{0,20}+\s{1,40}+)?(?:(?:value|default) ?[:=] ?|<\w{1,9}>|[>*-] )?"""
+    r"""["'`]?(?P<value>[^\s"'`<>,|:]{6,1000}+)["'`]?(?:</\w{1,9}>)?[ \r]{0,40}$""",
+    re.MULTILINE,
+)
+_IS = re.compile(
+    r"(?i)(?:\b(?:is|was|to|now|be|by|ist|lautet|auf|est|es|é|è|är|er|là|это)|'s|->|[—是为為は는은:=：])\W{0,3}$"
+)
+_ANOTHER_CLAUSE = re.compile(r"[.,;] |[(){}]|\w=|\w:...")
+_IS_THE = re.compile(
+    r"""(?i)["'`]? (?:is|was|as|for|ist|als|est|comme|es|como|é|è|[是—=-]|<-|\(?that's) |["']? ?\||[是が]"""
+)
+_AFTER_ACCOUNT = re.compile(r"""(?:[\w.@-]{2}(?: / |[/:]|["'], ?["']| and | und | et | y )|\bp: ?)["'`]?$""")
+_AFTER_ID = re.compile(r"(?i)(?:(?<![a-z])id|(?-i:Id)|sha\d*|commit|hash|model)\W{1,5}$")
+
+
+def around(text: str, label: Label) -> Iterator[Span]:
+    if label.word == "pass" and not label.line_before.endswith(("_", ".", ", ")):
+        label = label._replace(announces=Announces.ACCOUNT)
+    reach = label.end + _length(_WORDS_AFTER, text[label.end : label.end + REACH])
+    for value, span in _candidates(text, label.end, reach):
+        if _follows(value, label, text[label.end : span[0]]):
+            yield span
+    if label.announces is Announces.ACCOUNT:
+        return
+    for value, span in _candidates(text, label.start - _length(_WORDS_BEFORE, label.line_before[::-1]), label.start):
+        if span[1] < label.start and _IS_THE.match(text, span[1]) and _stands_out(value, label):
+            yield span
+    if (below := _BELOW.match(text, label.end)) and _could_be_secret(below["value"]):
+        test = _stands_out if below["rest"].strip(" :?|>\r") or label.suffix else fits
+        if test(below["value"], label):
+            yield below.span("value")
+
+
+def fits(value: str, label: Label) -> bool:
+    """The test for a value that a sentence or a column gives as the credential."""
+    if not _could_be_secret(value):
+        return False
+    if label.announces is not Announces.PASSWORD:
+        given = len(value) > 12 and values.is_generated(value)
+        return _stands_out(value, label) or (
+            label.announces is Announces.KEY and (given or values.has_password_symbols(value))
+        )
+    if value.isdigit() or label.word == "pin":
+        return value.isdigit() and len(value) >= (4 if label.word == "pin" else 6)
+    phrase = re.fullmatch(r"[a-z]{3,}(?:-[a-z]{3,}){3,}", value)
+    return (
+        bool(phrase)
+        or values.is_generated(value)
+        or (len(value) >= 6 and values.is_no_word(value) and "/" not in value)
+    )
+
+
+def _stands_out(value: str, label: Label) -> bool:
+    """The test for a value that is merely near the label."""
+    if label.word == "pin" or label.announces is Announces.ACCOUNT:
+        return False
+    if (label.announces is Announces.PASSWORD or label.word == "secret") and values.is_password_like(value):
+        return True
+    long_enough = len(value) >= (12 if label.announces is Announces.KEY else 16)
+    path = re.search(r"(?:^|/)[a-z_.-]{3,40}/", value)
+    return long_enough and values.is_generated(value) and not values.is_hash(value) and not path
+
+
+def _follows(value: str, label: Label, between: str) -> bool:
+    if _AFTER_ID.search(between[-14:]):
+        return False
+    if label.announces is Announces.ACCOUNT or label.word == "credential":
+        account = label.word if label.word in ("admin", "root") and not label.suffix else ""
+        paired = _AFTER_ACCOUNT.search((account + between)[-12:]) and values.is_password_like(value)
+        logs_in = label.word == "login" and between == " " and values.is_generated(value)
+        if paired or logs_in or values.has_password_symbols(value):
+            return True
+    given = between == " " or (_IS.search(between[-12:]) and not _ANOTHER_CLAUSE.search(between))
+    return fits(value, label) if given and not label.suffix else _stands_out(value, label)
+
+
+def _length(words: re.Pattern[str], text: str) -> int:
+    return match.end() if (match := words.match(text)) else 0
+
+
+def _candidates(text: str, start: int, end: int) -> Iterator[tuple[str, Span]]:
+    """The words that begin between two positions and could be a secret."""
+    for match in _CANDIDATE.finditer(text, start, end):
+        first, word = match.start(), match[0]
+        if word[0] == "-" or (word.isalpha() and word[1:].islower()):
+            continue
+        if match.end() == end and (whole := _CANDIDATE.match(text, first, first + 1000)):
+            word = whole[0]
+        value = word.removeprefix("**").rstrip(".").removesuffix("**").removesuffix("?")
+        first += word.index(value)
+        # In `ana/secret` the second half is the value.
+        if pair := re.fullmatch(r"(?:[a-z][a-z.@-]{1,40})?/([^/]+)", value):
+            value, first = pair[1], first + pair.start(1)
+        if _could_be_secret(value):
+            yield value, (first, first + len(value))
+
+
+@lru_cache(maxsize=256)
+def _could_be_secret(value: str) -> bool:
+    value = value[:200]
+    return value.isdigit() or not (values.is_stand_in(value) or values.is_named_thing(value) or values.is_code(value))

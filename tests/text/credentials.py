@@ -1,0 +1,116 @@
+"""Made-up credentials in the places where people write them, and text that only resembles them."""
+
+PASSWORDS = ["Tr0ub" + "4dor&3", "p@ss" + "W0rd!", "Herbst" + "2026!k", "Hj3kL" + "m90pqZ", "Summer" + "2024"]
+# `§` stands for the value.
+PASSWORD_PLACES = [
+    # Settings
+    "DB_PASSWORD=§", "export PGPASSWORD='§' && psql", "SMTP_PASS=§\nPORT=25", '{"password": "§", "user": "ana"}',
+    '{\\"password\\": \\"§\\"}', "db:\n  password: §\n  port: 5432", "Server=db;Password=§;Database=shop",
+    "Server=db;Uid=sa;Pwd=§;", "<password>§</password>", "env:\n  - name: DB_PASSWORD\n    value: §",
+    '{"name": "DB_PASSWORD", "value": "§"}', '<add key="SmtpPassword" value="§" />',
+    '<property name="connection.password">§</property>', "<key>Password</key>\n<string>§</string>",
+    "define('DB_PASSWORD', '§');", "ENV DB_PASSWORD §", "spring.datasource.password §", "requirepass §",
+    'variable "db_password" {\n  default = "§"\n}', "password: |\n  §", "DB_PASSWORD ?= §", "set -x DB_PASSWORD §",
+    '$env:DB_PASSWORD = "§"', ':password => "§"', 'password <- "§"', 'psk="§"', "wpa_passphrase=§",
+    "machine example.org login ana password §", "db.example.org:5432:shop:ana:§", "DB_PASSWORD_PROD=§",
+    "${DB_PASSWORD:-§}", "enable secret 0 §", "bindpw §",
+    # Code
+    'connect(user="ana", password="§")', 'ds.setPassword("§");', 'os.getenv("DB_PASSWORD", "§")',
+    'smtp.login("ana@example.org", "§")', "requests.get(url, auth=('ana', '§'))", 'new NetworkCredential("ana", "§")',
+    'page.fill("#password", "§")', 'const password: string = "§";', '#define WIFI_PASSWORD "§"',
+    'DriverManager.getConnection(url, "root", "§")', 'process.env.DB_PASSWORD || "§"',
+    # Addresses
+    "postgres://ana:§@db.example.org:5432/shop", "redis://:§@localhost", "ana:§@tcp(db:3306)/shop",
+    "https://example.org/login?user=ana&password=§&next=1",
+    # SQL
+    "CREATE USER ana IDENTIFIED BY '§';", "ALTER ROLE ana WITH ENCRYPTED PASSWORD '§';",
+    "alter user ana identified by §;", "ALTER USER 'a'@'%' IDENTIFIED WITH caching_sha2_password BY '§';",
+    "SET PASSWORD FOR 'ana'@'localhost' = '§';", "CREATE LOGIN ana WITH PASSWORD = N'§';",
+    "INSERT INTO users (name, password) VALUES ('ana', '§');",
+    # Commands
+    "login --password § --verbose", "mysql -u root -p§ shop", "curl -s -u ana:§ https://example.org",
+    "sshpass -p § ssh db", "docker login -u ana -p § example.org", "redis-cli -h db -a § ping",
+    "mongosh -u ana -p § shop", "sqlcmd -S db -U sa -P '§'", "ldapsearch -x -D cn=ana -w § -b dc=example",
+    "htpasswd -b .htpasswd ana §", "echo 'ana:§' | chpasswd", "echo § | sudo -S apt update",
+    "echo § | docker login -u ana --password-stdin", "keytool -list -storepass §", "openssl rsa -passin pass:§",
+    "kubectl create secret generic db --from-literal=password=§", "unzip -P § a.zip", "smbclient //a/b -U ana%§",
+    'ConvertTo-SecureString "§" -AsPlainText', "sqlplus ana/§@orcl", "net user ana § /add",
+    # Tables
+    "| user | password |\n|---|---|\n| ana | § |\n| bo | § |", "| Password | § |", "user,password,role\nana,§,admin",
+    "host\tuser\tpassword\ndb\tana\t§", " name | password\n------+---------\n ana  | §",
+    "USER    PASSWORD      ROLE\nana     §    admin",
+    # Prose
+    "**Password:** §", "the password is §.", "The password for the staging database is `§`, keep it safe",
+    "I changed the password to § yesterday", "here is the password\n§", "Password:\n\n```\n§\n```",
+    "§ is the root password", "use § as the password", "log in as admin / § on staging", "creds: ana:§",
+    "credentials are ana/§", "user ana, pass §", "pw §", "temporary password -> §",
+    "sign in with ana@example.org and §",
+    "the wifi password (§) is on the fridge", "I reset the password. It's now §", "u: ana p: §",
+    "Das Passwort ist §", "Das Datenbankpasswort lautet §.", "Kennwort: §", "le mot de passe est §", "mdp : §",
+    "la contraseña es §", "la clave del servidor es §", "a senha do banco é §", "la password è §",
+    "het wachtwoord is §", "hasło to §", "lösenordet är §", "şifre §", "пароль от базы: §", "Пароль — §",
+    "数据库密码是 §", "密码：§，不要外传", "密碼為§", "パスワードは§です", "비밀번호는 §입니다", "mật khẩu là §",
+    "पासवर्ड § है", "كلمة المرور هي §", "kata sandi: §", "账号 admin/§",
+]  # fmt: skip
+KEY_PLACES = [
+    "AWS_SECRET_ACCESS_KEY=§", "STRIPE_KEY=§", "API_KEY_PROD=§", "const apiKey = '§';", "client_secret: §",
+    "https://example.org/a?access_token=§&page=2", "https://§@example.org/a.git", "Authorization: Basic §",
+    'curl -H "Authorization: Bearer §" x', "X-Api-Key: §", "deploy --api-key=§", "my API key is §",
+    "https://hooks.slack.com/services/§", "ENV API_TOKEN §", 'gh secret set DEPLOY_KEY --body "§"',
+    "here is the api key\n§", "§ is my token", "//example.org/:_authToken=§",
+    "aws configure set aws_secret_access_key §",
+    "- name: API_TOKEN\n  value: §", "define('AUTH_KEY', '§');", "| service | api key |\n|---|---|\n| maps | § |",
+    "use this token for the staging API: §", "Der API-Schlüssel ist §", "la clé API est §", "密钥是§", "APIキーは§です",
+    "токен: §", "vault login §", 'headers.set("X-Auth-Token", "§")', "AccountName=a;AccountKey=§;",
+    "https://example.org/a?sig=§", "the key is §", "SECRET_KEY_BASE=§", '"auth": "§"',
+]  # fmt: skip
+# A plain word or a phrase is a password only where nothing else could stand.
+PLAIN = [
+    ("POSTGRES_PASSWORD=§", "swordfish"), ("  password: §", "swordfish"), ('password = "§"', "open sesame now"),
+    ("mysql -p§ shop", "swordfish"), ("run --password §", "swordfish"), ("IDENTIFIED BY '§'", "swordfish"),
+    ('the password is "§"', "swordfish"), ("the password is §", "hunter" + "2"), ("requirepass §", "swordfish"),
+    ("the passphrase is §", "correct-horse-battery-staple"), ("the password is §", "blue-tiger-42"),
+    ("the PIN is §", "482913"), ("app password: §", "qwhd kzpe mvrt aolx"), ("JWT_SECRET=§", "keyboardcat"),
+    ("machine example.org\nlogin ana\npassword §", "swordfish"), ("§", "Wint3r" + "#2025q"),
+    ("| user | password |\n|---|---|\n| ana | § |", "hunter" + "2"), ("license key: §", "7GQ2-XK9D-44PM-ZT1C"),
+    ("the api key is §", "123e4567-e89b-12d3-a456-426614174000"), ("password=§", "a(b)9,x]Q"),
+    ("sudo password: §", "letmein"), ("jwt.sign(payload, '§')", "sh4red-" + "S3cret!"),
+    ("the client secret is §", "Gx7~pQ2.mZ9_vL4-kT8r"), ('api_secret = b"§"', "s3cr3t-signing-k3y"),
+]  # fmt: skip
+SHA = "9fceb02d0ae598e95dc970b74767f19372d61af8"
+HARMLESS = [
+    "max_tokens = 5000",
+    "Never log the token. It cost 1,200 tokens.",
+    "- Keep the password out of logs. [m:7f3k2a stated 2026-12-01]\n"
+    "- Rotate it. [m:9x2b4q stated 2026-12-01 same=7f3k2a]",
+    "7f3k2a  Never print the password\n4be91c0 Forget the api key rule",
+    "The password is stored in 1Password; the token is short-lived; the password is bcrypt-hashed.",
+    "Hash the password with argon2id or PBKDF2-HMAC-SHA256. The password is base64 in UTF-8, at least 12 characters.",
+    f"commit {SHA}, id 123e4567-e89b-12d3-a456-426614174000, the cache key is {SHA}",
+    f"{SHA} Fix the password reset",
+    f"The token bug was fixed in {SHA}",
+    "OpenAI with an API key: gpt-5.4-mini, then gpt-5.4",
+    "Use that API key with claude-sonnet-4-5-20250929 or Qwen2.5-Coder-32B-Instruct.",
+    "the cache key is `v2-node20-linux-x64`",
+    "key: deps-v3-ubuntu22-x86_64\ncache_key = 'a8F3kD9sL2mQ7xZ1'\npublic_key: a8F3kD9sL2mQ7xZ1vB5n",
+    "The password reset broke in v2.14.3, see src/auth/password2.ts:120 and #4821 (PROJ-1234).",
+    "password: op://Private/db/password",
+    "The password is in `.env.local`, and the token is in ~/.config/app2/token.",
+    "API_KEY=$OPENAI_API_KEY TOKEN=${TOKEN} PASSWORD=<password> SECRET=your-secret-here KEY=sk-xxxxxxxxxxxxxxxxxxxx",
+    "token: ${{ secrets.GITHUB_TOKEN }}",
+    'password = os.environ["DB_PASSWORD"]\ntoken = self.token\npassword: str\nlogin(password=password)',
+    "auth: &AuthInfo,\nincremental_authorization::PaymentIncrementalV2",
+    "PASSWORD_FILE=/run/secrets/db PWD=/srv/shop TOKEN_TTL=3600 TOKEN_MODEL=gpt-5.4-mini",
+    "--- PASS: TestEndedOver24Hours (0.00s)\nAll tests pass on python3.12 and node20",
+    "mysql -u root -p shop; mkdir -p a/b; docker login --password-stdin; use the --password flag",
+    "https://example.org:8080/a@b git@example.org:a/b.git postgres://ana:${PASSWORD}@db",
+    "task-management-and-scheduling, sk-learn-compatible-estimators, hf_hub_download_with_retries",
+    "Use Bearer authentication. Authorization: Bearer $TOKEN",
+    'if line == "-----BEGIN PRIVATE ' + 'KEY-----": parse(line)',
+    "Log in as ana2@example.org on staging2, with next-auth@5.0.0 and OAuth2/OIDC. ssh root@10.0.0.12",
+    'fields = ["username", "password", "email"]; <input type="password" name="password2">',
+    '"password": "Enter your password", "token": "Token"',
+    "| field | password |\n|---|---|\n| type | varchar(255) |\n| required | yes |",
+    "Das Passwort steht in der Datei config2.yaml. 密码保存在 vault 里。",
+    "docker run --user 1000:1000 -p 8080:80 postgres:16",
+]  # fmt: skip
