@@ -7,7 +7,7 @@ from itertools import groupby
 
 from pipeline.extract.lessons.commands import is_shell, steps_of
 from pipeline.extract.lessons.errors import has_failed
-from pipeline.extract.lessons.failures import Failure, failures
+from pipeline.extract.lessons.failures import Failure, failures, is_edit
 from pipeline.text.clean import visible
 from pipeline.text.redact import ends_are_clean, redact
 from pipeline.text.tokens import count_tokens
@@ -24,6 +24,7 @@ MOST_FAILURES = 12
 
 _WORDY = re.compile(r"[^\W\d_]|[ ,'’，。]")
 _OPTION = re.compile(r"\W{0,6}(?:\w{2,12} ?)??(\d{1,2}|[A-Z]|[a-z](?=\)))(?:[.):|、：]| [|–—(-]|\*\*)(?!\d)")
+_BREAK = re.compile(r"(?<=[^\d\s][.!?:;]) |(?<=[。！？；])| (?=\(?\d\) )")
 _LABEL = re.compile(r"(?<![A-Za-z0-9.])(?:\d{1,2}|[A-Za-z])(?![A-Za-z0-9'])")
 
 
@@ -83,10 +84,15 @@ def _typed(text: str) -> str:
 
 def _answered(text: str, reply: str) -> str:
     """What of the assistant's turn the reply may lean on: its end, the options that it names, and the other options."""
-    room = PROPOSAL if len(reply) <= SHORT_REPLY else ANSWER
-    lines = [line for line in map(str.strip, redact(visible(text)).split("\n")) if any(map(str.isalnum, line))]
-    if sum(map(len, lines)) <= room + OPTION:
-        return "\n".join(lines)
+    room, text = PROPOSAL if len(reply) <= SHORT_REPLY else ANSWER, redact(visible(text)).strip()
+    if len(text) <= room + OPTION:
+        return text
+    written = map(str.strip, text.split("\n"))
+    # A long paragraph may hold several options, and ends with its question.
+    pieces = (piece for line in written for piece in (_BREAK.split(line) if len(line) > ANSWER else [line]))
+    lines = [line for line in pieces if any(map(str.isalnum, line))]
+    if not lines:
+        return shorten(text, room)
     chosen = {label.upper() for label in _LABEL.findall(reply[: 4 * SHORT_REPLY])}
     backwards = range(len(lines) - 1, -1, -1)
     options = {i: option[1].upper() for i in backwards if (option := _OPTION.match(lines[i]))}
@@ -119,11 +125,20 @@ def _focus(turn: Turn, step: str) -> str:
 
 
 def _way_round(failure: Failure) -> Iterator[tuple[Turn, str]]:
-    retry = failure.retry
-    if not retry or retry.step.words == failure.step.words:
-        # What helped was some other command, if anything did.
-        between = [turn for turn in failure.between if turn in failure.working and (is_shell(turn) or not retry)]
-        for turn in between[-AFTER_FAILURE:] if retry else between[:AFTER_FAILURE]:
+    """The retry that worked, and the calls before it that are likeliest to have helped or to have done the job."""
+    retry, step = failure.retry, failure.step
+    unchanged = retry and retry.step.words == step.words
+
+    def shared(turn: Turn) -> int:
+        return sum(len(word) for word in step.operands if word in (turn.command or ""))
+
+    def acts(turn: Turn) -> bool:
+        looks = not is_shell(turn) or all(other.only_looks for other in steps_of(turn))
+        return not looks or (not retry and turn is failure.following[0] and not is_edit(turn))
+
+    if unchanged or not (retry and failure.culprits):
+        calls = [turn for turn in failure.between if turn in failure.working and acts(turn)]
+        for turn in (calls[::-1] if unchanged else sorted(calls, key=shared, reverse=True))[:AFTER_FAILURE]:
             yield turn, _whole(turn)
     if retry:
         yield retry.turn, _focus(retry.turn, retry.step.text)
@@ -133,8 +148,9 @@ def _traps(turns: Sequence[Turn]) -> dict[int, str]:
     """The text, by the turn's identity, of each failure that may be a trap, once, and of what worked after it."""
     best: dict[str, Failure] = {}
     for failure in failures(turns):
-        if not failure.in_the_work and (failure.trap not in best or (failure.retry and not best[failure.trap].retry)):
-            best[failure.trap] = failure
+        trap = failure.trap(failure.error)
+        if failure.may_be_a_trap and (trap not in best or (failure.retry and not best[trap].retry)):
+            best[trap] = failure
     shown = {}
     for failure in sorted(best.values(), key=lambda failure: not (failure.culprits or failure.retry))[:MOST_FAILURES]:
         shown |= {id(turn): _call(turn, command) for turn, command in _way_round(failure)}

@@ -21,8 +21,13 @@ _PIECE = re.compile(
     re.X | re.S,
 )
 _KEYWORDS = frozenset({"if", "then", "else", "do", "while", "time", "!", "{", "("})
+_ONLY_LOOKS = re.compile(
+    r"(?:ls|cat|nl|pwd|echo|head|tail|sed|grep|rg|find|wc|which|sleep|git (?:status|diff|log|show|branch))(?: |$)"
+)
 _VARIABLE = re.compile(r"\w+=")
-_SUBCOMMAND = re.compile(r"[a-z][a-z:-]*")
+_SUBCOMMAND = re.compile(r"[a-z]+(?:[:-][a-z]+)*")
+# After these comes what they work on, however much it looks like a subcommand.
+_TAKE_OPERANDS = frozenset({"test", "build", "check", "install", "add", "checkout"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +59,22 @@ class Step:
     @property
     def head(self) -> tuple[str, ...]:
         """The program and what may be its subcommands."""
-        return (self.program, *takewhile(_SUBCOMMAND.fullmatch, self.call[1:3]))
+        end = 2 if _TAKE_OPERANDS.intersection(self.call[1:2]) else 3
+        return (self.program, *takewhile(_SUBCOMMAND.fullmatch, self.call[1:end]))
+
+    @property
+    def operands(self) -> tuple[str, ...]:
+        """What it works on: its words other than the program, subcommands and flags."""
+        return tuple(word for word in self.call[len(self.head) :] if word and not word.startswith("-"))
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return tuple(word for word in self.call if word.startswith("-") and word.strip("-"))
+
+    @property
+    def only_looks(self) -> bool:
+        """Whether it is what an agent does to look around or to wait, which changes nothing."""
+        return bool(_ONLY_LOOKS.match(" ".join(self.call[:2])))
 
     @property
     def parts(self) -> tuple[str, ...]:

@@ -13,11 +13,12 @@ EDGE = 4
 
 COMPLAINT = re.compile(
     r"\b(?:no|not|unknown|unrecogni[sz]ed|unexpected|invalid|illegal|unsupported|missing|cannot|can't|couldn't|unable"
-    r"|denied|too many|at most|requires|read-only|bad)\b",
+    r"|denied|too many|at most|requires|read-only|bad|econnrefused|connection refused)\b",
     re.I,
 )
-SHELL_SAYS = re.compile(r"(?:[\w/.]*/|-)?(?:(?:ba|z|da|k|fi)?sh|\(eval\))(?::(?: line)? ?\w{1,9}(?=:)){0,2}: ")
-NOT_INSTALLED = re.compile(r"command not found|: not found$|unknown command: |is not recognized as", re.I)
+SHELL_SAYS = re.compile(r"(?:[\w/.]*/|-)?(?:(?:ba|z|da|k|fi)?sh|\(eval\))(?::\w+(?=:\d))?(?::(?: \w+)? ?\d+)?: ")
+NO_SUCH_PATH = re.compile(r"no such file|cannot find path|does not exist", re.I)
+NOT_INSTALLED = re.compile(r"command not found|: not found$|^fish: unknown command|is not recognized as", re.I)
 
 _LABELLED = re.compile(
     r"\W{0,3}(?:\w+:? {1,8})?(?:error|fatal|err!|[\w.]+(?:Error|Exception))(?!\w)"
@@ -27,8 +28,9 @@ _LABELLED = re.compile(
 _SPEAKER = re.compile(r"(?:\S*/)?([^\s:/]+) ?: ")
 _EXIT_CODE = re.compile(r"\s*exit code:? [1-9]\d*\s*", re.I)
 _TOOL_REFUSED = re.compile(r'\W*(?:tool_use_error>|error\b\W*|(?:success|ok)": ?false\W*(?:\w+": ?")?)', re.I)
-# Advice that follows an error, and the rows of a table.
-_NO_MESSAGE = re.compile(r"^(?:hint|help|note):|\t")
+# Advice that follows an error, the rows of a table, rules, and lone words.
+_NO_MESSAGE = re.compile(r"^(?:hint|help|note):|\t|^[\W\d_]*$|^[!-~]*$")
+_ANNOUNCED = re.compile(r": ?\n {0,8}")
 _NAME = re.compile(r"[^\s'\"`‘’“”,;()]+")
 
 
@@ -45,7 +47,7 @@ def named(error: str, step: Step) -> list[str]:
 
 
 def is_from_shell(error: str) -> bool:
-    return bool(SHELL_SAYS.match(error) or NOT_INSTALLED.search(error))
+    return bool(SHELL_SAYS.match(error) or NOT_INSTALLED.search(error) or "statement separator" in error)
 
 
 def _is_about(line: str, steps: Sequence[Step]) -> bool:
@@ -53,7 +55,8 @@ def _is_about(line: str, steps: Sequence[Step]) -> bool:
     if is_from_shell(line):
         return any(named(line, step) for step in steps)
     speaker = _SPEAKER.match(line)
-    return bool(speaker and any(step.program.rpartition("/")[2] == speaker[1] for step in steps))
+    own = speaker and any(step.program.rpartition("/")[2] == speaker[1] for step in steps)
+    return bool(own and COMPLAINT.search(line))
 
 
 def has_failed(turn: Turn) -> bool:
@@ -71,15 +74,16 @@ def error_line(turn: Turn) -> str:
     steps = steps_of(turn)
     if not steps or (turn.exit_code == 0 and len(steps) == 1):
         return ""
-    lines = [line.strip()[:LONGEST_LINE] for line in visible(turn.text).split("\n")]
+    # What a colon announces is part of the message.
+    lines = [line.strip()[:LONGEST_LINE] for line in _ANNOUNCED.sub(": ", visible(turn.text)).split("\n")]
     lines = [line for line in lines if line and not _EXIT_CODE.fullmatch(line) and not _NO_MESSAGE.search(line)]
     for line in lines:
-        if (_SPEAKER.match(line) or is_from_shell(line)) and COMPLAINT.search(line) and _is_about(line, steps):
+        if _is_about(line, steps):
             return line
     edges = lines if len(lines) <= 2 * EDGE else [*lines[:EDGE], *lines[-EDGE:]]
     if not failed:
         return next((line for line in edges if _LABELLED.match(line) and COMPLAINT.search(line)), "")
-    if labelled := next(filter(_LABELLED.match, lines), ""):
-        return labelled
+    if labelled := [line for line in lines if _LABELLED.match(line)][:EDGE]:
+        return next(filter(COMPLAINT.search, labelled), labelled[0])
     # A short output is one message, which opens with its point. A long one ends with it.
     return next(filter(COMPLAINT.search, edges), "") or "".join(lines[:1] if len(lines) <= 2 * EDGE else lines[-1:])

@@ -7,7 +7,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
-from pipeline.extract.lessons.errors import NOT_INSTALLED, SHELL_SAYS, error_line, has_failed, is_from_shell, named
+from pipeline.extract.lessons.errors import (
+    COMPLAINT,
+    NO_SUCH_PATH,
+    NOT_INSTALLED,
+    SHELL_SAYS,
+    error_line,
+    has_failed,
+    is_from_shell,
+    named,
+)
 from pipeline.memory.entry import make_id
 from pipeline.text.clean import visible
 from pipeline.text.redact import redact
@@ -50,18 +59,24 @@ class Failure:
     @cached_property
     def culprits(self) -> list[str]:
         """What the error names of the step, other than the program that is speaking."""
-        return [part for part in named(self.error, self.step) if part != self.step.program or is_from_shell(self.error)]
+        speaking = not is_from_shell(self.error)
+        return [part for part in named(self.error, self.step) if not (speaking and part == self.step.program)]
 
     @property
     def not_installed(self) -> bool:
-        return self.step.program in self.culprits and bool(
-            self.turn.exit_code == 127 or NOT_INSTALLED.search(self.error)
-        )
+        # The code 127 says so in any language.
+        said = NOT_INSTALLED.search(self.error) or (self.turn.exit_code == 127 and "/" not in self.step.program)
+        return bool(said) and self.step.program in self.culprits
 
     @cached_property
     def retry(self) -> Worked | None:
         """The first step that did the same job and worked."""
-        worked = (Worked(turn, step) for turn in self.working for step in steps_of(turn))
+        worked = (
+            Worked(turn, step)
+            for turn in self.working
+            if is_shell(turn) == is_shell(self.turn)
+            for step in steps_of(turn)
+        )
         return next((each for each in worked if self._same_job(each.step)), None)
 
     @property
@@ -72,23 +87,44 @@ class Failure:
     @property
     def in_the_work(self) -> bool:
         """Whether the fault was in the code being written: a test, a build or a linter that did its job."""
-        edited = any(map(is_edit, self.between))
-        unchanged = self.retry is not None and self.retry.step.words == self.step.words
-        if is_from_shell(self.error) or (self.culprits and not unchanged):
+        if is_from_shell(self.error):
             return False
-        return (edited and self.retry is not None) or bool(_PLACE_IN_CODE.search(self.error))
+        if "assert" in self.error.lower():
+            return True
+        if self.retry is None:
+            return not self.culprits and bool(_PLACE_IN_CODE.search(self.error))
+        if self.culprits and self.retry.step.words != self.step.words:
+            return False
+        nothing_else = self.retry.turn.command == self.turn.command and is_shell(self.turn) and not self.between
+        return nothing_else or any(map(is_edit, self.between))
 
-    @cached_property
-    def trap(self) -> str:
+    @property
+    def missed(self) -> bool:
+        """Whether it was a look that found nothing, or a wrong guess at a file. A missing top folder is the layout."""
+        if not self.step.only_looks or is_from_shell(self.error):
+            return False
+        if NO_SUCH_PATH.search(self.error):
+            return not any(part.isidentifier() for part in self.culprits)
+        return not (self.culprits or COMPLAINT.search(self.error))
+
+    @property
+    def may_be_a_trap(self) -> bool:
+        return not (self.in_the_work or self.missed)
+
+    def trigger(self, lesson: str) -> str:
+        """The error as the next session will see it: without the names that the lesson has no use for."""
+        error = SHELL_SAYS.sub("", self.error, count=1)
+        for part in self.culprits:
+            surplus = TOO_MANY.search(error) and not part.startswith("-")
+            if surplus or re.search(r"[*?\[]", part) or not (part.isidentifier() or part in lesson):
+                error = error.replace(part, "")
+        return error.strip()
+
+    def trap(self, lesson: str) -> str:
         """An id that is the same in every session that meets this error from this program."""
         if self.not_installed:
             return make_id("trap", self.step.program)
-        error = SHELL_SAYS.sub("", self.error, count=1)
-        for part in self.culprits:
-            # Which pattern or which surplus argument it was belongs to the task, not to the trap.
-            if re.search(r"[*?\[]", part) or (TOO_MANY.search(error) and not part.startswith("-")):
-                error = error.replace(part, "")
-        error = re.sub(r"(?<![\w.])(?:/|[A-Z]:\\)\S*[/\\]|\d+", "", error)
+        error = re.sub(r"(?<![\w.])(?:/|[A-Z]:\\)\S*[/\\]|\d+", "", self.trigger(lesson))
         return make_id("trap", "" if is_from_shell(self.error) else self.step.program, error)
 
     def _same_job(self, other: Step) -> bool:
@@ -100,8 +136,12 @@ class Failure:
         arguments = step.call[1:]
         if step.program.rpartition("/")[2] in {word.rpartition("/")[2] for word in words}:
             kept = set(arguments) - set(self.culprits)
-            return kept.intersection(step.head) <= words and 2 * len(kept & words) >= len(kept) - 1
-        renamed = self.not_installed and other.program.startswith(step.program)
+            return kept.intersection(step.head) <= words and 2 * len(kept & words) + (step.program in words) >= len(
+                kept
+            )
+        renamed = self.not_installed and (
+            other.program.startswith(step.program) or other.call == step.call[-len(other.call) :]
+        )
         return renamed or (bool(arguments) and other.call[-len(arguments) :] == arguments)
 
 
@@ -109,7 +149,7 @@ def is_edit(turn: Turn) -> bool:
     return bool(_EDITS.search(turn.tool or "")) or "*** Begin Patch" in (turn.command or "")
 
 
-def _can_be_a_trap(turn: Turn) -> bool:
+def _counts(turn: Turn) -> bool:
     """A file tool that misses, or a poll of a running command, says nothing about the project."""
     if is_shell(turn):
         return bool(steps_of(turn))
@@ -122,7 +162,7 @@ def failures(turns: Sequence[Turn]) -> Iterator[Failure]:
     calls = [turn for turn in turns if turn.speaker == "tool" and (turn.command or turn.tool)]
     erred = [bool(error_line(turn)) for turn in calls]
     for index, turn in enumerate(calls):
-        if not (erred[index] and _can_be_a_trap(turn)):
+        if not (erred[index] and _counts(turn)):
             continue
         # A secret may span lines, so it goes before a line is chosen.
         if error := error_line(replace(turn, text=redact(visible(turn.text)))):
