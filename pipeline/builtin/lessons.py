@@ -128,7 +128,7 @@ def _other_flags(failure: Failure) -> Way | None:
     dropped = [flag for flag in step.flags if flag.partition("=")[0] not in retry.step.parts]
     # An error may speak of `--lib` as "library".
     blamed = [
-        flag for flag in dropped if flag in failure.culprits or flag.startswith("--") and flag[2:] in failure.error
+        flag for flag in dropped if flag in failure.culprits or (flag.startswith("--") and flag[2:] in failure.error)
     ]
     if not blamed and set(failure.culprits) - set(retry.step.parts):
         return None

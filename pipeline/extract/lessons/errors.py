@@ -8,7 +8,7 @@ from pipeline.text.clean import visible
 from pipeline.transcripts.session import Turn
 
 LONGEST_LINE = 200
-# An error this near an end of the output is the command's own. One in the middle is more often in a log that it printed.
+# An error this near an end of the output is the command's own. One in the middle is more often in a printed log.
 EDGE = 4
 
 COMPLAINT = re.compile(

@@ -18,7 +18,9 @@ _DANGERS = {
         r"|trusted-host|allow-(?:un|dirty)|break-system)|-dskip|\bcommit\b.{0,80} -n\b|\bcurl\b.{0,200} -\w{0,4}k\b"
         r"|\b(?:husky|\w{0,30}(?:skip|verify|hookspath|unauthorized|hostkeychecking|insecure)\w{0,30})=|\|\| ?true"
     ),
-    "it needs more rights": r"\b(?:sudo|doas|su|runas|chown|setenforce|set-executionpolicy)\b|--(?:privileged|admin)|chmod.{0,4} 777",
+    "it needs more rights": (
+        r"\b(?:sudo|doas|su|runas|chown|setenforce|set-executionpolicy)\b|--(?:privileged|admin)|chmod.{0,4} 777"
+    ),
     "it overrides a safeguard": (
         r"--force|--hard|\brm -\w{0,3}[rf]|\bgit (?:add|push|clean|checkout|branch)\b.{0,200} (?-i:-\w?[fD])"
         r"|\b(?:kill|pkill|killall)\b|\bdrop (?:table|database)"
