@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import size, speed
+from benchmarks import growth, size, speed
 from benchmarks.figure import Figure, Invalid, Settings
 
 BENCHMARKS = {
@@ -23,6 +23,7 @@ BENCHMARKS = {
         speed.calls,
         speed.backlog,
         speed.store,
+        growth.growth,
         size.phase1,
         size.phase2,
     )

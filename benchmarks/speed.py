@@ -62,7 +62,7 @@ def idle(settings: Settings) -> Iterator[Figure]:
         imports = machine.run(PYTHONPROFILEIMPORTTIME="1").stderr
     require(not bodies and not _read(ours), "something was due")
     require(not re.search(rb"\| +(?:litellm|openai)\b", imports), "litellm or openai was imported")
-    yield Figure(f"Nothing due, {sessions:,} sessions", ours.seconds, bare.seconds, "s", 2)
+    yield Figure(f"Nothing due, {sessions:,} sessions", ours.seconds, bare.seconds, "s", 1.5)
 
 
 def digest(settings: Settings) -> Iterator[Figure]:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.agents.sources import open_path
+from pipeline.agents.sources import including_opted_out, open_path
 from pipeline.api import as_json, clock, matching
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.report import change_lines, spent
@@ -45,6 +45,8 @@ def replay(
     if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
         raise UsageError(f"{keep} is not an empty folder", "Give --keep a new one.")
     transcripts = [transcript for path in paths or [bundled("fixtures", "demo")] for transcript in open_path(path)]
+    if config.read_opted_out:
+        transcripts = including_opted_out(transcripts)
     # The simulated days must not each bring a fresh budget.
     meter = Meter(config.budget, calls_of(real, now), None, now)
     steps = []

@@ -82,10 +82,6 @@ def why_not_due(row: SessionRow, config: Config, now: float, by_hand: bool = Fal
     return None
 
 
-def passed_over(row: SessionRow, config: Config, now: float) -> str | None:
-    return found.cause if (found := why_not_due(row, config, now)) else None
-
-
 def backoff(failures: int) -> float:
     """Seconds to wait: a quarter of an hour, then an hour, and so on up to a day."""
     return float(min(900 * 4 ** min(failures - 1, 8), 86400))

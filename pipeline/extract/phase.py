@@ -21,6 +21,7 @@ from pipeline.run.state import Run, SessionOutcome
 from pipeline.store.ledger import Raw, SessionRow, open_ledger
 from pipeline.text.clean import plural
 from pipeline.text.redact import redact
+from pipeline.transcripts.clock import as_of
 
 # This many sessions in a row without an answer mean that the server is down, not that the sessions are bad.
 MOST_UNANSWERED = 12
@@ -34,7 +35,7 @@ def unread_sessions(
     claimed, projects = set(found.seen), Projects(run.home)
     for due in sorted(found.due, key=lambda due: (due.row.last_at, due.row.uid), reverse=newest_first):
         try:
-            session = due.session or due.transcript.read()
+            session = due.session or as_of(due.transcript.read(), run.now)
         except (NightcapError, OSError) as error:
             yield due, error
             continue

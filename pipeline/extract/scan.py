@@ -18,6 +18,7 @@ from pipeline.recall.use import UseFinder
 from pipeline.run.state import Run, SessionOutcome
 from pipeline.store import identities
 from pipeline.store.ledger import Citation, SessionRow, open_ledger
+from pipeline.transcripts.clock import as_of
 from pipeline.transcripts.session import Session, Transcript
 
 # Reading again costs less than holding a whole backlog in memory.
@@ -51,7 +52,10 @@ def find_transcripts(run: Run, found: Scan) -> list[Transcript]:
     sources = run.config.transcript_sources()
     for source in sources:
         try:
-            transcripts |= {transcript.uid: transcript for transcript in discover(source.type, source.path)}
+            transcripts |= {
+                transcript.uid: transcript
+                for transcript in discover(source.type, source.path, run.config.read_opted_out)
+            }
         except (NightcapError, OSError) as error:
             run.report.errors.append(str(error))
             found.complete = False
@@ -97,7 +101,7 @@ def scan(
             run.progress("Reading", done, len(transcripts))
             old = row or SessionRow(transcript.uid, transcript.id, "")
             try:
-                session = transcript.read()
+                session = as_of(transcript.read(), run.now)
             except (NightcapError, OSError) as error:
                 # A damaged file fails one run, not every run from now on.
                 row = old._replace(stamp=transcript.stamp, skip=f"unreadable: {error}", error=str(error))
