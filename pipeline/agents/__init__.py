@@ -9,7 +9,7 @@ from pathlib import Path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from pipeline.agents.protocol import Agent
+    from pipeline.agents.protocol import Agent, Connector, Copier, NoteFormat
     from pipeline.transcripts.reader import Reader
 
 NAMES = ("codex", "claude", "hermes")
@@ -21,6 +21,22 @@ def agent_named(name: str) -> "Agent":
 
 def reader_of(name: str) -> "Reader":
     return import_module(f"{__name__}.{name}.reader")
+
+
+def connector_of(name: str) -> "Connector":
+    return import_module(f"{__name__}.{name}.connection")
+
+
+def _has(name: str, part: str) -> bool:
+    return Path(__file__).with_name(name).joinpath(f"{part}.py").exists()
+
+
+def copier_of(name: str) -> "Copier | None":
+    return import_module(f"{__name__}.{name}.copies") if _has(name, "copies") else None
+
+
+def note_formats() -> "list[NoteFormat]":
+    return [import_module(f"{__name__}.{name}.notes") for name in NAMES if _has(name, "notes")]
 
 
 def agent_folder(name: str) -> Path:

@@ -1,11 +1,22 @@
-"""What Nightcap needs to know about an agent. Each agent's package implements it."""
+"""What Nightcap needs to know about an agent, by the module of its folder that says it.
 
+Every folder has `__init__.py`, `reader.py` and `connection.py`. They are apart so that a hook imports only the first.
+An agent with memory files of its own may add `copies.py` and `notes.py`.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Protocol
 
+from pipeline.agents.additions import Addition, Launch, Obstacle
+from pipeline.agents.copies import Edit, ScopeCopies
 from pipeline.agents.hook_event import HookEvent
+from pipeline.agents.notes import Note
 
 
 class Agent(Protocol):
+    """`__init__.py`: what it is called, where it lives, and how its hooks speak."""
+
     TITLE: str
     HOME_VARIABLES: tuple[str, ...]
     """The environment variables that move its home."""
@@ -13,6 +24,8 @@ class Agent(Protocol):
     """Those that it sets in the shell in which it runs commands."""
     CITING: str
     """How it is asked to cite an entry."""
+    CITATION: str
+    """The pattern of a citation in its own form, or "" when it cites with a plain `[m:ID]`."""
     MOST_BYTES: int
     """The most context that arrives whole from one hook call."""
 
@@ -24,3 +37,45 @@ class Agent(Protocol):
 
     def hook_answer(self, event: HookEvent, text: str) -> dict[str, object]:
         """The JSON that adds `text` to its context."""
+
+
+class Connector(Protocol):
+    """`connection.py`: what `connect` adds to its settings, and whether that will run."""
+
+    ADVICE: str
+    """What the person should know once it is connected, or ""."""
+
+    def settings_folder(self) -> Path: ...
+
+    def additions(self, folder: Path, launch: Launch) -> list[Addition]:
+        """All that a full connection adds, the hook that gives the summary first."""
+
+    def obstacle(self, hook: Addition) -> Obstacle | None:
+        """What keeps it from running a hook that is in place, such as an approval that is still to be given."""
+
+    def prompt_call(self, cwd: str, prompt: str) -> dict[str, object]:
+        """What it sends the hook for a prompt, for `doctor` to try."""
+
+
+class Copier(Protocol):
+    """`copies.py`: how entries are kept in its own memory files."""
+
+    PER_PROJECT: bool
+    """Whether those files hold each project's entries, or else the global ones."""
+    OPTIONAL: bool
+    """Whether they are written only with `connect --native`."""
+    LOCKS: tuple[str, ...]
+    """The files, in its folder, that it locks while it writes to them."""
+
+    def edits(self, folder: Path, scopes: Sequence[ScopeCopies]) -> Iterator[Edit]:
+        """The edits that leave as many of these copies as fit, and no others."""
+
+    def ids_in(self, text: str) -> set[str]:
+        """The entries whose copies a text names by their file names."""
+
+
+class NoteFormat(Protocol):
+    """`notes.py`: how its own memory files are read."""
+
+    def notes_in(self, file: Path, content: str) -> Iterator[Note] | None:
+        """None for a file in another format."""

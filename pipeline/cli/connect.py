@@ -2,43 +2,24 @@
 
 import difflib
 import sys
-from dataclasses import replace
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from pipeline.agents import NAMES, agent_folder
-from pipeline.agents.places import TITLES
+from pipeline.agents import NAMES, agent_folder, agent_named, connector_of
+from pipeline.agents.copies import Edit
 from pipeline.cli.output import Json, emit, say, warn
-from pipeline.connect import plan as wiring
-from pipeline.connect.approval import obstacle
-from pipeline.connect.copies import Edit
-from pipeline.connect.state import Agent, Connection, connections
+from pipeline.connect import plan
+from pipeline.connect.faults import faults
+from pipeline.connect.state import Connection
 from pipeline.errors import NightcapError, UsageError
 from pipeline.home.paths import Home
 from pipeline.home.program import program, throwaway_warnings
 from pipeline.text.clean import plural
 from pipeline.text.redact import redact
 
-AGENTS: tuple[Agent, ...] = ("codex", "claude", "hermes")
-
-
-def _chosen(home: Home, agent: Agent | None, remove: bool, native: bool | None) -> list[Connection]:
-    known = {(c.agent, c.folder): c for c in connections(home) if agent in (None, c.agent)}
-    here = [
-        (name, str(agent_folder(name)))
-        for name in AGENTS
-        if name == agent or (not agent and agent_folder(name).is_dir())
-    ]
-    chosen = []
-    for name, folder in dict.fromkeys([*here, *(known if remove else ())]):
-        old = known.get((name, folder), Connection(name, folder, str(home.root)))
-        wants_native = name == "claude" and (old.native if native is None else native)
-        chosen.append(replace(old, home=str(home.root), command=wiring.hook_command(home, name), native=wants_native))
-    if not chosen and not remove:
-        places = ", ".join(str(agent_folder(name)) for name in NAMES)
-        raise UsageError(f"No agent was found in {places}. Start one once, or name it: `nightcap connect codex`.")
-    return chosen
+AgentName = StrEnum("AgentName", NAMES)  # type: ignore[misc]
 
 
 def _shared(one: str, other: str) -> int:
@@ -66,30 +47,77 @@ def _diff(edit: Edit) -> list[str]:
 
 def _show(edits: list[Edit]) -> None:
     for edit in edits:
-        if edit.mtime is None:
-            say(f"{edit.path}{' (new)' * (edit.before is None)}", bold=True)
-            for line in _diff(edit):
-                say(f"  {line}", color="green" if line.startswith("+") else "red")
+        if edit.mtime is not None:
+            continue
+        say(f"{edit.path}{' (new)' * (edit.before is None)}", bold=True)
+        if edit.whole:
+            sign, text = ("+", edit.after) if edit.after else ("-", edit.before or "")
+            lines = [f"{sign}a file of Nightcap's own, {plural(len(text.splitlines()), 'line')}"]
+        else:
+            lines = _diff(edit)
+        for line in lines:
+            say(f"  {line}", color="green" if line.startswith("+") else "red")
     if topics := sum(edit.mtime is not None for edit in edits):
         say(f"…and {plural(topics, 'topic file')} named nightcap-*.md beside the indexes.")
 
 
+def _chosen(home: Home, agent: str | None, remove: bool, native: bool | None, mcp: bool | None) -> list[Connection]:
+    if native and agent and not plan.has_native_form(agent):
+        titles = " and ".join(agent_named(name).TITLE for name in NAMES if plan.has_native_form(name))
+        raise UsageError(f"--native is for {titles} only", "Leave it out.")
+    if remove:
+        return plan.to_disconnect(home, agent)
+    if chosen := plan.to_connect(home, agent, native, mcp):
+        return chosen
+    places = ", ".join(str(agent_folder(name)) for name in NAMES)
+    raise UsageError(f"No agent was found in {places}", f"Start one once, or name it: `nightcap connect {NAMES[0]}`.")
+
+
+def _ask(json: bool) -> None:
+    if json or not sys.stdin.isatty():
+        raise UsageError("Nothing was changed, because there is no terminal to ask in", "Add --yes to go ahead.")
+    if not typer.confirm("Make these changes?"):
+        raise NightcapError("Nothing was changed.")
+
+
+def _outcome(connection: Connection, edits: list[Edit], remove: bool) -> tuple[str, dict[str, object]]:
+    """As a sentence, and as JSON."""
+    fault = None if remove else next(iter(faults(connection)), None)
+    states = ("was not connected", "is disconnected") if remove else ("was connected already", "is connected")
+    sentence = f"{agent_named(connection.agent).TITLE} {states[bool(edits)]}"
+    sentence += f", but {fault.problem}. {fault.fix}" if fault else "."
+    if edits and not remove:
+        sentence = f"{sentence} {connector_of(connection.agent).ADVICE}".rstrip()
+    return sentence, {
+        "agent": connection.agent,
+        "folder": connection.folder,
+        "native": connection.native and not remove,
+        "mcp": bool(connection.mcp) and not remove,
+        "connected": not remove,
+        "changes": [{"file": str(edit.path), "diff": _diff(edit)} for edit in edits],
+        "next_step": fault and fault.fix,
+    }
+
+
 def connect(
-    agent: Annotated[Agent | None, typer.Argument(help="Default: every agent that is found.")] = None,
+    agent: Annotated[AgentName | None, typer.Argument(help="Default: every agent that is found.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     remove: Annotated[bool, typer.Option("--remove", help="Take out what Nightcap added.")] = False,
     native: Annotated[
         bool | None,
-        typer.Option("--native/--no-native", help="Also keep project entries in Claude Code's own memory folders."),
+        typer.Option("--native/--no-native", help="Also keep project entries in the agent's own memory folders."),
+    ] = None,
+    mcp: Annotated[
+        bool | None,
+        typer.Option("--mcp/--no-mcp", help="Also register `nightcap mcp`, so that the agent can search memory."),
     ] = None,
     json: Json = False,
 ) -> None:
-    """Have an agent load memory when it starts. Shows the change and asks first."""
+    """Have an agent load memory when it starts, and recall more as it works. Shows the change and asks first."""
     home = Home()
     home.check_format()
-    if native and agent not in (None, "claude"):
-        raise UsageError("--native is for Claude Code only. Leave it out.")
-    plans = [(c, wiring.plan(home, c, not remove)) for c in _chosen(home, agent, remove, native)]
+    chosen = _chosen(home, agent.value if agent else None, remove, native, mcp)
+    plans = [(connection, plan.plan(home, connection, not remove)) for connection in chosen]
     edits = [edit for _, planned in plans for edit in planned]
     warnings = [] if remove else throwaway_warnings(program()[0])
     if not json:
@@ -97,25 +125,15 @@ def connect(
     for warning in warnings:
         warn(warning)
     if edits and not yes:
-        if json or not sys.stdin.isatty():
-            raise UsageError("Nothing was changed, because there is no terminal to ask in. Add --yes to go ahead.")
-        if not typer.confirm("Make these changes?"):
-            raise NightcapError("Nothing was changed.")
+        _ask(json)
     results = []
     for connection, planned in plans:
-        if not remove or planned or any(c.folder == connection.folder for c in connections(home)):
-            wiring.carry_out(home, connection, not remove)
-        step = None if remove else obstacle(connection)
-        changes = [{"file": str(edit.path), "diff": _diff(edit)} for edit in planned]
-        about = {"agent": connection.agent, "folder": connection.folder, "native": connection.native and not remove}
-        results.append(about | {"connected": not remove, "changes": changes, "next_step": step and step[1]})
+        if not remove or planned or plan.is_recorded(home, connection):
+            plan.carry_out(home, connection, not remove)
+        sentence, result = _outcome(connection, planned, remove)
+        results.append(result)
         if not json:
-            states = ("was not connected", "is disconnected") if remove else ("was connected already", "is connected")
-            say(
-                f"{TITLES[connection.agent]} {states[bool(planned)]}" + (f", but {step[0]}. {step[1]}" if step else ".")
-            )
-            if connection.agent == "claude" and planned and not (remove or connection.native):
-                say("To reach its subagents too, add --native: project entries then go into its own memory folders.")
+            say(sentence)
     if json:
         emit({"agents": results, "warnings": warnings})
     elif not plans:

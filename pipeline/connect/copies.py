@@ -1,80 +1,79 @@
-"""What the copies of entries in the agents' own files share: their seal, and careful writing."""
+"""Offers entries to the agents that have memory files of their own."""
 
-import os
-import re
-import stat
-import zlib
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
-from pipeline.connect.state import Connection
+from pipeline.agents import copier_of
+from pipeline.agents.copies import Copy, Edit, ScopeCopies
+from pipeline.connect.state import Connection, locked
+from pipeline.connect.writing import apply, make
 from pipeline.errors import NightcapError
-from pipeline.home.paths import Home, write_file
+from pipeline.home.paths import GLOBAL, Home
 from pipeline.memory.entry import ScopeMemory
+from pipeline.memory.summary_cap import Line, choose
+from pipeline.recall.context import bare, read_lines
 from pipeline.store import files
 
-
-def seal(text: str) -> str:
-    """With a checksum. A copy that anyone has edited fails it, and from then on counts as their own writing."""
-    return f"{text} (nightcap {zlib.crc32(text.encode('utf-8', 'replace')) >> 16:04x})"
+_LOCK_SECONDS = 3
 
 
-def is_sealed(text: str) -> bool:
-    return seal(re.sub(r" \(nightcap \w{4}\)\Z", "", text := text.strip())) == text
-
-
-def memory_of(home: Home, scope: str) -> ScopeMemory:
+def _memory_of(home: Home, scope: str) -> ScopeMemory:
     paths = (home.folder(scope) / name for name in (files.ENTRIES, files.PROJECT))
     try:
         return files.load(scope, {path.name: path.read_bytes() for path in paths if path.exists()})
     except ValueError as error:
-        raise NightcapError(f"{home.folder(scope) / files.ENTRIES} is damaged: {error}. Run `nightcap run`.") from error
+        raise NightcapError(
+            f"{home.folder(scope) / files.ENTRIES} is damaged: {error}", "Run `nightcap run`."
+        ) from error
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
-    """A change to one of an agent's files. `before` is None when there was no such file."""
-
-    path: Path
-    before: str | None
-    after: str
-    mtime: float | None = None
-
-    @property
-    def changes(self) -> bool:
-        return (self.before or "") != self.after
+def _copies(memory: ScopeMemory, lines: Iterable[Line]) -> list[Copy]:
+    best = sorted((line for line in lines if line.id in memory.entries), key=lambda line: (line.tier, -line.used))
+    return [Copy(memory.entries[line.id], line.heading.lstrip("# "), bare(line)) for line in best]
 
 
-def make(connection: Connection, path: Path) -> None:
-    """Create the folders above a file, and note what is new."""
-    for place in (*reversed(path.parents), path):
-        if not os.path.lexists(place):
-            connection.made += [str(place)] * (str(place) not in connection.made)
-            if place != path:
-                place.mkdir(mode=0o700, exist_ok=True)
+def _projects(home: Home) -> list[str]:
+    return sorted(path.parent.name for path in home.memory.glob(f"projects/*/{files.LINES}"))
 
 
-def apply(connection: Connection, edit: Edit) -> None:
-    if edit.changes:
-        make(connection, edit.path)
-        # Dotfiles are often links into a repository.
-        target = edit.path.resolve()
-        mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
-        if not edit.after and (edit.mtime is not None or str(edit.path) in connection.made):
-            return edit.path.unlink()
-        write_file(target, edit.after.encode("utf-8", "surrogateescape"), mode)
-        target.chmod(mode)
-        if edit.mtime is not None:
-            os.utime(target, (edit.mtime, edit.mtime))
-    return None
+def _of_projects(home: Home) -> Iterator[ScopeCopies]:
+    for scope in _projects(home):
+        memory = _memory_of(home, scope)
+        if memory.root and Path(memory.root).is_absolute():
+            cap, lines = read_lines(home, scope)
+            # The other half of the cap is kept for the hook.
+            yield ScopeCopies(memory.root, _copies(memory, choose(lines, (cap or 0) / 2)))
 
 
-def tidy(connection: Connection) -> None:
-    """Remove what Nightcap made and nobody has filled."""
-    for path in map(Path, sorted(connection.made, reverse=True)):
-        with suppress(OSError):
-            if path.is_dir():
-                path.rmdir()
-            elif not path.stat().st_size:
-                path.unlink()
+def _of_global(home: Home) -> Iterator[ScopeCopies]:
+    """An entry that a project overrides is left to the hook, which knows the project."""
+    hidden = {id_ for scope in _projects(home) for line in read_lines(home, scope)[1] for id_ in line.hides}
+    if lines := [line for line in read_lines(home, GLOBAL)[1] if line.id not in hidden]:
+        yield ScopeCopies("", _copies(_memory_of(home, GLOBAL), lines))
+
+
+def keeps_copies(connection: Connection) -> bool:
+    copier = copier_of(connection.agent)
+    return copier is not None and (connection.native or not copier.OPTIONAL)
+
+
+def copy_edits(home: Home, connection: Connection, wanted: bool) -> list[Edit]:
+    if not (copier := copier_of(connection.agent)):
+        return []
+    offer = _of_projects if copier.PER_PROJECT else _of_global
+    scopes = list(offer(home)) if wanted and keeps_copies(connection) else []
+    return [edit for edit in copier.edits(Path(connection.folder), scopes) if edit.changes]
+
+
+def update_copies(home: Home, connection: Connection, wanted: bool = True) -> None:
+    copier, edits = copier_of(connection.agent), copy_edits(home, connection, wanted)
+    with ExitStack() as locks:
+        if edits and copier and copier.LOCKS:
+            for name in copier.LOCKS:
+                make(connection, lock := Path(connection.folder, name))
+                locks.enter_context(locked(lock, _LOCK_SECONDS))
+            edits = copy_edits(home, connection, wanted)
+        for edit in edits:
+            apply(connection, edit)
+    connection.made = [path for path in connection.made if Path(path).exists()]

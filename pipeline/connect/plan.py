@@ -1,141 +1,92 @@
 """Plans and makes the changes that connect an agent, or that disconnect it."""
 
-import shlex
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
-from pipeline.agents.places import read
-from pipeline.connect import claude, hermes
-from pipeline.connect.copies import Edit, apply, make, tidy
-from pipeline.connect.settings import Patch, Settings
-from pipeline.connect.state import Connection, changing, flocked
-from pipeline.errors import UsageError
+from pipeline.agents import NAMES, agent_folder, connector_of, copier_of
+from pipeline.agents.additions import Launch
+from pipeline.agents.copies import Edit
+from pipeline.connect.copies import copy_edits, update_copies
+from pipeline.connect.state import Connection, changing, connections
+from pipeline.connect.wiring import rival, wire
+from pipeline.connect.writing import apply, tidy
 from pipeline.home.paths import Home
 from pipeline.home.program import program
-from pipeline.home.state_files import is_another
-
-SETTINGS = {"codex": "hooks.json", "claude": "settings.json", "hermes": "config.yaml"}
-HOOKS = {"codex": ("hooks", "SessionStart"), "claude": ("hooks", "SessionStart"), "hermes": ("hooks", "pre_llm_call")}
-ALLOWED = ("permissions", "allow")
-TIMEOUT_SECONDS = 10
 
 
-def settings_of(connection: Connection) -> Settings:
-    path = Path(connection.folder, SETTINGS[connection.agent])
-    return Settings(path, read(path) or "")
+def is_installed(agent: str) -> bool:
+    return agent_folder(agent).is_dir() or connector_of(agent).settings_folder().is_dir()
 
 
-def hook_command(home: Home, agent: str) -> str:
-    # The home is an argument because Hermes starts its hooks without a shell.
-    return shlex.join([*program(), "context", "--hook", agent, "--home", str(home.root)])
+def has_native_form(agent: str) -> bool:
+    return (copier := copier_of(agent)) is not None and copier.OPTIONAL
 
 
-def _hook(connection: Connection) -> dict[str, Any]:
-    handler = {"command": connection.command, "timeout": TIMEOUT_SECONDS}
-    # A resumed session has the text already.
-    group = {"matcher": "startup|clear|compact", "hooks": [{"type": "command", **handler}]}
-    return handler if connection.agent == "hermes" else group
+def _places(agent: str | None) -> Iterator[tuple[str, str]]:
+    for name in (agent,) if agent else filter(is_installed, NAMES):
+        yield name, str(connector_of(name).settings_folder())
 
 
-def handlers(item: Any) -> list[dict[str, Any]]:
-    """The commands in one item of an agent's list of hooks."""
-    found = item.get("hooks", [item]) if isinstance(item, dict) else []
-    return [handler for handler in found if isinstance(handler, dict)] if isinstance(found, list) else []
+def _renewed(home: Home, connection: Connection) -> Connection:
+    command = Launch(program(), connection.agent, str(home.root)).hook
+    return replace(connection, home=str(home.root), command=command)
 
 
-def _home_in(handler: dict[str, Any]) -> str | None:
-    try:
-        words = shlex.split(str(handler.get("command")))
-    except ValueError:
-        return None
-    return words[-1] if words[-5:-3] == ["context", "--hook"] and words[-2] == "--home" else None
+def to_connect(home: Home, agent: str | None, native: bool | None, mcp: bool | None) -> list[Connection]:
+    """One agent, or all that are installed. An option that is None stays as it was."""
+    known, chosen = {(c.agent, c.folder): c for c in connections(home)}, []
+    for place in _places(agent):
+        connection = _renewed(home, known.get(place) or Connection(*place, str(home.root)))
+        if native is not None:
+            connection.native = native and has_native_form(connection.agent)
+        if mcp is not None:
+            connection.mcp = mcp
+        chosen.append(connection)
+    return chosen
 
 
-def read_rule(home: Home) -> str:
-    """Lets Claude Code read the full `MEMORY.md` files, and nothing else in the home."""
-    escaped = "".join(f"\\{character}" if character in "\\*?[]()" else character for character in str(home.memory))
-    return f"Read(/{escaped}/**/MEMORY.md)"
-
-
-def _our_roots(home: Home, connection: Connection, wanted: bool) -> set[str]:
-    """The names under which the settings mention this home, or a home that is gone."""
-    settings, roots = settings_of(connection), {str(home.root)}
-    for item in settings.items(HOOKS[connection.agent]):
-        for root in filter(None, map(_home_in, handlers(item))):
-            if not is_another(home, root):
-                roots.add(root)
-                if len(handlers(item)) > 1:
-                    raise UsageError(f"In {settings.path}, Nightcap's hook shares a group. Remove it by hand.")
-            elif wanted:
-                raise UsageError(
-                    f"{settings.path} is connected to another home. First run "
-                    f"`NIGHTCAP_HOME={shlex.quote(root)} nightcap connect {connection.agent} --remove`."
-                )
-    return roots
-
-
-def _wiring(home: Home, connection: Connection, wanted: bool) -> tuple[Edit, list[Patch]]:
-    settings, patches = settings_of(connection), list(connection.patches)
-    roots = _our_roots(home, connection, wanted)
-    items: list[tuple[tuple[str, ...], object, Callable[[Any], bool]]] = [
-        (HOOKS[connection.agent], _hook(connection), lambda item: any(_home_in(h) in roots for h in handlers(item)))
-    ]
-    if connection.agent == "claude":
-        items.append((ALLOWED, read_rule(home), [read_rule(Home(root)) for root in roots].__contains__))
-    # Any change to a hook voids its approval, so one that is right stays as it is.
-    if not wanted or any(list(filter(is_ours, settings.items(keys))) != [item] for keys, item, is_ours in items):
-        for keys, _, is_ours in reversed(items):
-            settings = settings.remove(keys, is_ours, patches)
-        patches = []
-        for keys, item, _ in items if wanted else ():
-            settings, patch = settings.add(keys, item)
-            patches.append(patch)
-    return Edit(settings.path, read(settings.path), settings.text), patches
-
-
-def copy_edits(home: Home, connection: Connection, wanted: bool) -> list[Edit]:
-    folder = Path(connection.folder)
-    if connection.agent == "hermes":
-        return [edit for edit in hermes.edits(home, folder, wanted) if edit.changes]
-    if connection.agent == "claude":
-        return [edit for edit in claude.edits(home, folder, wanted and connection.native) if edit.changes]
-    return []
-
-
-def update_copies(home: Home, connection: Connection, wanted: bool = True) -> None:
-    edits = copy_edits(home, connection, wanted)
-    with ExitStack() as locks:
-        if edits and connection.agent == "hermes":
-            for name in hermes.FILES:
-                make(connection, lock := Path(connection.folder, "memories", f"{name}.lock"))
-                locks.enter_context(flocked(lock, 5))
-            edits = copy_edits(home, connection, wanted)
-        for edit in edits:
-            apply(connection, edit)
-    connection.made = [path for path in connection.made if Path(path).exists()]
+def to_disconnect(home: Home, agent: str | None) -> list[Connection]:
+    """Also where the agent was connected under other variables, or where our record of it is lost."""
+    known = {(c.agent, c.folder): c for c in connections(home) if agent in (None, c.agent)}
+    unrecorded = {place: Connection(*place, str(home.root), mcp=False) for place in _places(agent)}
+    return [_renewed(home, connection) for connection in (unrecorded | known).values()]
 
 
 def plan(home: Home, connection: Connection, wanted: bool) -> list[Edit]:
     """What `carry_out` would change now."""
-    edit, _ = _wiring(home, connection, wanted)
-    # Copies beside another home's hook are that home's.
-    hooks = settings_of(connection).items(HOOKS[connection.agent])
-    theirs = any((root := _home_in(h)) and is_another(home, root) for item in hooks for h in handlers(item))
-    return [edit] * edit.changes + ([] if theirs else copy_edits(home, connection, wanted))
+    if complaint := rival(home, connection):
+        if wanted:
+            raise complaint
+        return []
+    return wire(connection, wanted)[0] + copy_edits(home, connection, wanted)
 
 
-def carry_out(home: Home, asked: Connection, wanted: bool) -> None:
+def carry_out(home: Home, asked: Connection, wanted: bool) -> list[Edit]:
     """Reads the files afresh, since the agent may have written to them while the person was deciding."""
-    with changing(home) as connections:
-        known = next((c for c in connections if (c.agent, c.folder) == (asked.agent, asked.folder)), None)
-        connection = replace(known or asked, home=asked.home, command=asked.command, native=asked.native)
-        edit, connection.patches = _wiring(home, connection, wanted)
-        apply(connection, edit)
-        connections[:] = sorted([*(c for c in connections if c is not known), connection], key=lambda c: c.agent)
-        update_copies(home, connection, wanted)
+    with changing(home) as recorded:
+        known = next((c for c in recorded if (c.agent, c.folder) == (asked.agent, asked.folder)), None)
+        connection = replace(asked, recalls=True, patches=(known or asked).patches, made=(known or asked).made)
+        planned = plan(home, connection, wanted)
+        edits, patches = wire(connection, wanted) if planned else ([], connection.patches)
+        # Until every file is written, the earlier patches may still be needed.
+        connection.patches = list(dict.fromkeys([*connection.patches, *patches]))
+        recorded[:] = sorted([*(c for c in recorded if c is not known), connection], key=lambda c: c.agent)
+        for edit in edits:
+            apply(connection, edit)
+        connection.patches, connection.mcp = patches, connection.mcp or None
+        if planned:
+            update_copies(home, connection, wanted)
         if not wanted:
             tidy(connection)
-            connections.remove(connection)
+            recorded.remove(connection)
+    return planned
+
+
+def is_recorded(home: Home, connection: Connection) -> bool:
+    return any((c.agent, c.folder) == (connection.agent, connection.folder) for c in connections(home))
+
+
+def disconnect_all(home: Home) -> list[str]:
+    """Takes out all that `connect` added, and gives the agents that had any. A file that is damaged stops it first."""
+    chosen = [c for c in to_disconnect(home, None) if plan(home, c, False) or is_recorded(home, c)]
+    return list(dict.fromkeys([connection.agent for connection in chosen if carry_out(home, connection, False)]))

@@ -10,7 +10,7 @@ def refresh(home: Home) -> list[str]:
     """Never raises: memory is published already, and the next call tries again. Gives warnings."""
     if not (home.root / "connections.json").exists():
         return []
-    from pipeline.connect.plan import update_copies
+    from pipeline.connect.copies import keeps_copies, update_copies
     from pipeline.connect.state import changing
 
     warnings = []
@@ -19,7 +19,7 @@ def refresh(home: Home) -> list[str]:
             for connection in connections:
                 try:
                     # An agent that was uninstalled does not get its folder back.
-                    if (connection.agent == "hermes" or connection.native) and Path(connection.folder).is_dir():
+                    if keeps_copies(connection) and Path(connection.folder).is_dir():
                         update_copies(home, connection)
                 except (NightcapError, OSError, ValueError) as error:
                     warnings.append(f"The copies in {connection.folder} are out of date: {error}")

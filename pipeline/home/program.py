@@ -5,6 +5,8 @@ import re
 import sys
 from pathlib import Path
 
+from pipeline.errors import NightcapError
+
 _THROWAWAY = re.compile(r"/archive-v\d+/|/environments-v\d+/|/pipx/\.cache/|/(?:\.cache|Caches)/pipx/")
 
 
@@ -17,10 +19,15 @@ def program() -> list[str]:
     return [sys.executable, "-P", "-m", "pipeline"]
 
 
-def throwaway_warnings(path: str) -> list[str]:
+def throwaway(path: str) -> NightcapError | None:
+    """The complaint, if the program at `path` may vanish."""
     if not _THROWAWAY.search(path):
-        return []
-    return [
-        f"{path} lies in a cache that uvx or pipx may empty at any time. "
-        "Install Nightcap with `uv tool install` or `pipx install`, then run this command again."
-    ]
+        return None
+    return NightcapError(
+        f"{path} lies in a cache that uvx or pipx may empty at any time",
+        "Install Nightcap with `uv tool install` or `pipx install`, then run this command again.",
+    )
+
+
+def throwaway_warnings(path: str) -> list[str]:
+    return [str(complaint)] if (complaint := throwaway(path)) else []

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from pipeline.agents.places import claude_memory
+from pipeline.agents.claude.auto_memory import memory_folder as claude_memory
 from tests.conftest import day
 
 
@@ -174,11 +174,12 @@ def test_a_global_entry_that_a_project_overrides_reaches_hermes_only_elsewhere(n
 
 
 def test_a_held_hermes_lock_gives_a_warning_and_the_next_run_catches_up(nightcap, lived_in):
-    nightcap.real_process = True
     nightcap("connect", "hermes", "--yes")
     with lived_in.with_name("MEMORY.md.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        nightcap.real_process = True
         assert "out of date" in nightcap("remember", "--global", "Answer in British English.").stderr
+        nightcap.real_process = False
     assert "British" not in lived_in.read_text()
     nightcap("run", code=None)
     assert "British" in lived_in.read_text()

@@ -8,12 +8,15 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.connect import claude, hermes
-from pipeline.connect.copies import seal
-from pipeline.connect.settings import Settings
+from pipeline.agents.claude import copies as claude
+from pipeline.agents.copies import seal
+from pipeline.agents.hermes import copies as hermes
+from pipeline.agents.settings import Place, Settings, without_comments
+from pipeline.connect.editing import add, remove
 from pipeline.errors import UsageError
 
-KEYS, ITEM = ("hooks", "start"), {"command": "'/a b/é😀' run # x: y", "timeout": 10}
+KEYS, ITEM = Place(("hooks", "start")), {"command": "'/a b/é😀' run # x: y", "timeout": 10}
+SERVER = Place(("hooks", "server"), listed=False)
 YAML = [
     "",
     "# only a comment",
@@ -39,20 +42,58 @@ values = st.recursive(
 hooks = st.fixed_dictionaries({}, optional={"start": st.lists(values, max_size=2), "other": values})
 
 
-def check(settings):
-    added, patch = settings.add(KEYS, ITEM)
-    assert added.items(KEYS) == [*settings.items(KEYS), ITEM]
-    assert added.remove(KEYS, lambda item: item == ITEM, [patch]).text == settings.text
-    without_patch = added.remove(KEYS, lambda item: item == ITEM)
-    assert without_patch.items(KEYS) == settings.items(KEYS)
+def is_ours(item):
+    return item == ITEM
+
+
+def check(settings, places=(KEYS, SERVER)):
+    added, patches, claims = settings, [], [(place, is_ours) for place in places]
+    for place in places:
+        added, patch = add(added, place, ITEM)
+        patches.append(patch)
+        assert added.items(place) == [*settings.items(place), ITEM]
+    assert remove(added, claims, patches).text == settings.text
+    without_patch = remove(added, claims)
+    assert all(without_patch.items(place) == settings.items(place) for place in places)
     return added, without_patch
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "// only a comment",
+        "{ /* none yet */ }",
+        '{\n  // first\n  "url": "https://a/*b*/" // why\n}\n',
+        '{\r\n  "a": [1, 2,], // why\r\n}\r\n',
+        '{\n  "hooks": {\n    "start": [\n      1 // mine, "odd\n      /* and\n more */\n    ]\n  }\n}',
+        '{\n  "hooks": {\n    // "start": [],\n  },\n}',
+    ],
+)
+def test_comments_in_json_survive_and_stay_beside_their_settings(text):
+    added, removed = check(Settings(Path("settings.json"), text, commented=True))
+    comments = {a for a, b in zip(text.split("\n"), without_comments(text).split("\n"), strict=True) if a != b}
+    for line in comments:
+        assert line[line.index("/") :].strip("} ") in removed.text
+        assert line in added.text or "why" not in line
+
+
+@given(st.text('"\\/*\n ,}a'))
+def test_blanking_comments_moves_nothing_and_spares_strings(text):
+    assert len(without_comments(text)) == len(text)
+    assert without_comments(json.dumps(text)) == json.dumps(text)
+
+
+@pytest.mark.parametrize("text", ["", "a = 1", '# mine\r\n[hooks.other]\r\ncommand = "x"  # why\r\n\r\n[z]\r\n'])
+def test_a_server_goes_into_toml_and_comes_out_byte_for_byte(text):
+    _, removed = check(Settings(Path("config.toml"), text), [SERVER])
+    assert removed.text.startswith(text)
 
 
 @pytest.mark.parametrize("text", YAML)
 def test_a_hook_goes_into_any_yaml_layout_and_comes_out_byte_for_byte(text):
     added, _ = check(Settings(Path("config.yaml"), text))
     rewritten = Settings(added.path, "# kept\n" + yaml.safe_dump(added.data() | {"z": 1}))
-    removed = rewritten.remove(KEYS, lambda item: item == ITEM)
+    removed = remove(rewritten, [(KEYS, is_ours), (SERVER, is_ours)])
     assert removed.text.startswith("# kept\n")
     assert "timeout: 10" not in removed.text
 
@@ -75,6 +116,9 @@ def test_a_hook_goes_into_any_json_layout_and_comes_out_byte_for_byte(data, inde
     [
         ("a.json", '{"a": 1,}'),
         ("a.json", "[]"),
+        ("a.json", '{"a": 1} // private-words'),
+        pytest.param("a.json", "[" * 100_000, id="deep"),
+        ("a.toml", "key = private-words"),
         ("a.json", '{"hooks": []}'),
         ("a.json", '{"hooks": {"start": "x"}}'),
         ("a.yaml", "key: [private-words"),
@@ -83,7 +127,7 @@ def test_a_hook_goes_into_any_json_layout_and_comes_out_byte_for_byte(data, inde
 )
 def test_a_file_that_cannot_be_edited_safely_is_refused_by_name(name, text):
     with pytest.raises(UsageError, match=name) as caught:
-        Settings(Path(name), text).add(KEYS, ITEM)
+        add(Settings(Path(name), text), KEYS, ITEM)
     assert "private-words" not in str(caught.value)
 
 

@@ -56,7 +56,7 @@ def test_hooks_that_are_not_approved_are_noticed(healthy):
     assert ["not approved" in text for text in broken(healthy).values()] == [True, True]
     place = f"{healthy.user}/.codex/hooks.json:session_start:0:0"
     (healthy.user / ".codex/config.toml").write_text(f'[hooks.state."{place}"]\ntrusted_hash = "sha256:0"\n')
-    assert "changed since" in broken(healthy)["codex"]
+    assert "the start hook is changed since approval" in healthy("doctor", code=1).stdout
 
 
 def test_a_failing_hook_lets_the_session_start_and_is_reported_until_it_is_mended(healthy):

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pipeline.agents.places import claude_memory
-from pipeline.connect.hermes import may_be_blocked
+from pipeline.agents.claude.auto_memory import memory_folder as claude_memory
+from pipeline.agents.hermes.copies import may_be_blocked
 from tests.interop.programs import interop
 from tests.interop.terminals import HERMES, ThreeAgents
 from tests.server import Answer, ScriptedServer

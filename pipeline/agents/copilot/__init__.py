@@ -25,6 +25,7 @@ MOST_BYTES = 120_000
 
 _FAILED = r"exit code -?[1-9]\d*>\s*\Z"
 _NOT_TYPED = ("The user explicitly invoked the ", "<system_notification>")
+_SUMMARY = f"{OPENING}>\\n".encode()
 _LONGEST_CONTEXT = 50_000_000
 
 
@@ -35,12 +36,12 @@ def folder() -> str:
 def _holds_summary(session: str) -> bool:
     """Whether a prompt since the last compaction came with the summary. An undo takes prompts out of the file."""
     for line in reversed(tail(os.path.join(session, "events.jsonl"), _LONGEST_CONTEXT).splitlines()):
-        if line.startswith(b'{"type":"user.message"'):
-            if f"{OPENING}>\\n".encode() in line and b'"agentId":' not in line:
-                return True
-        elif line.startswith(b'{"type":"session.compaction_complete","data":{"success":true'):
-            if b'"agentId":' not in line:
-                return False
+        if b'"agentId":' in line:
+            continue
+        if line.startswith(b'{"type":"session.compaction_complete","data":{"success":true'):
+            return False
+        if line.startswith(b'{"type":"user.message"') and _SUMMARY in line:
+            return True
     return False
 
 

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pipeline.agents.places import read
-from pipeline.connect.copies import Edit, is_sealed, memory_of, seal
-from pipeline.connect.settings import Settings
-from pipeline.home.paths import GLOBAL, Home
-from pipeline.memory.summary_cap import Line
-from pipeline.recall.context import bare, read_lines
+from pipeline.agents.copies import Edit, ScopeCopies, is_sealed, seal
+from pipeline.agents.files import read
+from pipeline.agents.settings import Settings
 
+PER_PROJECT, OPTIONAL = False, False
+LOCKS: tuple[str, ...] = ("memories/USER.md.lock", "memories/MEMORY.md.lock")
 DELIMITER = "\n§\n"
 # File -> the settings that switch it on and give its cap, and the usual cap.
 FILES = {
@@ -35,19 +34,15 @@ def may_be_blocked(text: str) -> bool:
 
 
 def _caps(folder: Path) -> dict[str, int]:
-    path = folder / "config.yaml"
-    memory = Settings(path, read(path) or "").data().get("memory")
+    memory = Settings.at(folder / "config.yaml").data().get("memory")
     memory = memory if isinstance(memory, dict) else {}
     caps = {name: memory.get(cap, usual) if memory.get(on, True) else 0 for name, (on, cap, usual) in FILES.items()}
     return {name: cap if isinstance(cap, int) else 0 for name, cap in caps.items()}
 
 
-def _candidates(home: Home) -> list[Line]:
-    """Best claim first. An entry that a project overrides is left to the hook, which knows the project."""
-    projects = (path.parent.name for path in home.memory.glob("projects/*/summary.jsonl"))
-    hidden = {id_ for scope in projects for line in read_lines(home, scope)[1] for id_ in line.hides}
-    lines = (line for line in read_lines(home, GLOBAL)[1] if line.id not in hidden and not may_be_blocked(bare(line)))
-    return sorted(lines, key=lambda line: (line.tier, -line.used))
+def ids_in(text: str) -> set[str]:
+    """Its copies have no files of their own."""
+    return set()
 
 
 def merged(text: str, wanted: Sequence[str], cap: int) -> str:
@@ -67,11 +62,11 @@ def merged(text: str, wanted: Sequence[str], cap: int) -> str:
     return DELIMITER.join(kept + [copy for copy in ours if copy not in kept]) + text[len(body) :]
 
 
-def edits(home: Home, folder: Path, wanted: bool) -> Iterator[Edit]:
+def edits(folder: Path, scopes: Sequence[ScopeCopies]) -> Iterator[Edit]:
     """Preferences go to `USER.md`, the rest to `MEMORY.md`."""
-    lines, caps = (_candidates(home), _caps(folder)) if wanted else ([], {})
-    preferences = {e.id for e in memory_of(home, GLOBAL).active() if e.kind == "preference"} if lines else set()
+    copies = [copy for scope in scopes for copy in scope.copies if not may_be_blocked(copy.text)]
+    caps = _caps(folder) if copies else {}
     for name in FILES:
-        copies = [seal(bare(line)) for line in lines if (line.id in preferences) == (name == "USER.md")]
+        wanted = [seal(copy.text) for copy in copies if (copy.entry.kind == "preference") == (name == "USER.md")]
         before = read(path := folder / "memories" / name)
-        yield Edit(path, before, merged(before or "", copies, caps.get(name, 0)))
+        yield Edit(path, before, merged(before or "", wanted, caps.get(name, 0)))

@@ -1,0 +1,95 @@
+"""What `connect` adds to an agent's settings, as data."""
+
+import json
+import shlex
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal
+
+from pipeline.agents.hook_event import FAILURE, PROMPT, START, SUBAGENT, field
+from pipeline.agents.settings import Place, Settings
+
+TIMEOUT_SECONDS = 10
+OUR_NAME = "nightcap"
+"""What our plugins and our MCP server are called in an agent's settings."""
+MCP_SERVER = "the MCP server"
+HOOK_TITLES = {
+    START: "the start hook",
+    PROMPT: "the prompt hook",
+    FAILURE: "the failed-command hook",
+    SUBAGENT: "the subagent hook",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """How an agent starts Nightcap. The home is an argument because some agents pass on no environment."""
+
+    program: list[str]
+    agent: str
+    home: str
+
+    @property
+    def hook_words(self) -> list[str]:
+        return [*self.program, "context", "--hook", self.agent, "--home", self.home]
+
+    @property
+    def hook(self) -> str:
+        return shlex.join(self.hook_words)
+
+    @property
+    def server_words(self) -> list[str]:
+        return [*self.program, "mcp", "--home", self.home]
+
+    @property
+    def server(self) -> dict[str, object]:
+        return {"command": self.server_words[0], "args": self.server_words[1:]}
+
+
+@dataclass(frozen=True, slots=True)
+class Addition:
+    """A value at a place in a settings file or, with no place, the text of a whole file of ours."""
+
+    title: str
+    path: Path
+    place: Place | None
+    value: Any
+    serves: str = START
+    """The moment whose memory depends on it, or one of the two below."""
+    syntax: Literal["strict", "commented"] = "strict"
+    """Whether the agent accepts comments in this JSON file."""
+
+    def settings(self) -> Settings:
+        return Settings.at(self.path, self.syntax == "commented")
+
+
+MCP, READING = "mcp", "reading"
+
+
+@dataclass(frozen=True, slots=True)
+class Obstacle:
+    state: str
+    """What the hook is, such as "not approved yet"."""
+    fix: str
+
+
+def grouped_hook(path: Path, event: str, moment: str, matcher: str | None, **handler: object) -> Addition:
+    """A hook in the form that several agents share: a group of commands, with an optional matcher."""
+    group = ({"matcher": matcher} if matcher else {}) | {"hooks": [{"type": "command", **handler}]}
+    return Addition(HOOK_TITLES[moment], path, Place(("hooks", event)), group, moment)
+
+
+def mcp_server(path: Path, table: str, value: object) -> Addition:
+    return Addition(MCP_SERVER, path, Place((table, OUR_NAME), listed=False), value, MCP)
+
+
+def plugin_source(package: str, name: str, launch: Launch) -> str:
+    """A plugin that lies in an agent's folder, with the command filled in."""
+    source = files(package).joinpath(name).read_text("utf-8")
+    return source.replace('["nightcap"]', json.dumps(launch.hook_words, ensure_ascii=False), 1)
+
+
+def handlers(item: object) -> list[object]:
+    """The commands in one item of a list of hooks."""
+    return group if isinstance(group := field(item, "hooks"), list) else [item]

@@ -1,0 +1,55 @@
+"""Reads the topic files in Claude Code's memory folders."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipeline.agents.notes import HOW, WHY, Note, goes_on, without_our_lines
+from pipeline.memory.entry import Kind
+from pipeline.text.blocks import Block, blocks, joined
+
+_FRONT_MATTER = re.compile(r"(?s)\A\s*+---\n(.*?)\n---[ \t]*(?:\n|\Z)")
+_FIELD = re.compile(r"""(?m)^[ \t]*+(\w+): *+["']?(.*?)["']?$""")
+_KINDS: dict[str, Kind] = {"user": "preference", "feedback": "convention"}
+# In characters: a longer memory is cut into pieces of about `_ROOM`.
+_LONGEST_WHOLE, _ROOM = 1800, 1000
+
+
+def notes_in(file: Path, content: str) -> Iterator[Note] | None:
+    if not (front := _FRONT_MATTER.match(content := without_our_lines(content))):
+        return None
+    return _topic_file(dict(_FIELD.findall(front[1])), blocks(content[front.end() :]))
+
+
+def _topic_file(fields: dict[str, str], body: list[Block]) -> Iterator[Note]:
+    """Claude Code keeps one memory in a file, unless the file gives several reasons."""
+    type_, name = fields.get("type", ""), fields.get("name", "")
+    title = name if " " in name else fields.get("description") or name.replace("_", " ")
+    several = sum(bool(WHY.match(block.text)) for block in body) > 1
+    groups: list[list[Block]] = [[]]
+    for block in body:
+        begins = block.form == "heading" or (block.form == "paragraph" and not goes_on(block.text))
+        if several and begins and any(WHY.match(earlier.text) for earlier in groups[-1]):
+            groups.append([])
+        groups[-1].append(block)
+    for group in groups:
+        # The reason is history, and stays in the quote. Lists and exceptions are part of the rule.
+        parts = [HOW.sub("", b.text) + ":" * (b.form == "heading") for b in group if not WHY.match(b.text)]
+        pieces = _packed(parts) or [fields.get("description", "")]
+        titled = len(pieces) > 1 or (type_ not in _KINDS and not several)
+        for piece in pieces:
+            quote = piece if len(pieces) > 1 else joined([block.text for block in group]) or piece
+            text = f"{title}: {piece}" if titled and title and piece != title else piece
+            yield Note(text, quote, _KINDS.get(type_, "fact"), title, everywhere=type_ == "user")
+
+
+def _packed(parts: list[str]) -> list[str]:
+    if len(whole := joined(parts)) < _LONGEST_WHOLE:
+        return [whole] * bool(whole)
+    pieces: list[str] = []
+    for part in parts:
+        if pieces and (len(pieces[-1]) + len(part) < _ROOM or pieces[-1].endswith(":")):
+            pieces[-1] = joined([pieces[-1], part])
+        else:
+            pieces.append(part)
+    return pieces

@@ -1,0 +1,21 @@
+"""Reads Hermes's `MEMORY.md` and `USER.md`, whose entries stand between lines of `§`."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipeline.agents.notes import OURS, Note
+from pipeline.memory.entry import Kind
+from pipeline.text.blocks import blocks, joined
+
+_BREAK = re.compile(r"(?m)^§[ \t]*$")
+
+
+def notes_in(file: Path, content: str) -> Iterator[Note] | None:
+    # With one entry, a file has no separator to tell it by.
+    in_its_place = file.name == "USER.md" or (file.parent.name == "memories" and not re.search(r"(?m)^#+ ", content))
+    if not (in_its_place or _BREAK.search(content)):
+        return None
+    kind: Kind = "preference" if file.name == "USER.md" else "fact"
+    entries = (entry for entry in _BREAK.split(content) if not OURS.search(entry))
+    return (Note(joined([block.text for block in blocks(entry)]), entry, kind, everywhere=True) for entry in entries)
