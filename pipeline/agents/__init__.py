@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pipeline.agents.protocol import Agent, Connector, Copier, NoteFormat
     from pipeline.transcripts.reader import Reader
 
-NAMES = ("codex", "claude", "hermes")
+NAMES = ("codex", "claude", "hermes", "opencode", "pi", "copilot", "gemini")
 
 
 def agent_named(name: str) -> "Agent":

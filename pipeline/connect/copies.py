@@ -30,7 +30,7 @@ def _memory_of(home: Home, scope: str) -> ScopeMemory:
 
 def _copies(memory: ScopeMemory, lines: Iterable[Line]) -> list[Copy]:
     best = sorted((line for line in lines if line.id in memory.entries), key=lambda line: (line.tier, -line.used))
-    return [Copy(memory.entries[line.id], line.heading.lstrip("# "), bare(line)) for line in best]
+    return [Copy(memory.entries[line.id], line.topic, bare(line)) for line in best]
 
 
 def _projects(home: Home) -> list[str]:

@@ -167,7 +167,8 @@ def test_a_global_entry_that_a_project_overrides_reaches_hermes_only_elsewhere(n
     id_ = nightcap.json("remember", "--global", "Indent with tabs.")["id"]
     nightcap("remember", "Indent with four spaces.")
     summary = nightcap.memory_file().with_name("summary.jsonl")
-    summary.write_text(summary.read_text().replace('"hides":[]', f'"hides":["{id_}"]'))
+    header, row = summary.read_text().splitlines()
+    summary.write_text(f"{header}\n{json.dumps(json.loads(row) | {'hides': [id_]})}\n")
     nightcap("connect", "hermes", "--yes")
     assert "tabs" not in lived_in.read_text() + hook(nightcap, "hermes")
     assert "tabs" in hook(nightcap, "hermes", tmp_path)

@@ -5,7 +5,7 @@ import os
 from pipeline.agents.hook_event import PLAIN_CITING, plain_context, plugin_event
 
 TITLE = "OpenCode"
-HOME_VARIABLES: tuple[str, ...] = ("XDG_DATA_HOME",)
+HOME_VARIABLES: tuple[str, ...] = ("XDG_DATA_HOME", "XDG_CONFIG_HOME")
 SHELL_VARIABLES: tuple[str, ...] = ("OPENCODE",)
 CITING, CITATION = PLAIN_CITING, ""
 MOST_BYTES = 120_000
