@@ -1,6 +1,8 @@
 """`nightcap eval`."""
 
+import os
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -104,6 +106,9 @@ def eval_(
         _make(make, paths or [], json)
     if paths and len(paths) > 1:
         raise UsageError("Give one dataset", "To join transcripts into one, use --make DIR PATH...")
+    # Requests name the local day, and recorded answers must fit them anywhere.
+    os.environ["TZ"] = "UTC"
+    time.tzset()
     home, now, least = Home(), clock(), thresholds(fail_under or ())
     config = load_config(home)
     prompts: list[tuple[Phase, Path]] = [

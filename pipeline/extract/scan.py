@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
 
+from pipeline.agents.citations import citations_in, ids_in_file_names
 from pipeline.agents.sources import discover
 from pipeline.config import BUILTIN
 from pipeline.errors import NightcapError, UsageError
 from pipeline.extract import idle
 from pipeline.home.project import former_root, refusal
 from pipeline.home.projects import Projects
-from pipeline.memory.decay import citations_in, topic_file_ids
 from pipeline.memory.entry import ScopeMemory
 from pipeline.recall.use import UseFinder
 from pipeline.run.state import Run, SessionOutcome
@@ -68,7 +68,7 @@ def _citations(session: Session) -> Iterator[Citation]:
     for turn in session.turns:
         ids = citations_in(turn.text) if turn.speaker == "assistant" else set()
         if turn.tool == "Read" and turn.command and not turn.failed:
-            ids = topic_file_ids(turn.command)
+            ids = ids_in_file_names(turn.command)
         yield from (Citation(id_, turn.key, session.id, turn.at.timestamp()) for id_ in ids)
 
 

@@ -17,6 +17,7 @@ from pipeline.memory.entry import ACCEPTED, ScopeMemory
 from pipeline.memory.tombstones import is_purged
 from pipeline.models.base import Model
 from pipeline.models.meter import Meter
+from pipeline.owner import purge
 from pipeline.run import last_run
 from pipeline.run.spending import metering
 from pipeline.run.state import Report, Run, load_prompt
@@ -43,9 +44,10 @@ class Options:
 
 
 def run_once(run: Run, options: Options | None = None) -> Report:
-    options, store = options or Options(), Store(run.home, run.config)
+    options, store = options or Options(), Store(run.home, run.config, warn=run.report.warn)
     with locks.running(run.home), last_run.recording(run):
         _check_setup(run, options)
+        purge.resume(store, run.now)
         stored = _take_hand_edits(run, store)
         found = scan.scan(run, options.transcripts, options.by_hand, stored.scopes)
         scan.save(run, found)

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from pipeline.errors import NewerFormat
 from pipeline.home.paths import Home
 from pipeline.run.state import Run
 from pipeline.store import locks
@@ -28,6 +29,9 @@ def recording(run: Run) -> Iterator[None]:
     _note(run, None)
     try:
         yield
+    except NewerFormat:
+        _marker(run.home).unlink(missing_ok=True)
+        raise
     except Exception as error:
         _note(run, redact(str(error)) or type(error).__name__)
         raise
