@@ -12,11 +12,11 @@ from pipeline.errors import NightcapError
 from pipeline.home.paths import GLOBAL, Home
 from pipeline.memory.summary_cap import Line
 from pipeline.recall.published import LINES, published
-from pipeline.recall.terms import terms, weight
+from pipeline.recall.terms import compound_parts, terms, weight
 from pipeline.recall.triggers import error_words
 
 # Raise it with any change to what is indexed, or how.
-_VERSION = b"1"
+_VERSION = b"2"
 
 
 class Index:
@@ -27,12 +27,13 @@ class Index:
         groups: list[str],
         sizes: list[float],
         holding: dict[str, str],
+        titled: dict[str, str],
         topics: dict[str, str],
         triggers: list[tuple[int, str, list[str]]],
         hides: list[str],
     ) -> None:
         # Groups and lists of their numbers stay text until they are needed, since few ever are.
-        self.groups, self.holding, self.topics = groups, holding, topics
+        self.groups, self.holding, self.titled, self.topics = groups, holding, titled, topics
         self.sizes = sizes
         """The weight of all the terms of each group."""
         self.triggers = triggers
@@ -47,6 +48,9 @@ class Index:
 
     def groups_with(self, term: str) -> list[int]:
         return list(map(int, self.holding.get(term, "").split()))
+
+    def groups_titled(self, term: str) -> list[int]:
+        return list(map(int, self.titled.get(term, "").split()))
 
     def groups_of(self, topic: str) -> list[int]:
         return list(map(int, self.topics.get(topic_key(topic), "").split()))
@@ -67,20 +71,26 @@ def build(lines: list[Line]) -> Index:
     for line in lines:
         groups.setdefault(f"## {line.topic}" if line.whole else line.id, []).append(line)
     holding: dict[str, list[str]] = {}
+    titled: dict[str, list[str]] = {}
     topics: dict[str, list[str]] = {}
-    index = Index([], [], {}, {}, [], [id_ for line in lines if not line.dropped for id_ in line.hides])
+    index = Index([], [], {}, {}, {}, [], [id_ for line in lines if not line.dropped for id_ in line.hides])
     for number, members in enumerate(groups.values()):
-        found = terms(" ".join([members[0].topic, *map(_searched_text, members)]))
-        for term in found:
+        topic = members[0].topic
+        title = {*terms(topic), *compound_parts(topic)} if members[0].whole else set()
+        found = {*title, *terms(" ".join([topic, *map(_searched_text, members)]))}
+        for term in sorted(found):
             holding.setdefault(term, []).append(str(number))
-        topics.setdefault(topic_key(members[0].topic), []).append(str(number))
+        for term in sorted(title):
+            titled.setdefault(term, []).append(str(number))
+        topics.setdefault(topic_key(topic), []).append(str(number))
         rows = [(m.id, m.topic, m.text, m.tier, m.used, m.whole, m.dropped) for m in members]
         index.groups.append(json.dumps(rows, ensure_ascii=False))
         index.sizes.append(round(sum(map(weight, found)), 1))
         errors = ((line.id, sorted(error_words(trigger))) for line in members for trigger in line.triggers)
         index.triggers += ((number, id_, words) for id_, words in errors if words)
-    index.holding = {term: " ".join(numbers) for term, numbers in holding.items()}
-    index.topics = {topic: " ".join(numbers) for topic, numbers in topics.items()}
+    index.holding, index.titled, index.topics = (
+        {key: " ".join(numbers) for key, numbers in lists.items()} for lists in (holding, titled, topics)
+    )
     return index
 
 

@@ -5,6 +5,9 @@ import os
 
 import pytest
 
+from pipeline.memory.decay import Usage, decay
+from pipeline.memory.entry import Entry, Evidence, ScopeMemory
+from pipeline.memory.settings import DecayConfig, ReviewConfig
 from tests.conftest import changes, day
 from tests.scripted import memory, output, said
 
@@ -86,9 +89,9 @@ def test_a_citation_brings_back_no_forgotten_or_superseded_entry(nightcap, entry
     assert not nightcap.run(day(6))["changes"] and nightcap.texts() == []
 
 
-@pytest.mark.parametrize("decay", [{"keep_stated": True}, {"active_days_only": True}, None])
-def test_options_and_pins_keep_an_entry_through_a_long_holiday(nightcap, entry, decay):
-    nightcap.configure(decay=decay) if decay else nightcap("pin", entry)
+@pytest.mark.parametrize("rules", [{"keep_stated": True}, {"active_days_only": True}, None])
+def test_options_and_pins_keep_an_entry_through_a_long_holiday(nightcap, entry, rules):
+    nightcap.configure(decay=rules) if rules else nightcap("pin", entry)
     nightcap.run(day(80))
     assert nightcap.texts() == [RULE]
 
@@ -112,3 +115,43 @@ def test_a_restored_entry_gets_a_fresh_clock_even_after_a_run_in_the_future(nigh
     nightcap.run(day(9000))
     nightcap("restore", entry)
     assert not nightcap.run(day(9001))["changes"]
+
+
+def ran(command):
+    return {"role": "tool", "name": "shell", "command": command, "exit_code": 0, "content": "done"}
+
+
+def test_running_an_entry_s_command_in_its_project_restarts_its_clock(nightcap, entry, tmp_path):
+    nightcap.session("here", "install it", ran("pnpm install"), at=day(20))
+    nightcap.session("elsewhere", "install it", ran("pnpm install"), at=day(40), cwd=tmp_path / "blog")
+    assert not nightcap.run(day(49))["changes"]
+    assert nightcap.json("status", "--now", day(49).isoformat())["benefit"]["used"] == 1
+    assert changes(nightcap.run(day(51))) == ["archived"]
+
+
+def test_a_dropped_entry_is_reported_by_a_quiet_run_stays_recallable_and_returns_when_used(nightcap, entry):
+    assert RULE in nightcap("run", "--quiet", "--now", day(35).isoformat()).stdout
+    assert "expired" in nightcap.context() and entry in nightcap("status").stdout
+    assert RULE in nightcap("recall", "pnpm").stdout
+    nightcap.session("later", "install it", ran("pnpm install"), at=day(40))
+    assert changes(nightcap.run(day(41))) == ["restored"]
+
+
+def test_recalled_text_is_not_learned_again_and_is_no_citation(nightcap, entry, tmp_path):
+    recalled = nightcap("recall", "pnpm").stdout
+    turns = [f"install it\n\n{recalled}", output(recalled), said(recalled)]
+    nightcap.session("echo", *turns, at=day(20))
+    nightcap.session("elsewhere", *turns, at=day(20), cwd=tmp_path / "blog")
+    assert not nightcap.run(day(21))["changes"]
+    assert changes(nightcap.run(day(32))) == ["archived"]
+
+
+def test_a_sighting_lapses_and_a_habit_seen_again_stays():
+    def seen(id_, last, state):
+        evidence = tuple(Evidence("", "user", day(number), f"s{number}") for number in (0, last))
+        return Entry(id_, "shop", id_, "tool", day(0), evidence, "habit", state=state)
+
+    entries = [seen("m:lapsed", 5, "sighted"), seen("m:recent", 20, "sighted"), seen("m:wanted", 80, "active")]
+    before = ScopeMemory("shop").with_entries(entries)
+    after = decay(before, Usage({"m:wanted": day(0)}), day(100), DecayConfig(), ReviewConfig())
+    assert list(after.entries.values()) == entries[1:]

@@ -4,10 +4,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import duckdb
 import pytest
 
 from pipeline.errors import NightcapError
-from pipeline.store.database import connect, insert
+from pipeline.store.database import MIGRATIONS, connect, insert
 
 
 @pytest.fixture
@@ -55,3 +56,15 @@ def test_a_damaged_ledger_is_reported_and_a_new_one_works(path):
     path.unlink()
     write(path, "fresh")
     assert keys(path) == ["fresh"]
+
+
+def test_an_older_ledger_is_read_without_a_change_and_migrated_by_the_first_write(path):
+    with duckdb.connect(path) as db:
+        db.execute(f"{MIGRATIONS[0]}; CREATE TABLE schema_version AS SELECT 1 AS version")
+        insert(db, "notes", [("old", "")])
+    before = path.read_bytes()
+    with connect(path) as db:
+        assert db.execute("FROM uses").fetchall() == []
+    assert keys(path) == ["old"] and path.read_bytes() == before
+    write(path, "new")
+    assert keys(path) == ["new", "old"]
