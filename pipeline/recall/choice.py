@@ -97,9 +97,6 @@ class Recallable:
         return list(chosen.values())
 
 
-Shelf = Recallable
-
-
 def within(lines: Iterable[Line], held: Collection[str], size: int) -> list[Line]:
     """Those that are new to a conversation, as far as they fit in so many bytes."""
     new = [line for line in lines if line.id not in held]

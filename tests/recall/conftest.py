@@ -35,7 +35,8 @@ class Published:
         """Gives the last one's id."""
         scope = GLOBAL if everywhere else self.scope
         for text in texts:
-            self.entries[scope][id_ := make_id(scope, text)] = Entry(id_, scope, text, authority, START, **fields)
+            id_ = make_id(scope, text)
+            self.entries[scope][id_] = Entry(id_, scope, text, authority, START, **fields)
         self.home.folder(scope).mkdir(parents=True, exist_ok=True)
         for name, content in files.dump(
             ScopeMemory(scope, self.cwd, self.entries[scope]), Usage(), SummaryConfig()
