@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import growth, size, speed
+from benchmarks import growth, hooks, size, speed
 from benchmarks.figure import Figure, Invalid, Settings
 
 BENCHMARKS = {
@@ -18,6 +18,7 @@ BENCHMARKS = {
     # `digest` is early because a child's peak memory never reads lower than this process's.
     for benchmark in (
         speed.hook,
+        hooks.prompt,
         speed.digest,
         speed.idle,
         speed.calls,

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -48,11 +48,13 @@ class Machine:
         settings.setdefault("sources", [{"type": "messages", "path": str(self.transcripts)}])
         (self.home / "config.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
 
-    def _timed(self, *command: str | Path, **env: str) -> Timed:
-        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+    def _timed(self, *command: str | Path, stdin: bytes = b"", env: Mapping[str, str] = {}) -> Timed:
+        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+            given.write(stdin)
+            given.seek(0)
             start = time.perf_counter()
             process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, cwd=self.project, env=self.env | env
+                command, stdin=given, stdout=out, stderr=err, cwd=self.project, env={**self.env, **env}
             )
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - start
@@ -67,11 +69,11 @@ class Machine:
     def python(self, program: str, *arguments: str | Path) -> Timed:
         return self._timed(sys.executable, "-c", program, *arguments)
 
-    def nightcap(self, *arguments: str | Path, **env: str) -> Timed:
-        return self._timed(Path(sys.executable).with_name("nightcap"), *arguments, **env)
+    def nightcap(self, *arguments: str | Path, stdin: bytes = b"", env: Mapping[str, str] = {}) -> Timed:
+        return self._timed(Path(sys.executable).with_name("nightcap"), *arguments, stdin=stdin, env=env)
 
     def run(self, **env: str) -> Timed:
-        return self.nightcap("run", "--json", "--now", NOW.isoformat(), **env)
+        return self.nightcap("run", "--json", "--now", NOW.isoformat(), env=env)
 
     def first_run(self) -> Timed:
         config = (self.home / "config.toml").read_bytes()

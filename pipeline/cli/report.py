@@ -38,10 +38,10 @@ def _session_lines(report: Report, verbose: bool) -> Iterator[str]:
     counts = Counter("due" if report.dry_run and s.due else s.outcome for s in report.sessions)
     parts = [f"{counts[name]:,} {name}" for name in ("due", "extracted", "empty", "failed", "skipped") if counts[name]]
     yield f"Sessions: {', '.join(parts) or 'none found'}."
-    dropped = report.dropped if verbose else report.dropped[:MOST_LINES]
+    dropped = report.not_kept if verbose else report.not_kept[:MOST_LINES]
     yield from (f"  not kept from {item.session}: {item.text}  ({item.reason})" for item in dropped)
-    if len(dropped) < len(report.dropped):
-        yield f"  …and {len(report.dropped) - len(dropped):,} more not kept: use --json."
+    if len(dropped) < len(report.not_kept):
+        yield f"  …and {len(report.not_kept) - len(dropped):,} more not kept: use --json."
     listed = [s for s in report.sessions if verbose or s.outcome == "failed" or (report.dry_run and s.due)]
     yield from (f"  {s.id}  {s.reason}" for s in (listed if verbose else listed[:MOST_LINES]))
     if not verbose:

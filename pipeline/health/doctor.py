@@ -14,6 +14,7 @@ from pipeline.health.status import status
 from pipeline.health.timer import check_timer
 from pipeline.home.paths import Home
 from pipeline.schedule import install as schedule
+from pipeline.store import repair
 from pipeline.store.memory import Store
 from pipeline.text.clean import plural
 
@@ -35,8 +36,6 @@ def _runs(home: Home, config: Config, now: datetime) -> Iterator[Diagnosis]:
         yield Diagnosis("last run", "broken", f"{since}, though a timer is installed", fix)
     else:
         yield Diagnosis("last run", "warning", since, "Run `nightcap run`.")
-    for problem in found.problems:
-        yield Diagnosis("memory", "broken", problem.partition(". Nothing")[0], "Run `nightcap restore`.")
 
     soon = f", and {plural(len(found.expiring), 'entry')} will expire soon" * bool(found.expiring)
     if found.last_cited and now - found.last_cited <= timedelta(days=config.decay.days):
@@ -52,6 +51,14 @@ def _runs(home: Home, config: Config, now: datetime) -> Iterator[Diagnosis]:
         yield Diagnosis("citations", "broken" if soon else "warning", seen + soon, fix)
 
 
+def _memory(home: Home, config: Config, now: datetime) -> Iterator[Diagnosis]:
+    store = Store(home, config)
+    if damage := repair.diagnose(store.repository):
+        yield Diagnosis("memory", "broken", damage.cause, damage.fix)
+    for lost in store.read(now).lost.values():
+        yield Diagnosis("memory", "broken", lost.cause, lost.fix)
+
+
 def examine(home: Home, now: datetime, call_models: bool) -> Iterator[Diagnosis]:
     """Raises UsageError for a config that cannot be read, since every check depends on it."""
     config = load_config(home)
@@ -64,4 +71,5 @@ def examine(home: Home, now: datetime, call_models: bool) -> Iterator[Diagnosis]
     yield from check_sandbox(config)
     yield from guarded("schedule", partial(check_timer, home, config))
     yield from guarded("hooks", partial(check_agents, home))
+    yield from guarded("memory", partial(_memory, home, config, now))
     yield from guarded("last run", partial(_runs, home, config, now))

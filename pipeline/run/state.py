@@ -24,7 +24,7 @@ class SessionOutcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Dropped:
+class NotKept:
     """A memory that Phase 1 suggested and the session did not bear out."""
 
     session: str
@@ -52,7 +52,7 @@ class Report:
     offered: int = 0
     """Memories that Phase 1 suggested."""
     ungrounded: int = 0
-    dropped: list[Dropped] = field(default_factory=list)
+    not_kept: list[NotKept] = field(default_factory=list)
     pending: int = 0
     """Raw memories that wait for a later Phase 2."""
     spend: Spend = field(default_factory=Spend)
