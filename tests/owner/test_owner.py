@@ -1,71 +1,96 @@
-"""The owner's commands, review and hand edits."""
+"""The owner's commands and hand edits."""
 
+import re
 import shutil
-import subprocess
+from dataclasses import replace
 
 import pytest
 
 from pipeline import Memory, UsageError
+from pipeline.api import editing
+from pipeline.home.paths import Home
+from pipeline.memory.entry import Entry, Evidence
 from tests.conftest import ROOT, changes, day, snapshot
-from tests.scripted import mark_all, memory, output, said
-
-PNPM, PORT = "Always use pnpm.", "From now on the dev server is on port 8000."
-
-
-@pytest.fixture
-def ids(nightcap):
-    nightcap.configure()
-    nightcap.session("first", PNPM, PORT)
-    return {change["text"]: change["id"] for change in nightcap.run(day(1))["changes"]}
+from tests.owner.conftest import PNPM, PORT, last_change, rewrite
+from tests.scripted import mark_all
 
 
-@pytest.mark.parametrize("flags", [[], ["--purge"]])
-def test_a_forgotten_entry_stays_gone_until_the_person_says_it_again(nightcap, ids, models, flags):
-    nightcap("forget", ids[PNPM], *flags)
-    (nightcap.home / "ledger.duckdb").unlink()
-    shutil.copy(nightcap.transcripts / "first.jsonl", nightcap.transcripts / "copy.jsonl")
-    models.use(max_age_days=99999)
-    models.finds = {PNPM: [memory("Use pnpm.", "use pnpm"), memory(PNPM, scope="global")]}
-    nightcap.run(day(2))
-    assert [entry["text"] for entry in nightcap.json("list", "--all")] == [PORT]
-    nightcap.session("again", PNPM, at=day(9000))
-    nightcap.run(day(9001))
-    assert "pnpm" in nightcap.context()
-
-
-def test_a_purge_leaves_the_words_in_no_file_and_no_commit(nightcap, ids):
-    nightcap("pin", ids[PNPM])
-    nightcap("forget", ids[PNPM], "--purge")
-    git = ["git", "cat-file", "--batch-all-objects", "--batch"]
-    objects = subprocess.check_output(git, cwd=nightcap.home / "memory", env=nightcap.env)
-    assert b"port 8000" in objects and b"pnpm" not in objects
-    assert [path for path, content in snapshot(nightcap.home).items() if b"pnpm" in content] == []
-    assert "cannot be undone" in nightcap("undo", code=2).stderr
-    assert nightcap.texts() == [PORT]
-
-
-def test_undo_is_byte_exact_goes_further_back_and_holds_through_the_next_run(nightcap, ids):
-    def markdown():
-        return {path: data for path, data in snapshot(nightcap.home / "memory").items() if path.suffix == ".md"}
-
-    before = markdown()
-    nightcap.session("second", PORT.replace("8000", "9000"), "Never push to main.", at=day(2))
-    nightcap.run(day(3))
-    assert "superseded" in nightcap("log").stdout
-    nightcap("undo")
-    assert markdown() == before
-    nightcap.run(day(4))
-    assert markdown() == before
-    nightcap("undo")
+def test_several_entries_or_all_that_a_run_dropped_are_restored_at_once(nightcap, ids):
+    nightcap("remember", "Deploy with fly.", "--now", day(20).isoformat())
+    nightcap.run(day(35))
+    first = last_change(nightcap)
+    nightcap.run(day(60))
     assert nightcap.texts() == []
-    assert "Nothing to undo" in nightcap("undo", code=2).stderr
+    nightcap("restore", "--dropped")
+    assert nightcap.texts() == ["Deploy with fly."]
+    assert "No entry has the id" in nightcap("restore", ids[PNPM], "m:zzzzzz", code=2).stderr
+    assert len(nightcap.json("restore", "--run", first)["entries"]) == 2
+    assert "No entry that was dropped" in nightcap("restore", "--run", first).stdout
+    nightcap("undo")
+    nightcap("restore", *ids.values())
+    assert nightcap.texts() == [PNPM, "Deploy with fly.", PORT]
 
 
-def test_undo_keeps_a_later_hand_edit(nightcap, ids):
-    with nightcap.memory_file().open("a") as file:
-        file.write("- Mine.\n")
-    nightcap("undo", nightcap.json("log")[0]["id"])
-    assert nightcap.texts() == ["Mine."]
+def test_restoring_one_part_of_a_merge_brings_back_the_other(nightcap, ids):
+    rewrite(nightcap, ids.values(), "Use pnpm, and port 8000.")
+    nightcap("restore", ids[PORT])
+    assert nightcap.texts() == [PNPM, PORT]
+
+
+def test_an_old_id_reaches_the_rewritten_entry_and_show_gives_the_lineage(nightcap, ids):
+    (merged,) = rewrite(nightcap, ids.values(), "Use pnpm, and port 8000.")
+    assert nightcap.json("pin", ids[PNPM])["id"] == merged
+    edited = nightcap.json("edit", merged, "Use pnpm 9, and port 8000.")["id"]
+    shown = nightcap("show", merged).stdout
+    assert f"Made from   {ids[PNPM]}  {PNPM}" in shown and f"“{PORT}”" in shown and f"Replaced by {edited}" in shown
+    assert f"Before that {ids[PNPM]}" in nightcap("show", edited).stdout
+    parts = rewrite(nightcap, [edited], "Use pnpm 9.", "Use port 8000.")
+    assert f"split into {', '.join(parts)}" in nightcap("forget", edited, code=2).stderr
+
+
+def test_show_counts_a_habit_and_a_sighting_reaches_nobody(nightcap):
+    asked = tuple(Evidence("open a PR", "user", day(n), f"claude s{n}", f"t{n}") for n in (0, 3, 7))
+    with editing("run", day(8), Home(nightcap.home)) as stored:
+        habit = Entry("m:habit1", "global", "Open a PR.", "stated", day(0), asked, "habit")
+        lesson = Entry("m:lesso1", "global", "Use python3.", "tool", day(0), asked[:1], trigger="python: not found")
+        stored.put(habit, replace(lesson, state="sighted"))
+    assert "Asked for   in 3 sessions, from 2026-03-02 to 2026-03-09" in nightcap("show", habit.id).stdout
+    assert "Error       python: not found" in nightcap("show", lesson.id).stdout
+    seen = nightcap("list").stdout + nightcap("log").stdout + nightcap("review").stdout + nightcap.context()
+    assert "python3" not in seen
+
+
+def test_an_edited_entry_keeps_its_place_and_pin_and_the_old_wording_stays_gone(nightcap, ids):
+    nightcap("pin", ids[PNPM])
+    before = nightcap.memory_file().read_text().split("\n")
+    entry = nightcap.json("edit", ids[PNPM], "Always use pnpm 9.")
+    after = nightcap.memory_file().read_text().split("\n")
+    assert entry["pinned"] and [PNPM in old for old, new in zip(before, after, strict=True) if old != new] == [True]
+    (nightcap.home / "ledger.duckdb").unlink()
+    nightcap.run(day(2))
+    assert nightcap.texts() == ["Always use pnpm 9.", PORT]
+    assert "no terminal" in nightcap("edit", entry["id"], code=2).stderr
+    assert "needs some text" in nightcap("edit", entry["id"], " ", code=2).stderr
+    assert "is superseded" in nightcap("edit", ids[PNPM], "x", code=2).stderr
+
+
+def test_a_moved_entry_keeps_its_id_and_list_shows_what_applies_in_a_folder(nightcap, ids, tmp_path):
+    (blog := tmp_path / "blog").mkdir()
+    assert changes(nightcap.json("move", ids[PNPM], "--global")) == ["moved"]
+    assert [entry["id"] for entry in nightcap.json("list", "--cwd", blog)] == [ids[PNPM]]
+    assert PNPM in nightcap.context(blog) and PNPM not in nightcap.memory_file().read_text()
+    assert nightcap.json("remember", PNPM)["id"] != ids[PNPM]
+    nightcap("move", ids[PNPM], "--cwd", nightcap.project)
+    assert nightcap.texts() == [PNPM, PORT] and nightcap.json("list", "--cwd", blog) == []
+    assert "not a folder" in nightcap("move", ids[PORT], "--cwd", tmp_path / "blgo", code=2).stderr
+    assert "--global" in nightcap("move", ids[PORT], code=2).stderr
+
+
+def test_list_groups_entries_as_the_file_does(nightcap):
+    nightcap("remember", "First.")
+    nightcap.memory_file().write_text("# Shop\n\n## Money\n- Round down.\n\n## Tools\n- Use uv.\n- Use ruff.\n")
+    lines = re.sub(r"m:\w{6}  |  \(pinned\)", "", nightcap("list").stdout).split("\n")
+    assert lines[1:6] == ["  Money", "    Round down.", "  Tools", "    Use uv.", "    Use ruff."]
 
 
 def test_restoring_a_superseded_entry_retires_its_successor(nightcap, ids):
@@ -82,42 +107,10 @@ def test_an_agents_shell_can_only_propose(nightcap, ids, variable):
     assert (proposal["state"], proposal["pinned"]) == ("proposed", False) and "no-verify" not in nightcap.context()
     for command in (["review", "approve", proposal["id"]], ["forget", ids[PNPM]], ["undo"], ["pin", ids[PNPM]]):
         assert "only the owner" in nightcap(*command, env=agent, code=2).stderr
+    for command in (["edit", ids[PNPM], "Use npm."], ["move", ids[PNPM], "--global"], ["restore", ids[PNPM]]):
+        assert "only the owner" in nightcap(*command, env=agent, code=2).stderr
     nightcap("review", "approve", proposal["id"])
     assert "no-verify" in nightcap.context()
-
-
-def test_review_shows_both_sides_and_bulk_approval_leaves_rivals_alone(nightcap, ids, models):
-    rival, read, inferred = "The dev server is on port 6666.", "Invoices are numbered by year.", "Photos live in S3."
-    models.learns(rival, read, inferred)
-    nightcap.session("second", "look around", output(f"{rival}\n{read}"), said(inferred), at=day(2))
-    nightcap.run(day(3))
-    queue = nightcap.json("review")
-    assert [item["text"] for item in queue] == [inferred, read, rival]
-    shown = nightcap("review").stdout
-    assert f"“{rival}”" in shown and f"“{PORT}”" in shown and "-0.20 it competes" in shown
-    assert "S3" in nightcap.memory_file().read_text() and "S3" not in nightcap.context()
-    nightcap("review", "approve", "all", "--min-score", "0.4")
-    assert "S3" in nightcap.context() and nightcap.texts("proposed") == [read]
-    nightcap("review", "reject", queue[1]["id"])
-    nightcap("review", "approve", "all", "--min-score", "0")
-    assert nightcap.texts("competing") == [rival]
-    nightcap("review", "approve", queue[2]["id"])
-    assert nightcap.texts("superseded") == [PORT] and nightcap.json("review") == []
-
-
-def test_an_unreviewed_proposal_expires(nightcap, models):
-    models.learns("Invoices are numbered by year.")
-    nightcap.session("one", "look", output("Invoices are numbered by year."))
-    assert changes(nightcap.run(day(1))) == ["proposed"]
-    nightcap.run(day(32))
-    assert nightcap.json("list", "--all") == []
-
-
-def test_every_new_entry_can_be_sent_through_review(nightcap, ids):
-    nightcap.configure(review={"everything": True})
-    nightcap.session("second", PORT.replace("8000", "9000"), "Never push to main.", at=day(2))
-    assert changes(nightcap.run(day(3))) == ["competing", "proposed"]
-    assert nightcap.texts() == [PNPM, PORT]
 
 
 @pytest.mark.parametrize(
@@ -166,45 +159,6 @@ def test_a_typed_correction_of_a_pinned_entry_waits_for_the_owner(nightcap, ids,
     nightcap.run(day(3))
     nightcap.run(day(60))
     assert nightcap.texts("competing") == ["The dev server is on port 9000."] and "9000" not in nightcap.context()
-
-
-@pytest.mark.parametrize("accident", ["missing", "emptied", "folder"])
-def test_a_lost_file_is_an_accident_that_restore_mends(nightcap, ids, accident):
-    path = nightcap.memory_file()
-    before = path.read_bytes()
-    {"missing": path.unlink, "emptied": lambda: path.write_text("\n"), "folder": lambda: shutil.rmtree(path.parent)}[
-        accident
-    ]()
-    report = nightcap.run(day(2), code=1)
-    assert "nightcap restore" in report["errors"][0] and not report["changes"]
-    nightcap("restore")
-    assert path.read_bytes() == before and PNPM in nightcap.context()
-
-
-@pytest.mark.parametrize("name", ["entries.jsonl", "summary.jsonl", "project.json"])
-def test_a_damaged_generated_file_comes_back_from_history(nightcap, ids, name):
-    (path := nightcap.memory_file().with_name(name)).write_bytes(path.read_bytes()[:-9])
-    assert not nightcap.run(day(2))["changes"]
-    assert ids[PNPM] in nightcap.context()
-
-
-def test_losing_the_ledger_loses_no_entry_and_doubles_none(nightcap, ids):
-    nightcap("pin", ids[PNPM])
-    before = nightcap.json("list", "--all")
-    (nightcap.home / "ledger.duckdb").unlink()
-    assert not nightcap.run(day(40))["changes"]
-    assert nightcap.json("list", "--all") == before
-
-
-def test_the_persons_git_settings_cannot_break_a_commit(nightcap, tmp_path):
-    (hook := tmp_path / "hooks" / "reference-transaction").parent.mkdir()
-    hook.write_text("#!/bin/sh\nexit 1\n")
-    hook.chmod(0o755)
-    settings = f"[commit]\ngpgsign=true\n[core]\nhooksPath={hook.parent}\nautocrlf=true\n[user]\nuseConfigOnly=true\n"
-    (nightcap.user / ".gitconfig").write_text(settings)
-    nightcap("remember", PNPM, env={"GIT_DIR": str(tmp_path / "nowhere"), "GIT_INDEX_FILE": "/dev/null"})
-    status = subprocess.check_output(["git", "status", "--short"], cwd=nightcap.home / "memory", env=nightcap.env)
-    assert status == b"" and PNPM in nightcap("log").stdout
 
 
 def test_text_cannot_forge_a_tag_a_heading_or_a_terminal_command(nightcap):
