@@ -4,6 +4,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +21,7 @@ from pipeline.memory.review import awaits_review
 from pipeline.memory.sightings import sessions_of
 from pipeline.owner.lineage import Lineage, lineage
 from pipeline.owner.listing import by_topic, for_project
+from pipeline.recall.conversations import times_delivered
 from pipeline.store.ledger import open_ledger
 from pipeline.store.memory import StoredMemory
 from pipeline.text.clean import plural
@@ -112,20 +114,27 @@ def _lineage_rows(entry: Entry, found: Lineage) -> Iterator[Row]:
     yield "Aliases", " ".join(entry.aliases) if entry.text else ""
 
 
+def _how_often(times: list[datetime]) -> str:
+    return f"{plural(len(times), 'time')}, last on {max(times):%Y-%m-%d}" if times else ""
+
+
 def show(id_: Id, now: Now = None, json: Json = False) -> None:
     """Show an entry with its quotes, lineage and use."""
     store, now = open_store(), clock(now)
     stored = store.read(now)
     entry = stored.find_exact(id_)
-    found = lineage(stored, entry)
+    found, ids = lineage(stored, entry), [entry.id, *entry.aliases]
     with open_ledger(store.home) as ledger:
-        usage, citations = ledger.usage(now), ledger.citations([entry.id, *entry.aliases])
+        usage, citations, uses = ledger.usage(now), ledger.citations(ids), ledger.uses(ids)
+    deliveries = [datetime.fromtimestamp(at, UTC) for at in times_delivered(store.home, ids)]
     left = usage.time_left(entry, now, store.config.decay) if entry.state == "active" else None
     if json:
         extra = {
             "replaces": [other.id for other in (*found.made_from, *found.replaces)],
             "sessions": sessions_of(entry),
             "citations": [{"session": session, "at": at} for session, at in citations],
+            "uses": [{"session": session, "at": at} for session, at in uses],
+            "deliveries": deliveries,
             "last_cited": usage.last_cited(entry),
             "days_left": None if left is None else max(0, left.days),
         }
@@ -141,7 +150,9 @@ def show(id_: Id, now: Now = None, json: Json = False) -> None:
         *_lineage_rows(entry, found),
         *(("Check", check) for check in checks),
         ("Flag", entry.flag),
-        ("Cited", f"{plural(len(citations), 'time')}, last on {citations[-1][1]:%Y-%m-%d}" if citations else "never"),
+        ("Delivered", f"{_how_often(deliveries)} (in the last 30 days)" if deliveries else ""),
+        ("Cited", _how_often([at for _, at in citations]) or "never"),
+        ("Command run", _how_often([at for _, at in uses])),
         ("Expires", "" if left is None else f"in {plural(max(0, left.days), 'day')}, unless used or said again"),
     ]
     say(_hanging(f"{entry.id}  {entry.text or '(purged)'}", 10), bold=True)

@@ -15,6 +15,9 @@ from pipeline.memory.tombstones import is_forgotten, is_purged, share_a_scope, t
 PLACEHOLDER = "(purged)"
 # Something shorter, such as "shop", is also part of paths, names and other sentences, where it has to stay.
 SHORTEST_PHRASE = 12
+TELLING_TERMS = 3
+
+_CHANGE = re.compile(rf" *+\w++ ++({markdown.ID})  ")
 
 
 def _wordless(evidence: Evidence) -> Evidence:
@@ -30,6 +33,8 @@ class Erasure:
     versions: tuple[Entry, ...]
     """Every version of the purged entries and of their earlier wordings."""
     ids: frozenset[str]
+    staying: frozenset[str]
+    """The ids of all other entries, past and present."""
 
     @cached_property
     def _wordings(self) -> frozenset[str]:
@@ -60,7 +65,7 @@ class Erasure:
         evidence = tuple(replace(_wordless(turns[turn]), source="") for turn in sorted(turns))
         own = (alias for alias in entry.aliases if alias in self.ids)
         # A quote such as "yes, do that" also stands behind memories that have nothing to do with this one.
-        telling = {text for text in self._wordings if len(terms(text)) > 2} | {
+        telling = {text for text in self._wordings if len(terms(text)) >= TELLING_TERMS} | {
             version.text for version in self.versions
         }
         aliases = (*own, *sorted(set(map(fingerprint, telling - {""}))))
@@ -88,36 +93,53 @@ class Erasure:
         unchanged = (evidence, words) == (entry.evidence, entry.search_words)
         return entry if unchanged else replace(entry, evidence=evidence, search_words=words)
 
+    @cached_property
+    def _statements(self) -> frozenset[frozenset[str]]:
+        return frozenset(frozenset(terms(version.text)) for version in self.versions)
+
+    def repeated_in(self, text: str, fewest_terms: int = 1) -> bool:
+        """Whether the text says much the same, in whatever words."""
+        own = set(terms(text))
+        return any(3 * len(own & said) > 2 * len(said) for said in self._statements if len(said) >= fewest_terms)
+
     def covers(self, raw: Entry) -> bool:
         """Whether a raw memory holds any of the words."""
         if raw.id in self.ids or turns_of(raw) & self._turns or self._from_other(raw) is not raw:
             return True
+        if raw.authority != "stated" and self.repeated_in(raw.text, TELLING_TERMS):
+            return True
         return any(is_forgotten(raw, replace(version, since=None)) for version in self.versions if version.text)
 
-    def repeated_by(self, entry: Entry) -> bool:
-        """Whether an entry that stays says much the same, which the owner will want to know."""
-        own = set(terms(entry.text))
-        said = (set(terms(version.text)) for version in self.versions)
-        return any(3 * len(own & other) > 2 * len(other) for other in said)
+    def _from_line(self, line: str) -> str:
+        """A line is about the first entry that it names, if any."""
+        subject = re.search(markdown.ID, line)
+        if subject and subject[0] in self.staying:
+            return line
+        return "" if subject and subject[0] in self.ids else self._phrases.sub(PLACEHOLDER, line)
 
-    def from_text(self, text: str) -> str:
-        """For logs and commit messages. A line is about the first entry that it names."""
+    def from_prose(self, text: str) -> str:
+        return "".join(map(self._from_line, text.splitlines(keepends=True)))
+
+    def from_log(self, text: str) -> str:
+        """Logs and commit messages also name what was declined or dropped, in a model's words."""
         kept = []
         for line in text.splitlines(keepends=True):
-            subject = re.search(markdown.ID, line)
-            if not subject:
-                kept.append(self._phrases.sub(PLACEHOLDER, line))
-            elif subject[0] not in self.ids:
+            change = _CHANGE.match(line)
+            if change and change[1] in self.staying:
                 kept.append(line)
+            elif (change and change[1] in self.ids) or self.repeated_in(line, TELLING_TERMS):
+                kept.append(f"{change[0] if change else '  '}{PLACEHOLDER}\n")
+            else:
+                kept.append(self._from_line(line))
         return "".join(kept)
 
     def _from_document(self, document: str) -> str:
         blocks: list[markdown.Block] = []
         for block in markdown.parse(document):
             if isinstance(block, str):
-                blocks.append(self.from_text(block))
+                blocks.append(self.from_prose(block))
             elif isinstance(block, Heading):
-                blocks.append(replace(block, source=self.from_text(block.source)))
+                blocks.append(replace(block, source=self.from_prose(block.source)))
             else:
                 # A bullet that is no entry makes the renderer drop it, and its heading if that is left empty.
                 gone = block.id in self.ids if block.id else block.text in self._wordings
@@ -167,4 +189,4 @@ def erasure_of(targets: Collection[str], current: Mapping[str, Entry], past: Ite
         if entry.id not in ids and derived and (entry.state in TOMBSTONES or by_model):
             ids.add(entry.id)
             own += (replace(version, evidence=()) for version in versions[entry.id])
-    return Erasure(tuple(sorted(own, key=repr)), frozenset(ids))
+    return Erasure(tuple(sorted(own, key=repr)), frozenset(ids), frozenset(versions.keys() - ids))

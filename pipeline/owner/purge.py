@@ -76,10 +76,11 @@ def _erase(store: Store, ids: list[str], now: datetime) -> Purged:
     removed_damaged = repair.damaged_folder(store.home).exists()
     _clean_home(store.home, erasure)
     with locks.writing(store.home):
-        rewrite(store.repository, partial(_cleaned_folder, store, stored, erasure), erasure.from_text)
+        rewrite(store.repository, partial(_cleaned_folder, store, stored, erasure), erasure.from_log)
     _unfinished(store.home).unlink()
     others = [id_ for id_, entry in current.items() if id_ in erasure.ids and id_ not in ids and entry.text]
-    return Purged([*ids, *others], list(filter(erasure.repeated_by, stored.entries())), removed_damaged)
+    similar = [entry for entry in stored.entries() if erasure.repeated_in(entry.text)]
+    return Purged([*ids, *others], similar, removed_damaged)
 
 
 def _clean_home(home: Home, erasure: Erasure) -> None:
@@ -94,7 +95,7 @@ def _clean_home(home: Home, erasure: Erasure) -> None:
 
 
 def _cleaned_text(erasure: Erasure, content: bytes) -> bytes:
-    return erasure.from_text(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    return erasure.from_log(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
 def _cleaned_folder(store: Store, stored: StoredMemory, erasure: Erasure, old: Mapping[str, bytes]) -> dict[str, bytes]:

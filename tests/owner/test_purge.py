@@ -12,9 +12,9 @@ from pipeline.home.paths import Home
 from pipeline.memory.fingerprints import fingerprint, format_1_fingerprint
 from pipeline.owner import purge
 from pipeline.store import locks
-from tests.conftest import ROOT, day, snapshot
+from tests.conftest import ROOT, changes, day, snapshot
 from tests.owner.conftest import PNPM, PORT, git, holders, rewrite
-from tests.scripted import memory
+from tests.scripted import memory, said
 
 SECRET = "Always bill the client Zorblatt in euros."
 
@@ -64,6 +64,27 @@ def test_every_other_wording_goes_too(nightcap, ids, secret):
     assert sorted(nightcap.json("forget", rewritten, "--purge")["also"]) == sorted([secret, by_hand, undone])
     assert holders(nightcap, "Zorblatt") == [] and nightcap.texts() == [PNPM, PORT]
     assert git(nightcap, "for-each-ref").count(b"\n") == 3 and git(nightcap, "status", "--short") == b""
+
+
+def test_an_echo_that_phase_two_declined_goes_too(nightcap, secret, models):
+    echo = "Invoices for the client Zorblatt are billed in euros."
+    models.learns(echo)
+    models.editor = lambda document, raws: document
+    nightcap.session("third", "send the invoice", said(echo), at=day(2))
+    assert changes(nightcap.run(day(3))) == ["declined"]
+    nightcap("forget", secret, "--purge")
+    assert holders(nightcap, "Zorblatt") == []
+
+
+@pytest.mark.parametrize("agent", [["hermes"], ["claude", "--native"]])
+def test_the_agents_copies_go_too(nightcap, agent):
+    (nightcap.user / f".{agent[0]}").mkdir()
+    id_ = nightcap.json("remember", SECRET, "--global")["id"]
+    nightcap("remember", PNPM)
+    nightcap("connect", *agent)
+    assert any(f"/.{agent[0]}/" in place for place in holders(nightcap, "Zorblatt"))
+    nightcap("forget", id_, "--purge")
+    assert holders(nightcap, "Zorblatt") == []
 
 
 def test_the_other_half_of_a_split_stays_without_the_shared_quote(nightcap, ids, secret):

@@ -81,8 +81,9 @@ def at_a_terminal(nightcap, arguments, answers):
     ) as process:
         os.close(theirs)
         shown = b""
-        for count, answer in enumerate(answers):
-            while len(re.findall(rb"skips\): |Wording: |`global`: ", shown)) <= count:
+        for answer in answers:
+            start = len(shown)
+            while not re.search(rb"\n.*(skips\)|Wording|`global`): ", shown[start:]):
                 shown += os.read(ours, 4096)
             if answer == "\x03":
                 process.send_signal(signal.SIGINT)

@@ -10,13 +10,18 @@ import pytest
 from pipeline import Memory
 from tests.conftest import day
 
-# Fails at the nth step that changes the disk: starting git, or replacing or removing a file.
+# For each line of input, forks a run that fails at the nth step that changes the disk: starting git, or replacing or
+# removing a file. The imports are paid for once.
 FAILING = """
 import errno, os, sys
+import pipeline.builtin.extract, pipeline.cli.app, pipeline.cli.run, pipeline.extract.batch, pipeline.extract.phase
 from pipeline.__main__ import main
-how, left = sys.argv.pop(1), int(sys.argv.pop(1))
+from pipeline.text.tokens import count_tokens
+count_tokens("warm")
 def watch(event, arguments):
     global left
+    if event not in ("os.rename", "os.remove", "subprocess.Popen"):
+        return
     text = str(arguments)
     writes = event == "os.rename" or (event == "os.remove" and "publishing'" in text)
     if writes or (event == "subprocess.Popen" and any(word in text for word in ("fast-import", "read-tree", "'init'"))):
@@ -25,19 +30,34 @@ def watch(event, arguments):
             os.kill(os.getpid(), 9)
         if left <= 0 and how == "full" and "run.log" not in text:
             raise OSError(errno.ENOSPC, "No space left on device")
-sys.addaudithook(watch)
-main()
+for line in sys.stdin:
+    how, left = line.split()[0], int(line.split()[1])
+    if not os.fork():
+        os.dup2(os.open("output", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 1)
+        os.dup2(1, 2)
+        sys.addaudithook(watch)
+        main()
+        sys.exit()
+    print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """
 OLD, NEW, OTHER = "From now on the port is 8000.", "From now on the port is 9000.", "Never push to main."
 
 
-def fail_at(nightcap, how, step):
-    command = [sys.executable, "-c", FAILING, how, str(step), "run", "--now", day(3).isoformat()]
-    return subprocess.run(command, env=nightcap.env, capture_output=True, text=True)
+@pytest.fixture
+def fail_at(nightcap, tmp_path):
+    command, pipe = [sys.executable, "-c", FAILING, "run", "--now", day(3).isoformat()], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, env=nightcap.env, cwd=tmp_path, text=True) as forker:
+
+        def run(how, step):
+            print(how, step, file=forker.stdin, flush=True)
+            code = int(forker.stdout.readline())
+            return subprocess.CompletedProcess(command, code, stderr=(tmp_path / "output").read_text())
+
+        yield run
 
 
 @pytest.mark.parametrize(("how", "first_run"), [("kill", False), ("full", False), ("kill", True)])
-def test_a_failure_at_each_step_of_publishing_loses_and_doubles_nothing(nightcap, tmp_path, how, first_run):
+def test_a_failure_at_each_step_of_publishing_loses_and_doubles_nothing(nightcap, tmp_path, fail_at, how, first_run):
     nightcap.configure()
     memory = Memory(nightcap.home)
     nightcap.session("first", OLD)
@@ -46,7 +66,7 @@ def test_a_failure_at_each_step_of_publishing_loses_and_doubles_nothing(nightcap
     nightcap.session("second", NEW, OTHER, at=day(2))
     shutil.copytree(nightcap.home, tmp_path / "start")
     for step in itertools.count(1):
-        done = fail_at(nightcap, how, step)
+        done = fail_at(how, step)
         if done.returncode == 0:
             break
         assert how == "kill" or "No space left" in done.stderr
@@ -62,14 +82,14 @@ def test_a_failure_at_each_step_of_publishing_loses_and_doubles_nothing(nightcap
     assert step > 7
 
 
-def test_a_hand_edit_made_after_a_crash_at_any_step_survives(nightcap, tmp_path):
+def test_a_hand_edit_made_after_a_crash_at_any_step_survives(nightcap, tmp_path, fail_at):
     nightcap.configure()
     memory = Memory(nightcap.home)
     nightcap.session("first", OLD)
     memory.run(now=day(1))
     nightcap.session("second", NEW, at=day(2))
     shutil.copytree(nightcap.home, tmp_path / "start")
-    for step in itertools.takewhile(lambda step: fail_at(nightcap, "kill", step).returncode, itertools.count(1)):
+    for step in itertools.takewhile(lambda step: fail_at("kill", step).returncode, itertools.count(1)):
         with nightcap.memory_file().open("a") as file:
             file.write("- Mine.\n")
         memory.run(now=day(3))
