@@ -79,9 +79,9 @@ def test_an_echo_that_phase_two_declined_goes_too(nightcap, secret, models):
 @pytest.mark.parametrize("agent", [["hermes"], ["claude", "--native"]])
 def test_the_agents_copies_go_too(nightcap, agent):
     (nightcap.user / f".{agent[0]}").mkdir()
-    id_ = nightcap.json("remember", SECRET, "--global")["id"]
+    id_ = nightcap.json("remember", SECRET)["id"]
     nightcap("remember", PNPM)
-    nightcap("connect", *agent)
+    nightcap("connect", *agent, "--yes")
     assert any(f"/.{agent[0]}/" in place for place in holders(nightcap, "Zorblatt"))
     nightcap("forget", id_, "--purge")
     assert holders(nightcap, "Zorblatt") == []
