@@ -164,10 +164,15 @@ class Projects:
         if said and (then := self._find(here, said)) != scope:
             return self.current(then)
         if here.git or said or self.current(scope) in self._stored:
-            self.note(here, scope, "" if here.git else said)
+            self._note(here, scope, "" if here.git else said)
         return self.current(scope)
 
-    def note(self, here: Checkout, scope: str, said: str = "") -> Seen:
+    def note_folder(self, root: str) -> None:
+        """As `meet`, also for a folder that is no repository and has no memory."""
+        here, _ = self._checkout(root)
+        self._note(here, self._find(here, ""))
+
+    def _note(self, here: Checkout, scope: str, said: str = "") -> Seen:
         """From now on, this folder belongs to this scope."""
         known = [seen for seen in self._seen if seen.folder == here.root or (here.mark and seen.mark == here.mark)]
         for other in known:
@@ -181,12 +186,12 @@ class Projects:
         seen.keys, seen.mark = sorted({*seen.keys, here.remote, said, first} - {""}), here.mark or seen.mark
         return seen
 
-    def set_apart(self, root: str) -> tuple[str, set[str]]:
+    def set_apart(self, here: Checkout) -> tuple[str, set[str]]:
         """Give a folder a scope of its own. Gives that scope, and the keys that only this folder brought."""
-        old, here = self.scope_of(root), Checkout(root)
+        old, root = self.scope_of(here.root), here.root
         own = [seen for seen in self._of(old) if seen.folder == root or (here.mark and seen.mark == here.mark)]
         others = {key for seen in self._of(old) if seen not in own for key in seen.keys}
-        new = self.note(here, self.unused_scope(root))
+        new = self._note(here, self.unused_scope(root))
         for seen in own:
             seen.keys = []
         new.apart = (here.remote or min(new.keys, default="")) in others

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from pipeline.imports.history import Message
+from pipeline.imports.history import CommitMessage
 from pipeline.imports.mining import mine
 from tests.conftest import day
 
@@ -14,7 +14,7 @@ RULE = "From now on, all money is stored in cents."
 
 def mined(*messages, author="Dev"):
     parts = (message.partition("\n") for message in messages)
-    history = [Message(f"{n:07}", "", day(n), author, subject, body) for n, (subject, _, body) in enumerate(parts)]
+    history = [CommitMessage(f"{n:07}", "", day(n), author, subject, body) for n, (subject, _, body) in enumerate(parts)]
     return [found.text for found in mine(history, "/shop")]
 
 

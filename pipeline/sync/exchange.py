@@ -1,0 +1,171 @@
+"""Merges this machine's memory with a remote's, and gives what each should hold. Nothing is read or written here."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from pipeline.home.paths import GLOBAL
+from pipeline.memory import prose
+from pipeline.memory.decay import Usage
+from pipeline.memory.entry import Entry, ScopeMemory, make_id
+from pipeline.memory.identity import Identity
+from pipeline.memory.sightings import without_promoted
+from pipeline.store import identities
+from pipeline.sync import entries, records
+from pipeline.sync.reconcile import reconcile, still_in_use
+from pipeline.sync.records import Record
+from pipeline.sync.snapshot import Snapshot, project_of
+from pipeline.sync.state import Base
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    scopes: Mapping[str, ScopeMemory]
+    """With the projects that were seen here and have no memory yet."""
+    base: Base = field(default_factory=Base)
+    usage: Usage = field(default_factory=Usage)
+
+
+def exchange(machine: Machine, theirs: Snapshot, days: int, now: datetime) -> tuple[Machine, Snapshot]:
+    """`days` is how long an unused entry is kept."""
+    names = _names(machine, theirs)
+    machine = replace(machine, base=replace(machine.base, scopes=names))
+    shared = _with_changes(theirs, machine)
+    scopes = _linked(dict(machine.scopes), names, shared)
+    here = _scopes_here(scopes, names)
+
+    def placed(found: Mapping[str, Entry]) -> dict[str, Entry]:
+        return {id_: replace(entry, scope=here[entry.scope]) for id_, entry in found.items()}
+
+    own = _entries_of(scopes)
+    merged = {id_: entries.arrived(entry, own.get(id_)) for id_, entry in placed(_visible(shared)).items()}
+    used = {id_: at for id_, record in shared.entries.items() if (at := entries.last_used(record))}
+    usage = replace(machine.usage, cited={**machine.usage.cited, **used})
+    settled = reconcile(merged, own, placed(_visible(theirs)), now)
+    by_scope: dict[str, dict[str, Entry]] = {scope: {} for scope in (*scopes, *here.values())}
+    # Entries keep their order here, and new ones follow in the order in which they were said.
+    for id_ in [*own, *sorted(settled.keys() - own.keys(), key=lambda id_: (settled[id_].said, id_))]:
+        if entry := settled.get(id_):
+            by_scope[entry.scope][id_] = still_in_use(entry, usage, days, now)
+    for scope, found in by_scope.items():
+        memory = without_promoted(replace(scopes.get(scope, ScopeMemory(scope)), entries=found))
+        projects = [
+            project_of(shared.projects[name]) for name in here if here[name] == scope and name in shared.projects
+        ]
+        if projects:
+            keys = tuple(sorted({key for project in projects for key in project.keys}))
+            memory = replace(memory, identity=replace(memory.identity, keys=keys))
+            memory = prose.with_paragraphs(memory, (paragraph for project in projects for paragraph in project.prose))
+        scopes[scope] = memory
+    # What was settled here is this machine's own change.
+    shared = _with_changes(shared, Machine(scopes, _base(shared, names), usage))
+    return Machine(scopes, _base(shared, names), usage), shared
+
+
+def _entries_of(scopes: Mapping[str, ScopeMemory]) -> dict[str, Entry]:
+    return {id_: entry for memory in scopes.values() for id_, entry in memory.entries.items()}
+
+
+def _base(shared: Snapshot, names: dict[str, str]) -> Base:
+    tables = (shared.entries, shared.projects)
+    of_entries, of_projects = ({key: records.stamps_of(record) for key, record in table.items()} for table in tables)
+    return Base(of_entries, of_projects, names)
+
+
+def _names(machine: Machine, theirs: Snapshot) -> dict[str, str]:
+    """The scope here for each shared name. Machines name a project after their own folders, so the two can differ."""
+    names = {GLOBAL: GLOBAL} | machine.base.scopes
+    known = {scope: memory.identity for scope, memory in machine.scopes.items()}
+    gone = {old for identity in known.values() for old in identity.merged}
+    for name in sorted(theirs.projects.keys() - names.keys()):
+        identity = Identity(project_of(theirs.projects[name]).keys)
+        same = [name] if name in known and not identity.contradicts(known[name]) else []
+        same += [scope for scope in known if identity.matches(known[scope])]
+        names[name] = same[0] if same else _unused(name, {*known, *gone, *names.values()})
+        known.setdefault(names[name], identity)
+    named = set(_scopes_here(machine.scopes, names).values())
+    for scope, memory in machine.scopes.items():
+        if scope not in named and memory.entries:
+            names[_unused(scope, set(names))] = scope
+    return names
+
+
+def _unused(name: str, taken: set[str]) -> str:
+    while name in taken:
+        name = f"{name.rpartition('-')[0] or name}-{make_id(name)[2:]}"
+    return name
+
+
+def _scopes_here(scopes: Mapping[str, ScopeMemory], names: Mapping[str, str]) -> dict[str, str]:
+    merged = {old: scope for scope, memory in scopes.items() for old in memory.identity.merged if old not in scopes}
+    return {name: merged.get(scope, scope) for name, scope in names.items()}
+
+
+def _linked(scopes: dict[str, ScopeMemory], names: Mapping[str, str], shared: Snapshot) -> dict[str, ScopeMemory]:
+    """Projects that the owner linked on any machine are one here too."""
+    for name, record in sorted(shared.projects.items()):
+        for other in project_of(record).linked:
+            here = _scopes_here(scopes, names)
+            kept, gone = here[name], here.get(other, GLOBAL)
+            if kept != gone and GLOBAL not in (kept, gone):
+                scopes[kept] = identities.merged(
+                    scopes.get(kept, ScopeMemory(kept)), scopes.pop(gone, ScopeMemory(gone))
+                )
+    return scopes
+
+
+def _with_changes(shared: Snapshot, machine: Machine) -> Snapshot:
+    """`shared`, with all that the machine holds, stamped by what it has changed since its base."""
+    here = _scopes_here(machine.scopes, machine.base.scopes)
+    return shared.joined(Snapshot(dict(_entry_records(machine, here, shared)), dict(_project_records(machine, here))))
+
+
+def _entry_records(machine: Machine, here: Mapping[str, str], shared: Snapshot) -> Iterator[tuple[str, Record]]:
+    own, base = _entries_of(machine.scopes), machine.base.entries
+    names: dict[str, list[str]] = {}
+    for name, scope in sorted(here.items()):
+        names.setdefault(scope, []).append(name)
+
+    def record_of(entry: Entry) -> Record:
+        stamps, choices = base.get(entry.id, {}), names[entry.scope]
+        name = next((name for name in choices if records.is_unchanged(stamps, "scope", name)), choices[0])
+        used = machine.usage.last_cited(entry)
+        return entries.record_of(replace(entry, scope=name), stamps, used)
+
+    for entry in own.values():
+        yield entry.id, record_of(entry)
+        # An entry that is merely absent, as after a home was restored from a backup, is not taken for removed.
+        for alias in entry.aliases:
+            if alias in base and alias in shared.entries and alias not in own:
+                absorbed = entries.absorbed_record(entry, base[alias])
+                yield alias, absorbed if entry.text else record_of(replace(entry, id=alias)) | absorbed
+
+
+def _project_records(machine: Machine, here: Mapping[str, str]) -> Iterator[tuple[str, Record]]:
+    names = machine.base.scopes
+    for name, scope in here.items():
+        memory, values = machine.scopes.get(scope), {}
+        if memory and (memory.document or memory.entries):
+            linked = [other for other in sorted(here) if here[other] == scope == names[name] != names[other]]
+            values = {"keys": memory.identity.keys, "linked": linked, "prose": prose.paragraphs(memory.document)}
+        yield name, records.record_of(values, machine.base.projects.get(name, {}))
+
+
+def _visible(snapshot: Snapshot) -> dict[str, Entry]:
+    """The entries, less those that went into another and were not forgotten, corrected, pinned or said meanwhile."""
+    found = {id_: entries.entry_of(id_, record) for id_, record in snapshot.entries.items()}
+    holders = {id_: holder for id_, record in snapshot.entries.items() if (holder := entries.holder_of(record))}
+
+    def is_absorbed(entry: Entry) -> bool:
+        id_, passed = entry.id, set()
+        while id_ in holders and id_ not in passed:
+            passed.add(id_)
+            id_ = holders[id_]
+        if id_ in passed or id_ == entry.id or not (holder := found.get(id_)):
+            return False
+        if not entry.text or not holder.text:
+            return entry.text == holder.text
+        touched = entry.pinned or entry.state in ("forgotten", "superseded") or entry.last_said > holder.last_said
+        return not touched
+
+    return {id_: entry for id_, entry in found.items() if not is_absorbed(entry)}
