@@ -117,7 +117,9 @@ def _linked(scopes: dict[str, ScopeMemory], names: Mapping[str, str], shared: Sn
 def _with_changes(shared: Snapshot, machine: Machine) -> Snapshot:
     """`shared`, with all that the machine holds, stamped by what it has changed since its base."""
     here = _scopes_here(machine.scopes, machine.base.scopes)
-    return shared.joined(Snapshot(dict(_entry_records(machine, here, shared)), dict(_project_records(machine, here))))
+    return shared.joined(
+        Snapshot(dict(_entry_records(machine, here, shared)), dict(_project_records(machine, here, shared)))
+    )
 
 
 def _entry_records(machine: Machine, here: Mapping[str, str], shared: Snapshot) -> Iterator[tuple[str, Record]]:
@@ -141,12 +143,14 @@ def _entry_records(machine: Machine, here: Mapping[str, str], shared: Snapshot) 
                 yield alias, absorbed if entry.text else record_of(replace(entry, id=alias)) | absorbed
 
 
-def _project_records(machine: Machine, here: Mapping[str, str]) -> Iterator[tuple[str, Record]]:
+def _project_records(machine: Machine, here: Mapping[str, str], shared: Snapshot) -> Iterator[tuple[str, Record]]:
     names = machine.base.scopes
     for name, scope in here.items():
         memory, values = machine.scopes.get(scope), {}
         if memory and (memory.document or memory.entries):
-            linked = [other for other in sorted(here) if here[other] == scope == names[name] != names[other]]
+            told = project_of(shared.projects.get(name, {})).linked
+            together = (other for other in sorted(here) if here[other] == scope)
+            linked = [other for other in together if other in told or scope == names[name] != names[other]]
             values = {"keys": memory.identity.keys, "linked": linked, "prose": prose.paragraphs(memory.document)}
         yield name, records.record_of(values, machine.base.projects.get(name, {}))
 

@@ -148,7 +148,7 @@ class _Meeting:
         return self.put(for_review(replace(holder, aliases=aliases), tuple(s.id for s in back), self.now, reason))
 
     def choose_between_corrections(self) -> None:
-        """The later said wins. If the other also stands for entries that the winner leaves alone, the owner is asked."""
+        """The later said wins. If the other stands for further entries too, the owner is asked."""
         ours, theirs = _successors(self.one), _successors(self.other)
         for id_ in sorted(ours.keys() & theirs.keys()):
             for pair in product(sorted(ours[id_] - theirs[id_]), sorted(theirs[id_] - ours[id_])):

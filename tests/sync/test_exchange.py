@@ -1,0 +1,321 @@
+"""The merge itself, on memories that are never written to disk."""
+
+import random
+from dataclasses import replace
+from functools import reduce
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.memory import markdown, prose
+from pipeline.memory.decay import Usage
+from pipeline.memory.entry import Check, Entry, Evidence, ScopeMemory, make_id
+from pipeline.memory.fingerprints import fingerprint
+from pipeline.memory.identity import Identity
+from pipeline.sync import snapshot
+from pipeline.sync.exchange import Machine, exchange
+from pipeline.sync.records import PURGED, Field, Version, join
+from pipeline.sync.snapshot import Snapshot
+from tests.conftest import day
+
+SHOP = Identity(("remote:example.com/dev/shop",))
+
+
+class Hub:
+    def __init__(self):
+        self.snapshot = Snapshot()
+
+
+class Home:
+    """A machine with one project, under a scope of its own."""
+
+    def __init__(self, name, hub):
+        self.scope, self.hub = f"shop-{name}", hub
+        scopes = {"global": ScopeMemory("global"), self.scope: ScopeMemory(self.scope, identity=SHOP)}
+        self.machine = Machine(scopes)
+
+    @property
+    def entries(self):
+        return {id_: entry for memory in self.machine.scopes.values() for id_, entry in memory.entries.items()}
+
+    def put(self, *entries, without=()):
+        found = {id_: e for id_, e in (self.entries | {e.id: e for e in entries}).items() if id_ not in without}
+        for scope, memory in self.machine.scopes.items():
+            memory = replace(memory, entries={id_: e for id_, e in found.items() if e.scope == scope})
+            self.machine.scopes[scope] = replace(memory, document=markdown.render(memory))
+
+    def say(self, text, at=0, **fields):
+        evidence = Evidence(text, "user", day(at), f"session of {self.scope}", f"{self.scope} {text} {at}")
+        self.put(entry := Entry(make_id(evidence.turn), self.scope, text, "stated", day(at), (evidence,), **fields))
+        return entry.id
+
+    def change(self, id_, **fields):
+        self.put(replace(self.entries[id_], **fields))
+
+    def move(self, id_, state, at=1, cause=""):
+        self.put(self.entries[id_].moved(state, day(at), cause=cause))
+
+    def correct(self, id_, text, at):
+        new = self.say(text, at)
+        self.put(self.entries[id_].superseded(self.entries[new], day(at)))
+        return new
+
+    def absorb(self, kept, *gone):
+        self.put(reduce(Entry.absorbing, map(self.entries.get, gone), self.entries[kept]), without=gone)
+
+    def rewrite(self, text, at, *sources):
+        self.absorb(new := self.say(text, at, made_from=sources), *sources)
+        return new
+
+    def purge(self, id_, at=1):
+        old = self.entries[id_]
+        tombstone = Entry(id_, old.scope, "", old.authority, old.said, aliases=(*old.aliases, fingerprint(old.text)))
+        self.put(tombstone.moved("forgotten", day(at), "purged"))
+
+    def write(self, *paragraphs):
+        self.machine.scopes[self.scope] = prose.with_paragraphs(self.machine.scopes[self.scope], paragraphs)
+
+    def paragraphs(self):
+        return prose.paragraphs(self.machine.scopes[self.scope].document)
+
+    def sync(self, at=50, pushes=True, saves=True):
+        machine, shared = exchange(self.machine, self.hub.snapshot, 30, day(at))
+        self.machine = machine if saves else replace(machine, base=self.machine.base)
+        self.put()
+        if pushes and saves:
+            self.hub.snapshot = shared
+
+    def texts(self, state="active"):
+        return sorted(entry.text for entry in self.entries.values() if entry.state == state)
+
+    def memory(self):
+        entries = {id_: replace(e, scope=e.scope.partition("-")[0]) for id_, e in self.entries.items()}
+        return entries, set(self.paragraphs())
+
+
+@pytest.fixture(params=["laptop first", "desktop first"])
+def pair(request):
+    """Two homes, and a function that syncs them and checks that they agree."""
+    hub = Hub()
+    homes = Home("laptop", hub), Home("desktop", hub)
+
+    def sync():
+        first, second = homes if request.param == "laptop first" else homes[::-1]
+        for home in (first, second, first):
+            home.sync()
+        assert first.memory() == second.memory()
+        assert snapshot.load(snapshot.dump(hub.snapshot), "hub") == hub.snapshot
+
+    return *homes, sync
+
+
+fields = st.builds(Field, st.builds(Version, *[st.integers(0, 1)] * 4), st.sampled_from(["1", "2", "null"]))
+tables = st.dictionaries(st.sampled_from("ab"), st.dictionaries(st.sampled_from(["text", "life", PURGED]), fields))
+
+
+@given(tables, tables, tables)
+def test_the_merge_is_commutative_associative_and_idempotent(a, b, c):
+    assert join(a, b) == join(b, a)
+    assert join(join(a, b), c) == join(a, join(b, c))
+    assert join(a, a) == a
+
+
+def test_a_tombstone_wins_over_any_number_of_changes_until_it_is_restored(pair):
+    laptop, desktop, sync = pair
+    id_ = laptop.say("Use pnpm.")
+    sync()
+    before = laptop.entries[id_]
+    laptop.move(id_, "forgotten")
+    for state in ("archived", "active"):
+        desktop.move(id_, state, 2)
+        desktop.sync()
+    desktop.change(id_, pinned=True)
+    sync()
+    assert laptop.texts("forgotten") == ["Use pnpm."]
+    laptop.put(before)
+    sync()
+    assert desktop.texts() == ["Use pnpm."], "an undo puts back the entry with its old dates"
+
+
+@pytest.mark.parametrize(("said", "active"), [(1, []), (3, ["Use pnpm."])])
+@pytest.mark.parametrize("purged", [False, True])
+def test_a_forgotten_rule_returns_only_if_said_afterwards(pair, said, active, purged):
+    laptop, desktop, sync = pair
+    id_ = laptop.say("Use pnpm.")
+    laptop.purge(id_, 2) if purged else laptop.move(id_, "forgotten", 2)
+    desktop.say("Use pnpm.", said)
+    sync()
+    assert laptop.texts() == active
+    assert (b"pnpm" in snapshot.dump(laptop.hub.snapshot)["entries.jsonl"]) == (bool(active) or not purged)
+
+
+def test_of_two_corrections_the_later_said_wins(pair):
+    laptop, desktop, sync = pair
+    id_ = laptop.say("Use npm.")
+    sync()
+    laptop.correct(id_, "Use bun.", 3)
+    desktop.correct(id_, "Use pnpm.", 2)
+    sync()
+    assert (laptop.texts(), laptop.texts("superseded")) == (["Use bun."], ["Use npm.", "Use pnpm."])
+
+
+def test_opposite_choices_between_two_entries_leave_the_later(pair):
+    laptop, desktop, sync = pair
+    old, new = laptop.say("Use npm."), laptop.say("Install with bun.", 1)
+    sync()
+    for home, (gone, kept) in ((laptop, (old, new)), (desktop, (new, old))):
+        home.put(home.entries[gone].superseded(home.entries[kept], day(2)))
+    sync()
+    assert laptop.texts() == ["Install with bun."]
+
+
+def test_a_rule_learned_on_both_is_one_entry_and_a_contradiction_is_asked_about(pair):
+    laptop, desktop, sync = pair
+    first, second = laptop.say("Use pnpm."), desktop.say("use pnpm", 1, pinned=True)
+    old, new = laptop.say("The server runs on port 8000."), desktop.say("The server runs on port 9000.", 1)
+    sync()
+    entry = laptop.entries[first]
+    assert (entry.aliases, len(entry.evidence), entry.pinned) == ((second,), 2, True)
+    assert (len(laptop.texts()), laptop.entries[new].rivals) == (3, (old,))
+
+
+def test_a_rule_that_one_machine_has_seen_corrected_does_not_return_from_the_other(pair):
+    laptop, desktop, sync = pair
+    laptop.correct(laptop.say("Use npm."), "Install with bun.", 2)
+    desktop.say("Use npm.", 1)
+    sync()
+    assert laptop.texts() == ["Install with bun."]
+
+
+def test_changes_to_different_fields_and_removals_from_lists_all_arrive(pair):
+    laptop, desktop, sync = pair
+    id_ = laptop.say("Use pnpm.", overrides=("m:aaaaaa",))
+    sync()
+    laptop.change(id_, scope="global", overrides=())
+    desktop.change(id_, pinned=True, overrides=("m:aaaaaa", "m:bbbbbb"))
+    sync()
+    entry = desktop.entries[id_]
+    assert (entry.scope, entry.pinned, entry.overrides) == ("global", True, ("m:bbbbbb",))
+
+
+def test_entries_merged_each_into_the_other_leave_one(pair):
+    laptop, desktop, sync = pair
+    one, other = laptop.say("Use pnpm."), laptop.say("Install with pnpm.")
+    sync()
+    laptop.absorb(one, other)
+    desktop.absorb(other, one)
+    sync()
+    assert len(laptop.texts()) == len(laptop.entries) == 1
+
+
+def test_a_rewrite_takes_a_pin_and_gives_way_to_a_tombstone(pair):
+    laptop, desktop, sync = pair
+    ids = [laptop.say(text) for text in ("Use pnpm.", "Deploy with fly.", "Lint with ruff.", "Test with tox.")]
+    sync()
+    laptop.rewrite("Use pnpm, and deploy with fly.", 1, *ids[:2])
+    pinned = laptop.rewrite("Lint with ruff, and test with tox.", 1, *ids[2:])
+    desktop.move(ids[0], "forgotten")
+    desktop.change(ids[2], pinned=True)
+    sync()
+    assert laptop.texts() == ["Deploy with fly.", "Lint with ruff, and test with tox."]
+    assert laptop.texts("competing") == ["Use pnpm, and deploy with fly."]
+    assert laptop.entries[pinned].pinned
+
+
+def test_use_on_one_machine_keeps_an_entry_that_the_other_dropped(pair):
+    laptop, desktop, sync = pair
+    used, unused = laptop.say("Use pnpm."), laptop.say("Deploy with fly.")
+    sync()
+    laptop.machine = replace(laptop.machine, usage=Usage(cited={used: day(20)}))
+    for id_ in (used, unused):
+        desktop.move(id_, "archived", 31, "unused")
+    sync()
+    assert (desktop.texts(), desktop.machine.usage.cited) == (["Use pnpm."], {used: day(20)})
+
+
+def test_approval_of_a_check_and_its_failure_stay_on_their_machine(pair):
+    laptop, desktop, _ = pair
+    id_ = laptop.say("Use pnpm.", checks=(Check("static", "test -f pnpm-lock.yaml", approved=True, passed=False),))
+    laptop.move(id_, "stale", cause="check")
+    for home in (laptop, desktop, laptop):
+        home.sync()
+    found = [(home.entries[id_].state, home.entries[id_].checks[0].approved) for home in (laptop, desktop)]
+    assert found == [("stale", True), ("active", False)]
+
+
+def test_a_field_of_a_later_version_is_carried(pair):
+    laptop, desktop, sync = pair
+    id_ = laptop.say("Use pnpm.")
+    sync()
+    laptop.hub.snapshot.entries[id_]["colour"] = colour = Field(Version(changes=1), '"red"')
+    desktop.change(id_, pinned=True)
+    sync()
+    assert laptop.hub.snapshot.entries[id_]["colour"] == colour
+
+
+def test_prose_is_added_changed_and_removed_on_either_machine(pair):
+    laptop, desktop, sync = pair
+    laptop.say("Use pnpm.")
+    laptop.write(("", "Our shop."), ("Facts", "Checked in May.\nAnd in June."))
+    sync()
+    laptop.write(("", "Our web shop."), ("Facts", "Checked in May.\nAnd in June."))
+    desktop.write(("", "Our shop."), ("People", "Ask Support first."))
+    sync()
+    assert desktop.paragraphs() == [("", "Our web shop."), ("People", "Ask Support first.")]
+
+
+def test_two_repositories_under_one_scope_stay_apart(pair):
+    laptop, desktop, _ = pair
+    desktop.scope = laptop.scope
+    other = ScopeMemory(laptop.scope, identity=Identity(("remote:example.com/client/shop",)))
+    desktop.machine = Machine({"global": ScopeMemory("global"), laptop.scope: other})
+    own = laptop.say("Use pnpm."), desktop.say("Deploy with fly.")
+    for home in (laptop, desktop, laptop):
+        home.sync()
+    assert [list(home.machine.scopes[laptop.scope].entries) for home in (laptop, desktop)] == [[id_] for id_ in own]
+    assert laptop.texts() == desktop.texts()
+
+
+def change_at_random(home, rng, at):
+    """Gives the words of a new rule, if it made one."""
+    active = [id_ for id_, entry in home.entries.items() if entry.state == "active"]
+    gone = [id_ for id_, entry in home.entries.items() if entry.state != "active" and entry.text]
+    if len(active) < 2 or rng.random() < 0.25:
+        return home.say(f"Check service{rng.randrange(12)} first.", at)
+    one, other = rng.sample(active, 2)
+    return rng.choice(
+        [
+            lambda: home.move(one, "forgotten", at),
+            lambda: home.move(one, "archived", at, "unused"),
+            lambda: home.move(rng.choice(gone or active), "active", at),
+            lambda: home.purge(one, at),
+            lambda: home.change(one, pinned=not home.entries[one].pinned),
+            lambda: home.change(one, scope=rng.choice(["global", home.scope])),
+            lambda: home.change(one, topic=rng.choice(["Tools", "Tests"])),
+            lambda: home.correct(one, f"Build target{at} instead.", at),
+            lambda: home.absorb(one, other),
+            lambda: home.rewrite(f"Rewritten as rule{at}.", at, one, other),
+            lambda: home.write(*home.paragraphs()[rng.randrange(2) :], ("Notes", f"Note {at}.")),
+        ]
+    )()
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_three_homes_that_change_and_sync_in_any_order_end_with_the_same_memory(seed):
+    rng, hub = random.Random(seed), Hub()
+    homes, made = [Home(name, hub) for name in "abc"], set()
+    for at in range(50):
+        home = rng.choice(homes)
+        if rng.random() < 0.3:
+            home.sync(at, pushes=rng.random() < 0.85, saves=rng.random() < 0.9)
+        else:
+            made.add(change_at_random(home, rng, at))
+    for home in rng.sample(homes, 3) + rng.sample(homes, 3):
+        home.sync()
+    assert homes[0].memory() == homes[1].memory() == homes[2].memory()
+    settled = hub.snapshot
+    homes[0].sync()
+    assert hub.snapshot == settled == snapshot.load(snapshot.dump(settled), "hub")
+    known = {id_ for entry in homes[0].entries.values() for id_ in (entry.id, *entry.aliases)}
+    assert made - {None} - settled.purged() <= known
