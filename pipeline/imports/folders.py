@@ -1,4 +1,4 @@
-"""Finds the memories in a Codex, Claude Code or Hermes memory folder, and says where each belongs."""
+"""Finds the memories in an agent's memory folder, and says where each belongs."""
 
 import os
 import re
@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pipeline.agents.memory_folders import MemoryFolder, folders_in_home, has_main_file, memories_in
+from pipeline.agents.notes import Note
 from pipeline.home.project import project_root
-from pipeline.imports.notes import Note, hermes_notes, notes_in
+from pipeline.imports.notes import notes_in
 from pipeline.imports.proposals import LONGEST, Proposal, Signal
 from pipeline.text.clean import decode
 
@@ -78,9 +79,7 @@ def _read_file(file: Path, memory: MemoryFolder, placement: Placement, harvest: 
     if status.st_size > _LARGEST_FILE or "\0" in (content := decode(file.read_bytes())):
         harvest.errors.append(f"{file} was left out: it is not text, or is over 2 MB.")
         return
-    # With one entry, a Hermes file has no separator to tell it by.
-    hermes = file.name == "USER.md" or (file.parent.name == "memories" and not re.search(r"(?m)^#+ ", content))
-    for note in (hermes_notes if hermes else notes_in)(file.name, content):
+    for note in notes_in(file, content):
         if len(note.text) > LONGEST:
             harvest.warnings.append(f"A note in {file} is over {LONGEST:,} characters, and was left out. Split it.")
             continue

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from pipeline.imports.blocks import blocks, joined
 from pipeline.imports.history import CommitMessage
 from pipeline.imports.proposals import Proposal, Signal
 from pipeline.memory.entry import Kind
+from pipeline.text.blocks import blocks, joined
 from pipeline.text.words import sentences
 
 _BOT = re.compile(r"(?i)\[bot\]|^app/|^(?:dependabot|renovate)\b")
