@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pipeline.agents.notes import Note
 from pipeline.memory import markdown
 from pipeline.memory.markdown import Bullet
 
@@ -33,5 +34,9 @@ def is_memory_file(file: Path, content: str) -> bool:
     return beside_ours or (content.lstrip().startswith(_TITLE) and any(b.id for b in markdown.bullets(content)))
 
 
-def is_global(content: str) -> bool:
-    return content.lstrip().partition("\n")[0].strip() == _GLOBAL_TITLE
+def notes_in(file: Path, content: str) -> list[Note]:
+    whole = is_memory_file(file, content)
+    everywhere = whole and content.lstrip().partition("\n")[0].strip() == _GLOBAL_TITLE
+    kinds = {topic: kind for kind, topic in markdown.TOPICS.items()}
+    bullets = markdown.bullets(content) if whole else exported(content)
+    return [Note(b.text, b.text, kinds.get(b.topic, "fact"), b.topic, everywhere=everywhere) for b in bullets]

@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pipeline.agents.memory_folders import MemoryFolder, folders_in_home, has_main_file, memories_in
 from pipeline.agents.notes import Note
 from pipeline.home.project import project_root
+from pipeline.imports import exports
 from pipeline.imports.notes import notes_in
 from pipeline.imports.proposals import LONGEST, Proposal, Signal
 from pipeline.text.clean import decode
@@ -69,31 +70,36 @@ def read_memory(path: Path, placement: Placement, harvest: Harvest) -> None:
             if file != path and (file.name == "README.md" or "skills" in file.relative_to(path).parts[:-1]):
                 continue
             try:
-                _read_file(file, memory, placement, harvest)
+                _read_file(file, memory, placement, harvest, alone=path in (file, file.parent))
             except OSError as error:
                 harvest.errors.append(f"{file} cannot be read: {error.strerror}. Check its permissions.")
 
 
-def _read_file(file: Path, memory: MemoryFolder, placement: Placement, harvest: Harvest) -> None:
+def _read_file(file: Path, memory: MemoryFolder, placement: Placement, harvest: Harvest, *, alone: bool) -> None:
     status = file.stat()
     if status.st_size > _LARGEST_FILE or "\0" in (content := decode(file.read_bytes())):
         harvest.errors.append(f"{file} was left out: it is not text, or is over 2 MB.")
         return
-    for note in notes_in(file, content):
+    ours = exports.notes_in(file, content)
+    if ours and placement.fallback and alone:
+        # A teammate's file names the folder that the project has on their machine.
+        memory = replace(memory, root=None)
+    theirs = () if exports.is_memory_file(file, content) else notes_in(file, content)
+    for note, is_ours in (*((note, True) for note in ours), *((note, False) for note in theirs)):
         if len(note.text) > LONGEST:
             harvest.warnings.append(f"A note in {file} is over {LONGEST:,} characters, and was left out. Split it.")
             continue
-        if len(note.text.split()) < 2 and (note.text.isascii() or len(note.text) < 4):
+        if not is_ours and len(note.text.split()) < 2 and (note.text.isascii() or len(note.text) < 4):
             continue
         if placement.root or placement.everywhere:
             root = placement.root
-        elif note.cwd or note.everywhere or file.name == "memory_summary.md":
+        elif note.cwd or note.everywhere or (file.name == "memory_summary.md" and not is_ours):
             root = project_root(os.path.expanduser(note.cwd)) if note.cwd else None
         elif not (root := str(memory.root) if memory.root else placement.fallback):
             harvest.warnings.append(f"The project of {file.parent} is not known. Import it with --cwd or --global.")
             continue
         at = datetime.fromtimestamp(status.st_mtime, UTC)
-        signals = tuple(_signals(note, root))
+        signals = (("a Nightcap kept it as a memory", 0.6),) if is_ours else tuple(_signals(note, root))
         harvest.found.append(Proposal(note.text, note.quote, str(file), at, root, note.kind, signals, note.title))
 
 

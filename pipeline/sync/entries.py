@@ -17,7 +17,7 @@ LIFE, INTO, USED = "life", "into", "used"
 _OF_LIFE = ("state", "reason", "since", "cause", "replaced_by")
 _NEVER = datetime.fromtimestamp(0, UTC)
 _DEFAULTS = msgspec.to_builtins(Entry("", "", "", "unknown", _NEVER))
-_REQUIRED = ("scope", "text", "authority", "said")
+_REQUIRED = ("scope", "text", "authority", "said", "state")
 # Of two states given at once, the later one here wins.
 _STATES = ("sighted", "dismissed", "proposed", "competing", "archived", "active", "superseded", "forgotten")
 
@@ -30,21 +30,21 @@ def _is_default(value: object, name: str) -> bool:
     return name not in _REQUIRED and value == _DEFAULTS[name]
 
 
-def _life(entry: Entry, values: Mapping[str, Any], stamps: Stamps) -> Record:
-    if entry.state == "stale":
+def _life(life: Mapping[str, Any], stamps: Stamps) -> Record:
+    state = life["state"]
+    if state == "stale":
         # A check or an audit failed here, which says nothing of other machines.
         return {LIFE: Field(Version(), records.encoded({"state": "active"}))}
-    life = {name: values[name] for name in _OF_LIFE if not _is_default(values[name], name)} | {"state": entry.state}
-    field = records.stamped(stamps, LIFE, life, _STATES.index(entry.state) if entry.state in _STATES else 0)
+    field = records.stamped(stamps, LIFE, life, _STATES.index(state) if state in _STATES else 0)
     forgotten, superseded, changes, rank = field.version
-    forgotten += forgotten % 2 != (entry.state == "forgotten")
-    superseded += superseded % 2 != (entry.state == "superseded")
+    forgotten += forgotten % 2 != (state == "forgotten")
+    superseded += superseded % 2 != (state == "superseded")
     return {LIFE: Field(Version(forgotten, superseded, changes, rank), field.json)}
 
 
 def record_of(entry: Entry, stamps: Stamps, used: datetime | None = None) -> Record:
     values = msgspec.to_builtins(replace(entry, flag="", checks=tuple(map(_unapproved, entry.checks))))
-    life = _life(entry, values, stamps)
+    life = _life({name: values[name] for name in _OF_LIFE if not _is_default(values[name], name)}, stamps)
     # A default that nobody chose must not compete with another machine's choice.
     chosen = {
         name: value
@@ -58,9 +58,11 @@ def record_of(entry: Entry, stamps: Stamps, used: datetime | None = None) -> Rec
     return record | ({USED: Field(Version(changes=int(used.timestamp())), "true")} if used else {})
 
 
-def absorbed_record(holder: Entry, stamps: Stamps) -> Record:
-    """For an entry that has become an alias of `holder`, which has its pin now."""
-    return records.record_of({INTO: holder.id} | ({"pinned": False} if "pinned" in stamps else {}), stamps)
+def absorbed_record(holders: list[str], stamps: Stamps) -> Record:
+    """For an entry that has become an alias. Its pin and its state are its holder's business now."""
+    holder = next((id_ for id_ in holders if records.is_unchanged(stamps, INTO, id_)), min(holders))
+    record = records.record_of({INTO: holder} | ({"pinned": False} if "pinned" in stamps else {}), stamps)
+    return record | _life({"state": "active"}, stamps)
 
 
 def entry_of(id_: str, record: Record) -> Entry:

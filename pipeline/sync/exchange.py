@@ -13,7 +13,7 @@ from pipeline.memory.sightings import without_promoted
 from pipeline.store import identities
 from pipeline.sync import entries, records
 from pipeline.sync.reconcile import reconcile, still_in_use
-from pipeline.sync.records import Record
+from pipeline.sync.records import PURGED, Record
 from pipeline.sync.snapshot import Snapshot, project_of
 from pipeline.sync.state import Base
 
@@ -134,13 +134,18 @@ def _entry_records(machine: Machine, here: Mapping[str, str], shared: Snapshot) 
         used = machine.usage.last_cited(entry)
         return entries.record_of(replace(entry, scope=name), stamps, used)
 
+    holders: dict[str, list[str]] = {}
     for entry in own.values():
         yield entry.id, record_of(entry)
-        # An entry that is merely absent, as after a home was restored from a backup, is not taken for removed.
         for alias in entry.aliases:
-            if alias in base and alias in shared.entries and alias not in own:
-                absorbed = entries.absorbed_record(entry, base[alias])
-                yield alias, absorbed if entry.text else record_of(replace(entry, id=alias)) | absorbed
+            holders.setdefault(alias, []).append(entry.id)
+    # An entry that is merely absent, as after a home was restored from a backup, is not taken for removed.
+    for alias in (holders.keys() & base.keys() & shared.entries.keys()) - own.keys():
+        purged = [own[id_] for id_ in holders[alias] if not own[id_].text]
+        if purged and PURGED not in shared.entries[alias]:
+            yield alias, record_of(replace(purged[0], id=alias, aliases=()))
+        elif not purged:
+            yield alias, entries.absorbed_record(holders[alias], base[alias])
 
 
 def _project_records(machine: Machine, here: Mapping[str, str], shared: Snapshot) -> Iterator[tuple[str, Record]]:
@@ -160,16 +165,21 @@ def _visible(snapshot: Snapshot) -> dict[str, Entry]:
     found = {id_: entries.entry_of(id_, record) for id_, record in snapshot.entries.items()}
     holders = {id_: holder for id_, record in snapshot.entries.items() if (holder := entries.holder_of(record))}
 
-    def is_absorbed(entry: Entry) -> bool:
+    absorbed = set()
+    for entry in [found[id_] for id_ in sorted(holders) if found[id_].text]:
         id_, passed = entry.id, set()
         while id_ in holders and id_ not in passed:
             passed.add(id_)
             id_ = holders[id_]
-        if id_ in passed or id_ == entry.id or not (holder := found.get(id_)):
-            return False
-        if not entry.text or not holder.text:
-            return entry.text == holder.text
-        touched = entry.pinned or entry.state in ("forgotten", "superseded") or entry.last_said > holder.last_said
-        return not touched
+        # Where two went each into the other, both come back, to be merged one way.
+        if id_ in passed or not (holder := found.get(id_)):
+            continue
+        found[id_] = replace(holder, aliases=tuple(dict.fromkeys((*holder.aliases, entry.id, *entry.aliases))))
+        said_since = _last_heard(entry) > _last_heard(holder)
+        if holder.text and not (entry.pinned or said_since or entry.state in ("forgotten", "superseded")):
+            absorbed.add(entry.id)
+    return {id_: entry for id_, entry in found.items() if id_ not in absorbed}
 
-    return {id_: entry for id_, entry in found.items() if not is_absorbed(entry)}
+
+def _last_heard(entry: Entry) -> float:
+    return max((item.at.timestamp() for item in entry.evidence), default=0)

@@ -8,8 +8,7 @@ from itertools import product
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import ACCEPTED, IN_REVIEW, RANK, TOMBSTONES, Entry
 from pipeline.memory.fingerprints import fingerprint
-from pipeline.memory.index import Index
-from pipeline.memory.likeness import plainly_corrects, restates
+from pipeline.memory.likeness import Index, changes_number, same_terms
 from pipeline.memory.tombstones import is_forgotten
 from pipeline.memory.triage import for_review
 from pipeline.text.words import wording
@@ -23,6 +22,7 @@ def reconcile(merged: Entries, one: Entries, other: Entries, now: datetime) -> d
     meeting.revive_what_was_said_again()
     meeting.break_circles()
     meeting.follow_aliases()
+    meeting.hand_pins_on()
     meeting.choose_between_corrections()
     meeting.apply_tombstones()
     meeting.join_twins()
@@ -73,6 +73,11 @@ class _Meeting:
         del self.entries[gone.id]
         self.put(_absorbing(kept, gone))
 
+    def purge(self, entry: Entry, tombstone: Entry) -> None:
+        if entry.text:
+            aliases = {*entry.aliases, *tombstone.aliases, fingerprint(entry.text)} - {entry.id}
+            self.put(replace(tombstone, id=entry.id, scope=entry.scope, aliases=tuple(sorted(aliases))))
+
     def sides(self) -> Iterator[tuple[Entries, Entries]]:
         yield from ((self.one, self.other), (self.other, self.one))
 
@@ -116,9 +121,9 @@ class _Meeting:
             if not holder or not entry or side_by_side or holder is entry or entry.state == "superseded":
                 continue
             if not holder.text:
-                self.put(replace(holder, id=entry.id, scope=entry.scope))
+                self.purge(entry, holder)
             elif not entry.text:
-                self.put(replace(entry, id=holder.id, scope=holder.scope))
+                self.purge(holder, entry)
             elif entry.state != "forgotten":
                 self.absorb(holder, entry)
             elif holder.state in ACCEPTED:
@@ -128,6 +133,13 @@ class _Meeting:
             forgotten = [source for source in sources if source.state == "forgotten" and self.is_news(source, entry)]
             if forgotten and entry.state in ACCEPTED:
                 self.forget_within(entry, forgotten[0])
+
+    def hand_pins_on(self) -> None:
+        """A rewritten entry has the pin of its source. A correction has none."""
+        for entry in [entry for entry in self.entries.values() if entry.pinned and entry.replaced_by]:
+            self.put(replace(entry, pinned=False))
+            if entry.cause == "rewritten" and (heir := self.current(entry.id)) and heir.state in ACCEPTED:
+                self.put(replace(heir, pinned=True))
 
     def is_news(self, tombstone: Entry, entry: Entry) -> bool:
         """Whether the side that has the entry did not know that the other one is forgotten."""
@@ -169,16 +181,18 @@ class _Meeting:
         """What one side forgot, the other may have learned under another id."""
         for side, opposite in self.sides():
             unseen = self.only_in(opposite, side)
-            tombstones = [self.entries[id_] for id_ in sorted(side.keys() & self.entries.keys())]
+            tombstones = [
+                self.entries[id_] for id_ in sorted(side.keys() & self.entries.keys()) if side[id_].state == "forgotten"
+            ]
             for tombstone, entry in product((e for e in tombstones if e.state == "forgotten"), unseen):
-                if not entry.text or not self.is_news(tombstone, entry):
+                if not entry.text or tombstone.id in entry.made_from or not self.is_news(tombstone, entry):
                     continue
                 # A purge cannot be undone, so having come from the same turn is not enough for it.
                 judge = tombstone if tombstone.text else replace(tombstone, evidence=())
                 if not is_forgotten(replace(entry, said=entry.last_said), judge):
                     continue
                 if not tombstone.text:
-                    self.put(replace(tombstone, id=entry.id, scope=entry.scope))
+                    self.purge(entry, tombstone)
                 elif self.entries[entry.id].state != "forgotten":
                     self.put(entry.moved("forgotten", self.now, tombstone.reason))
 
@@ -194,7 +208,7 @@ class _Meeting:
                         self.join(self.entries[new.id], self.entries[id_])
 
     def join(self, one: Entry, other: Entry) -> None:
-        same = wording(one.text) == wording(other.text) or restates(one.text, other.text)
+        same = wording(one.text) == wording(other.text) or same_terms(one.text, other.text)
         if not same or one.state in TOMBSTONES or other.state in TOMBSTONES:
             return
 
@@ -203,7 +217,9 @@ class _Meeting:
             return *states, RANK[entry.authority], -entry.said.timestamp(), entry.id
 
         gone, kept = sorted((one, other), key=standing)
-        if gone.state == "superseded" != kept.state:
+        if kept.state == "superseded":
+            return
+        if gone.state == "superseded":
             successor = self.current(gone.id)
             if not successor or successor.id == kept.id or _claim(kept) > _claim(successor):
                 return
@@ -217,12 +233,10 @@ class _Meeting:
     def question_contradictions(self) -> None:
         """Wording alone retires nothing: both stay, and the owner is asked."""
         theirs = [entry for entry in self.only_in(self.other, self.one) if entry.state == "active"]
-        index: Index[str] = Index()
-        for entry in self.only_in(self.one, self.other) if theirs else ():
-            if entry.state == "active":
-                index.add(entry.id, entry.text)
+        ours = (entry for entry in self.only_in(self.one, self.other) if entry.state == "active")
+        index = Index(ours if theirs else ())
         for entry in theirs:
-            for id_ in index.near(entry.text):
-                earlier, later = sorted((self.entries[entry.id], self.entries[id_]), key=_claim)
-                if earlier.scope == later.scope and plainly_corrects(later.text, earlier.text):
+            for near in index.near(entry.text):
+                earlier, later = sorted((self.entries[entry.id], self.entries[near.id]), key=_claim)
+                if earlier.scope == later.scope and changes_number(later.text, earlier.text):
                     self.question(later, earlier)

@@ -5,11 +5,11 @@ import subprocess
 SHOP = "https://example.com/dev/shop.git"
 
 
-def git(folder, *arguments):
+def git(folder, *arguments, text=True):
     settings = ("user.name=Dev", "user.email=dev@example.com", "protocol.file.allow=always", "core.fsync=none")
     command = ["git", *(word for setting in settings for word in ("-c", setting)), "-C", folder, *arguments]
     environment = {"PATH": "/usr/bin:/bin", "HOME": str(folder)}
-    return subprocess.run(command, env=environment, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(command, env=environment, check=True, capture_output=True, text=text).stdout
 
 
 def repository(folder, remote=None, message=None):

@@ -65,7 +65,9 @@ class Home:
         self.put(reduce(Entry.absorbing, map(self.entries.get, gone), self.entries[kept]), without=gone)
 
     def rewrite(self, text, at, *sources):
-        self.absorb(new := self.say(text, at, made_from=sources), *sources)
+        new = self.say(text, at, made_from=sources)
+        self.put(entry := reduce(Entry.absorbing, map(self.entries.get, sources), self.entries[new]))
+        self.put(*(replace(self.entries[id_].superseded(entry, day(at)), cause="rewritten") for id_ in sources))
         return new
 
     def purge(self, id_, at=1):
