@@ -8,11 +8,14 @@ import json
 import os
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from pipeline.home.checkout import COMMIT, REMOTE, Checkout, names_in, of_kind, remote_key, text_of, upward
 from pipeline.home.paths import Home, write_file
 from pipeline.home.project import NO_PROJECT, enclosing, project_root, refusal, slug
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class Seen:
@@ -24,7 +27,7 @@ class Seen:
         """The owner has set it apart from another project, which may have the same keys."""
 
 
-def _json(*parts: str) -> dict[str, Any]:
+def _json(*parts: str) -> "dict[str, Any]":
     """Nothing for a damaged file: a run finds the folders again, and mends a `project.json` from history."""
     try:
         found = json.loads(text_of(*parts))
@@ -38,7 +41,7 @@ class Projects:
         self.home, self._file = home, home.root / "folders.json"
 
     @cached_property
-    def _stored(self) -> dict[str, dict[str, Any]]:
+    def _stored(self) -> "dict[str, dict[str, Any]]":
         folder = str(self.home.memory / "projects")
         return {scope: project for scope in names_in(folder) if (project := _json(folder, scope, "project.json"))}
 

@@ -1,6 +1,7 @@
 """Settles what two memories did without knowing of each other, where that concerns more than one entry."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import product
@@ -8,7 +9,7 @@ from itertools import product
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import ACCEPTED, IN_REVIEW, RANK, TOMBSTONES, Entry
 from pipeline.memory.fingerprints import fingerprint
-from pipeline.memory.likeness import Index, changes_number, same_terms
+from pipeline.memory.likeness import changes_number
 from pipeline.memory.tombstones import is_forgotten
 from pipeline.memory.triage import for_review
 from pipeline.text.words import wording
@@ -196,22 +197,23 @@ class _Meeting:
                 elif self.entries[entry.id].state != "forgotten":
                     self.put(entry.moved("forgotten", self.now, tombstone.reason))
 
+    def alike(self, key: Callable[[str], str]) -> Iterator[tuple[Entry, Entry]]:
+        """Pairs in one scope whose texts have the same key, and of which neither side had both."""
+        groups: dict[tuple[str, str], list[str]] = {}
+        for entry in self.only_in(self.one, self.other):
+            groups.setdefault((entry.scope, key(entry.text)), []).append(entry.id)
+        for entry in self.only_in(self.other, self.one) if groups else ():
+            for id_ in groups.get((entry.scope, key(entry.text)), ()):
+                if id_ in self.entries and entry.id in self.entries:
+                    yield self.entries[id_], self.entries[entry.id]
+
     def join_twins(self) -> None:
         """The same rule, learned on both sides, is one entry with the evidence of both."""
-        for side, opposite in self.sides():
-            alike: dict[tuple[str, str], list[str]] = {}
-            for id_ in sorted(opposite.keys() & self.entries.keys()):
-                alike.setdefault((self.entries[id_].scope, fingerprint(self.entries[id_].text)), []).append(id_)
-            for new in self.only_in(side, opposite):
-                for id_ in alike.get((new.scope, fingerprint(new.text)), ()):
-                    if id_ not in side and id_ in self.entries and new.id in self.entries:
-                        self.join(self.entries[new.id], self.entries[id_])
+        for one, other in self.alike(fingerprint):
+            if one.state not in TOMBSTONES and other.state not in TOMBSTONES:
+                self.join(one, other)
 
     def join(self, one: Entry, other: Entry) -> None:
-        same = wording(one.text) == wording(other.text) or same_terms(one.text, other.text)
-        if not same or one.state in TOMBSTONES or other.state in TOMBSTONES:
-            return
-
         def standing(entry: Entry) -> tuple[bool, bool, bool, int, float, str]:
             states = entry.state == "active", entry.state in ACCEPTED, entry.state in IN_REVIEW
             return *states, RANK[entry.authority], -entry.said.timestamp(), entry.id
@@ -232,11 +234,7 @@ class _Meeting:
 
     def question_contradictions(self) -> None:
         """Wording alone retires nothing: both stay, and the owner is asked."""
-        theirs = [entry for entry in self.only_in(self.other, self.one) if entry.state == "active"]
-        ours = (entry for entry in self.only_in(self.one, self.other) if entry.state == "active")
-        index = Index(ours if theirs else ())
-        for entry in theirs:
-            for near in index.near(entry.text):
-                earlier, later = sorted((self.entries[entry.id], self.entries[near.id]), key=_claim)
-                if earlier.scope == later.scope and changes_number(later.text, earlier.text):
-                    self.question(later, earlier)
+        for pair in self.alike(lambda text: fingerprint(re.sub(r"\d[\d.]*", "0", text))):
+            earlier, later = sorted(pair, key=_claim)
+            if earlier.state == later.state == "active" and changes_number(later.text, earlier.text):
+                self.question(later, earlier)
