@@ -76,6 +76,11 @@ def entry_of(id_: str, record: Record) -> Entry:
     return replace(entry, checks=tuple(map(_unapproved, entry.checks)))
 
 
+def in_shared_order(entry: Entry, record: Record) -> Entry:
+    """With its lists in the order in which other machines will read them."""
+    return arrived(entry_of(entry.id, record_of(entry, records.stamps_of(record))), entry)
+
+
 def holder_of(record: Record) -> str:
     return msgspec.json.decode(record[INTO].json, type=str) if INTO in record else ""
 

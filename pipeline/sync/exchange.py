@@ -46,6 +46,7 @@ def exchange(machine: Machine, theirs: Snapshot, days: int, now: datetime) -> tu
     # Entries keep their order here, and new ones follow in the order in which they were said.
     for id_ in [*own, *sorted(settled.keys() - own.keys(), key=lambda id_: (settled[id_].said, id_))]:
         if entry := settled.get(id_):
+            entry = entry if entry is merged.get(id_) else entries.in_shared_order(entry, shared.entries[id_])
             by_scope[entry.scope][id_] = still_in_use(entry, usage, days, now)
     for scope, found in by_scope.items():
         memory = without_promoted(replace(scopes.get(scope, ScopeMemory(scope)), entries=found))

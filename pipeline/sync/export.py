@@ -66,7 +66,10 @@ def write(export: Export, file: Path) -> list[str]:
         new = _with_block(old.decode("utf-8", "surrogateescape"), export.block(), file)
         if (content := new.encode("utf-8", "surrogateescape")) != old:
             file.parent.mkdir(parents=True, exist_ok=True)
-            write_file(file, content, stat.S_IMODE(file.stat().st_mode) if file.exists() else 0o666)
+            file.touch()
+            mode = stat.S_IMODE(file.stat().st_mode)
+            write_file(file, content)
+            file.chmod(mode)
     except OSError as error:
         raise UsageError(f"{file} cannot be written: {error.strerror}", "Give another file.") from error
     kept = {entry.text for entry in export.entries}
