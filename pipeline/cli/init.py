@@ -2,21 +2,25 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
 
 import tomlkit
 import typer
-from dotenv import set_key
 from pydantic import ValidationError
 
+from pipeline.agents import agent_variables
 from pipeline.cli.output import Json, emit, say
 from pipeline.config import Config, ModelConfig, load_config, load_keys
 from pipeline.errors import NightcapError, UsageError
 from pipeline.home.paths import Home, write_file
 from pipeline.models.base import ModelError, Phase
-from pipeline.models.choice import MODEL_KEYS, Choice, Provider, destination, installed, key_variable, timer_variables
-from pipeline.models.trial import try_model
+from pipeline.models.catalog import UNKNOWN_PRICES, billed_as, prices
+from pipeline.models.choice import MODEL_KEYS, Choice, Provider, destination, installed, key_variable, model_variables
+from pipeline.models.endpoint import is_cli
+from pipeline.schedule.environment import network_variables, save_private, timer_variables
+from pipeline.schedule.rehearsal import rehearse
 from pipeline.text.clean import decode
 
 _MENU = {
@@ -24,7 +28,7 @@ _MENU = {
     Provider.CODEX: "Your Codex login, with no key",
     Provider.CLAUDE: "Your Claude Code login, with no key",
     Provider.LOCAL: "An OpenAI-compatible server, such as llama.cpp or vLLM",
-    Provider.LITELLM: "Any model that litellm knows, such as anthropic/claude-sonnet-4-5 or ollama/qwen3",
+    Provider.LITELLM: "Any model that litellm knows, such as anthropic/claude-sonnet-5-5 or ollama/qwen3",
     Provider.BUILTIN: "No model: a few rules that find less, and send nothing anywhere",
 }
 _SENT: dict[Phase, str] = {
@@ -67,8 +71,27 @@ def _edited(home: Home, choice: Choice) -> tuple[str, dict[Phase, ModelConfig], 
         config = Config.model_validate(document.unwrap(), context=home.root)
     except ValidationError as error:
         problem = error.errors()[0]
-        raise UsageError(f"--{str(problem['loc'][-1]).replace('_', '-')}: {problem['msg']}.") from None
+        raise UsageError(
+            f"--{str(problem['loc'][-1]).replace('_', '-')}: {problem['msg']}", "Give another value."
+        ) from None
     return tomlkit.dumps(document), {"extract": config.extract, "consolidate": config.consolidate}, config
+
+
+def _consequences(models: dict[Phase, ModelConfig], config: Config) -> Iterator[str]:
+    """What will be sent where, and what it may cost."""
+    for number, (phase, chosen) in enumerate(models.items(), 1):
+        place = destination(chosen)
+        sent = f"sends {_SENT[phase]} to {place}" if place else "sends nothing anywhere"
+        yield f"Phase {number} ({chosen.model}) {sent}."
+        if is_cli(chosen) and billed_as(chosen):
+            yield "  That account is used with an API key, so it is billed by the token, and counts towards the budget."
+        if place and prices(chosen) == UNKNOWN_PRICES:
+            yield (
+                f"  Its price is not known, so a million tokens count as ${UNKNOWN_PRICES[0]:g} in and "
+                f"${UNKNOWN_PRICES[1]:g} out. Set base_model, or its prices, under [{phase}] in config.toml."
+            )
+    if any(map(destination, models.values())):
+        yield f"A day's calls stop at ${config.budget.daily_usd:.2f} or {config.budget.daily_tokens:,} tokens."
 
 
 def _ask_keys(models: list[ModelConfig]) -> None:
@@ -82,9 +105,7 @@ def _ask_keys(models: list[ModelConfig]) -> None:
 
 def _save(home: Home, text: str, variables: dict[str, str]) -> None:
     home.prepare()
-    for name, value in variables.items():
-        home.env.touch(0o600)
-        set_key(home.env.resolve(), name, value)
+    save_private(home, variables)
     # A config that is a link into the person's dotfiles stays one.
     write_file(home.config.resolve(), text.encode())
 
@@ -98,6 +119,9 @@ def init(
     api_base: Annotated[str | None, typer.Option(help="The server's address, often ending in /v1.")] = None,
     api_key_env: Annotated[str | None, typer.Option(help="The environment variable that holds the key.")] = None,
     context_tokens: Annotated[int | None, typer.Option(help="The model's window, if it is not a known one.")] = None,
+    base_model: Annotated[
+        str | None, typer.Option(help="The known model behind a deployment's name, such as azure/gpt-5.4.")
+    ] = None,
     check: Annotated[bool, typer.Option(help="Try both models before saving.")] = True,
     as_json: Json = False,
 ) -> None:
@@ -110,32 +134,31 @@ def init(
     if not provider and (model or api_base):
         provider = Provider.LOCAL if api_base and "/" not in (model or "") else Provider.LITELLM
     if not provider and not asking:
-        raise UsageError(f"There is no terminal to ask on. Pass --provider with one of: {', '.join(_MENU)}.")
-    choice = Choice(provider or _ask_provider(), model, consolidate_model, api_base, api_key_env, context_tokens)
+        raise UsageError("There is no terminal to ask on", f"Pass --provider with one of: {', '.join(_MENU)}.")
+    provider = provider or _ask_provider()
+    choice = Choice(provider, model, consolidate_model, api_base, api_key_env, context_tokens, base_model)
     text, models, config = _edited(home, _ask_details(choice) if asking else choice)
 
     places = {phase: destination(chosen) for phase, chosen in models.items()}
-    for number, (phase, chosen) in enumerate(models.items(), 1):
-        sent = f"sends {_SENT[phase]} to {places[phase]}" if places[phase] else "sends nothing anywhere"
-        tell(f"Phase {number} ({chosen.model}) {sent}.")
-    if any(places.values()):
-        budget = config.budget
-        tell(f"A day's calls stop at ${budget.daily_usd:.2f} or {budget.daily_tokens:,} tokens.")
-        if asking and not typer.confirm("Go on?", default=True):
-            raise NightcapError("Nothing was saved.")
+    called = {phase: chosen for phase, chosen in models.items() if places[phase]}
+    for line in _consequences(models, config):
+        tell(line)
+    if called and asking and not typer.confirm("Go on?", default=True):
+        raise NightcapError("Nothing was saved.")
     try:
         if asking:
             _ask_keys(list(models.values()))
-        variables = timer_variables(list(models.values()))
+        variables = model_variables(list(models.values())) | agent_variables() | network_variables()
     except ModelError as error:
-        raise UsageError(f"{error}\nNothing was saved.") from error
-    try:
-        for phase, chosen in models.items():
-            if check and places[phase]:
-                try_model(chosen, phase)
-                tell(f"Tried {chosen.model}: it {_PROVED[phase]}.")
-    except ModelError as error:
-        raise NightcapError(f"{error}\nNothing was saved. To save without a trial, add --no-check.") from error
+        raise UsageError(error.cause, f"{error.fix}\nNothing was saved.") from error
+    if check and called:
+        try:
+            rehearse(home, called, timer_variables(home), variables)
+        except ModelError as error:
+            fix = f"{error.fix}\nNothing was saved. To save without a trial, add --no-check."
+            raise NightcapError(error.cause, fix) from error
+        for phase, chosen in called.items():
+            tell(f"Tried {chosen.model} as a timer would: it {_PROVED[phase]}.")
 
     _save(home, text, variables)
     tell(f"Saved {home.config}.")

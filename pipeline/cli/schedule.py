@@ -8,9 +8,26 @@ from pipeline.cli.output import Json, emit, say, warn
 from pipeline.config import load_config
 from pipeline.errors import UsageError
 from pipeline.home.paths import Home
-from pipeline.home.program import throwaway_warnings
+from pipeline.home.program import throwaway
 from pipeline.schedule import install as scheduling
+from pipeline.schedule.environment import network_variables, save_private
 from pipeline.schedule.timers import Kind, render, timer_for
+
+
+def _remove(home: Home, kind: Kind | None, json: bool) -> None:
+    if kind:
+        old = scheduling.installed(home)
+        removed = (
+            [kind] if scheduling.uninstall(home, old if old and old.kind == kind else timer_for(home, kind)) else []
+        )
+    else:
+        removed = scheduling.remove_timer(home)
+    if json:
+        emit({"kind": removed[0] if removed else kind or scheduling.usual_kind(), "removed": bool(removed)})
+    elif removed:
+        say(f"Removed the {' and the '.join(removed)} timer.")
+    else:
+        say(f"This home has no {kind} timer." if kind else "This home has no timer.")
 
 
 def schedule(
@@ -21,27 +38,29 @@ def schedule(
 ) -> None:
     """Have a timer start `nightcap run` every hour."""
     if print_only and remove:
-        raise UsageError("Give --print or --remove, not both.")
+        raise UsageError("--print and --remove do not go together", "Give one of them.")
     home = Home()
     home.check_format()
+    if remove:
+        _remove(home, kind, json)
+        return
     old = scheduling.installed(home)
     timer = timer_for(home, kind or (old.kind if old else scheduling.usual_kind()))
-    if remove:
-        found = scheduling.uninstall(home, old if old and old.kind == timer.kind else timer)
-        said = f"Removed the {timer.kind} timer." if found else f"This home has no {timer.kind} timer."
-        return emit({"kind": timer.kind, "removed": found}) if json else say(said)
-    files = render(timer)
-    warnings = throwaway_warnings(timer.command[0])
-    warnings += [f"Runs will fail: {gap}. {fix}" for gap, fix in scheduling.gaps(home, load_config(home), timer)]
+    files, saved = render(timer), {} if print_only else network_variables()
+    warnings = [str(complaint)] if (complaint := throwaway(timer.command[0])) else []
+    warnings += [f"Runs will fail: {gap}" for gap in scheduling.gaps(home, load_config(home), timer)]
     if not print_only:
         scheduling.install(home, timer)
+        save_private(home, saved)
     if json:
-        emit({"kind": timer.kind, "installed": not print_only, "files": files, "warnings": warnings})
+        installed = not print_only
+        emit({"kind": timer.kind, "installed": installed, "files": files, "warnings": warnings, "saved": list(saved)})
     elif print_only:
         print("\n".join(f"# {path}\n" * (len(files) > 1) + text for path, text in files.items()), end="")
     else:
         places = "your crontab" if timer.kind == "cron" else " and ".join(files)
         say(f"Nightcap will run every hour, from {places}.\nEach run adds its report to {home.log}.")
+        if saved:
+            say(f"Saved {', '.join(saved)} in {home.env}, which only you can read.")
     for warning in warnings:
         warn(warning)
-    return None

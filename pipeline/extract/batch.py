@@ -1,8 +1,10 @@
 """Sends Phase 1 through the Batch API: one run submits, and a later one collects."""
 
+import threading
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 
 import msgspec
 
@@ -10,14 +12,17 @@ from pipeline.config import ExtractConfig
 from pipeline.extract.asking import parse_answer
 from pipeline.extract.candidates import UnreadSession, Waiting
 from pipeline.models.base import ModelError, Reply, Request, Transient
-from pipeline.models.batch import BatchClient
-from pipeline.models.call import Call, settled, sized
+from pipeline.models.batch import BatchClient, QueueFull
+from pipeline.models.call import Call, ceiling, estimate, settled, sized
 from pipeline.models.meter import Meter
 from pipeline.run.state import Run
 from pipeline.store.ledger import Ledger, open_ledger
 from pipeline.text.clean import plural
 
 _NOTE = "batches"
+_LIMITS_NOTE = "batch_limits"
+# An account's limit rises as it is used, and finding it again costs one rejected batch.
+_LIMIT_HOLDS = timedelta(days=30)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,23 +34,44 @@ class _Submission:
     """Each request's session and reservation."""
     batch: str | None = None
 
+    @property
+    def settings(self) -> ExtractConfig:
+        return ExtractConfig.model_validate_json(self.config)
+
+    @property
+    def input_tokens(self) -> int:
+        return sum(call.input_tokens for _, call in self.requests.values())
+
+
+@dataclass(frozen=True, slots=True)
+class _QueueLimit:
+    """The input that all of one model's open batches may hold together."""
+
+    tokens: int
+    found_at: datetime
+
 
 class Batches:
     def __init__(self, run: Run, meter: Meter, submitting: bool) -> None:
         self.run, self.meter, self.submitting = run, meter, submitting
         with open_ledger(run.home) as ledger:
             self.open = {s.token: s for s in msgspec.convert(ledger.note(_NOTE) or [], list[_Submission])}
+            limits = msgspec.convert(ledger.note(_LIMITS_NOTE) or {}, dict[str, _QueueLimit])
+        self.limits = {model: limit for model, limit in limits.items() if run.now - limit.found_at < _LIMIT_HOLDS}
         self.busy: set[str] = set()
+        self.enqueued = 0
+        self.queueing = threading.Lock()
         self.failed: dict[str, ModelError] = {}
         self.queued: dict[str, tuple[Request, str, Call]] = {}
 
     def _save(self, ledger: Ledger) -> None:
         ledger.set_note(_NOTE, list(self.open.values()))
+        ledger.set_note(_LIMITS_NOTE, self.limits)
 
     def collect(self) -> None:
         """Store the answers of the batches that have ended, and settle their cost."""
         for submission in list(self.open.values()):
-            config = ExtractConfig.model_validate_json(submission.config)
+            config = submission.settings
             client = BatchClient(config)
             try:
                 # With no id, the run that submitted it died, and only the provider knows whether it arrived.
@@ -60,6 +86,8 @@ class Batches:
                 with suppress(ModelError):
                     client.discard(batch)
         self.busy = {uid for submission in self.open.values() for uid, _ in submission.requests.values()}
+        model = self.run.config.extract.model
+        self.enqueued = sum(sent.input_tokens for sent in self.open.values() if sent.settings.model == model)
 
     def _close(
         self, submission: _Submission, results: dict[str, Reply | ModelError], config: ExtractConfig, arrived: bool
@@ -79,10 +107,30 @@ class Batches:
             # A request that never ran is simply due again.
             if result and not (isinstance(result, Transient) and result.free):
                 self.failed[uid] = result
+        if full := next((result for result in results.values() if isinstance(result, QueueFull)), None):
+            self._lower_limit(config.model, full.limit or submission.input_tokens // 2)
         del self.open[submission.token]
         with open_ledger(self.run.home, write=True) as ledger:
             ledger.save_answers(answers)
             self._save(ledger)
+
+    def _lower_limit(self, model: str, tokens: int) -> None:
+        self.limits[model] = _QueueLimit(tokens, self.run.now)
+        self.run.report.warn(
+            f"A batch did not fit in the account's queue for {model}. Its sessions are still due, "
+            f"and open batches now stay under {tokens:,} tokens together."
+        )
+
+    def _enqueue(self, key: str, request: Request, uid: str) -> None:
+        config = self.run.config.extract
+        size = ceiling(estimate(request, config), config).input_tokens
+        limit = self.limits.get(config.model)
+        with self.queueing:
+            # One request alone is always sent, since our count errs on the high side.
+            if limit and self.enqueued and self.enqueued + size > limit.tokens:
+                raise Waiting("waiting for room in the batch queue: a later run sends it")
+            self.queued[key] = request, uid, self.meter.reserve(request, config)
+            self.enqueued += size
 
     def defer(self, requests: dict[str, Request], unread: UnreadSession) -> None:
         """Raise, unless these requests should be made live."""
@@ -90,7 +138,7 @@ class Batches:
             raise self.failed[unread.uid]
         if self.submitting and unread.uid not in self.busy:
             for key, request in requests.items():
-                self.queued[key] = request, unread.uid, self.meter.reserve(request, self.run.config.extract)
+                self._enqueue(key, request, unread.uid)
         if self.submitting or unread.uid in self.busy:
             raise Waiting("waiting for a batch: a later run collects it")
 

@@ -4,18 +4,22 @@ from collections.abc import Iterator
 
 from pipeline.config import BUILTIN, Config
 from pipeline.health.diagnosis import Diagnosis
+from pipeline.home.paths import Home
 from pipeline.models.base import Phase
-from pipeline.models.trial import try_model
 from pipeline.sandbox.launch import open_sandbox
+from pipeline.schedule.environment import timer_variables
+from pipeline.schedule.install import installed
+from pipeline.schedule.rehearsal import rehearse
 
 
-def check_model(config: Config, phase: Phase, call: bool) -> Iterator[Diagnosis]:
+def check_model(config: Config, phase: Phase, call: bool, home: Home | None = None) -> Iterator[Diagnosis]:
     model = config.extract if phase == "extract" else config.consolidate
     if model.model == BUILTIN:
         yield Diagnosis("model", "ok", f"{phase}: built-in rules (`nightcap init` chooses a real model)")
         return
     if call:
-        try_model(model, phase)
+        timer = installed(home := home or Home())
+        rehearse(home, {phase: model}, timer.env if timer else timer_variables(home))
     yield Diagnosis("model", "ok", f"{phase}: {model.model} {'answered' if call else 'was not tried'}")
 
 
@@ -24,5 +28,5 @@ def check_sandbox(config: Config) -> Iterator[Diagnosis]:
     if sandbox.kind != "none":
         yield Diagnosis("sandbox", "ok", sandbox.kind)
     else:
-        fix = "On Linux, install bubblewrap. Without a sandbox, Phase 2's tools are confined by path only."
-        yield Diagnosis("sandbox", "broken" if config.sandbox == "required" else "warning", sandbox.diagnosis, fix)
+        detail = f"{sandbox.diagnosis} Command checks do not run, and Phase 2's tools are confined by path only."
+        yield Diagnosis("sandbox", "broken" if config.sandbox == "required" else "warning", detail, sandbox.fix)

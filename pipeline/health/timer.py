@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pipeline.config import Config
 from pipeline.health.diagnosis import Diagnosis
 from pipeline.home.paths import Home
-from pipeline.home.program import throwaway_warnings
+from pipeline.home.program import throwaway
 from pipeline.schedule import install as schedule
 
 
@@ -15,7 +15,7 @@ def check_timer(home: Home, config: Config) -> Iterator[Diagnosis]:
     if timer is None:
         yield Diagnosis("schedule", "warning", "no timer is installed, so memory grows only when you run it", again)
         return
-    problems = schedule.gaps(home, config, timer)
+    problems = [(gap.cause, gap.fix) for gap in schedule.gaps(home, config, timer)]
     if not schedule.is_active(timer):
         problems.append((f"the {timer.kind} timer is gone or switched off", again))
     paths = (timer.command[0], timer.env["NIGHTCAP_HOME"])
@@ -23,5 +23,5 @@ def check_timer(home: Home, config: Config) -> Iterator[Diagnosis]:
     yield from (Diagnosis("schedule", "broken", *problem) for problem in problems)
     if not problems:
         yield Diagnosis("schedule", "ok", f"hourly, by {timer.kind}")
-    for warning in throwaway_warnings(timer.command[0]):
-        yield Diagnosis("schedule", "warning", warning.partition(". Install")[0], f"Install Nightcap for good. {again}")
+    if complaint := throwaway(timer.command[0]):
+        yield Diagnosis("schedule", "warning", complaint.cause, f"Install Nightcap for good. {again}")

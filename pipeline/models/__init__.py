@@ -11,9 +11,9 @@ from pipeline.models.endpoint import is_cli, is_compatible
 def open_model(config: ModelConfig) -> Model:
     """The back end for a config's model. It makes one attempt a call: `Meter.wrap` adds retries and the budget."""
     if is_cli(config):
-        from pipeline.models.agent_cli import CliModel
+        from pipeline.models.programs.model import ProgramModel
 
-        return CliModel(config)
+        return ProgramModel(config)
     if is_compatible(config):
         from pipeline.models.compatible import CompatibleModel
 

@@ -14,6 +14,8 @@ class ToolCall:
     name: str
     arguments: str
     """JSON text, unchecked."""
+    extra_content: dict[str, Any] | None = None
+    """What a provider wants back with its own call, such as a signature."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,9 @@ class Reply:
     output_tokens: int | None = None
     incomplete: str | None = None
     """Why the answer is not whole: it was cut off, filtered or refused."""
+    cache_reads: int = 0
+    cache_writes: int = 0
+    """Both are part of `input_tokens`, and have prices of their own."""
 
 
 def strict_object(**properties: Any) -> dict[str, Any]:
@@ -78,8 +83,8 @@ class ModelError(NightcapError):
 class Transient(ModelError):
     """A timeout, a rate limit or a server fault: worth another attempt."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str, fix: str = "", retry_after: float | None = None) -> None:
+        super().__init__(cause, fix)
         self.retry_after = retry_after
 
 

@@ -1,7 +1,8 @@
 """Submits requests to OpenAI's Batch API, and collects their replies in a later run."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Final
 
@@ -17,6 +18,28 @@ MOST_BYTES = 200_000_000
 _ENDPOINT: Final = "/v1/chat/completions"
 _TOKEN = "nightcap"
 _ENDED = ("completed", "failed", "expired", "cancelled")
+
+
+class QueueFull(Transient):
+    """The account's open batches would hold more input than it may queue. Nothing ran."""
+
+    free = True
+
+    def __init__(self, limit: int | None) -> None:
+        super().__init__("the batch queue of the account is full")
+        self.limit = limit
+
+
+def _rejection(errors: Sequence[Any]) -> ModelError:
+    said = "; ".join(f"{error.code}: {error.message}" for error in errors)
+    if any(error.code == "token_limit_exceeded" for error in errors):
+        limit = re.search(r"Limit: (\d[\d,]*)", said)
+        return QueueFull(int(limit[1].replace(",", "")) if limit else None)
+    failure = refusal(None, said)
+    if not isinstance(failure, Fatal):
+        failure = ModelError(f"the batch was rejected ({excerpt(said) or 'no reason given'})")
+    failure.free = True
+    return failure
 
 
 def _outcome(line: dict[str, Any]) -> Reply | ModelError:
@@ -39,8 +62,8 @@ class BatchClient:
     def __init__(self, config: ModelConfig) -> None:
         if not config.model.startswith("openai/") or config.model.startswith("openai/responses/"):
             raise UsageError(
-                f"--batch needs an OpenAI model such as openai/gpt-5.4-mini, and the model is {config.model}. "
-                "Run without --batch, or choose OpenAI in `nightcap init`."
+                f"--batch needs an OpenAI model such as openai/gpt-5.4-mini, and the model is {config.model}",
+                "Run without --batch, or choose OpenAI in `nightcap init`.",
             )
         self.config = config
 
@@ -105,11 +128,7 @@ class BatchClient:
                 return None
             if batch.status == "failed":
                 # The input did not pass validation, so nothing ran and there are no result files.
-                said = "; ".join(f"{e.code}: {e.message}" for e in (batch.errors and batch.errors.data) or ())
-                failure = refusal(None, said)
-                if not isinstance(failure, Fatal):
-                    failure = ModelError(f"the batch was rejected ({excerpt(said) or 'no reason given'})")
-                failure.free = True
+                failure = _rejection((batch.errors and batch.errors.data) or ())
                 results = dict.fromkeys(self._lines(batch.input_file_id), failure)
             else:
                 results = {}

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 from pipeline.config import ModelConfig
 from pipeline.models.base import Message, Phase, Reply, Request
-from pipeline.models.catalog import prices
-from pipeline.models.endpoint import is_cli
+from pipeline.models.catalog import cache_rates, prices
+from pipeline.models.endpoint import caches_on_request, is_cli
 from pipeline.text.tokens import count_tokens
 
 _BATCH_DISCOUNT = 0.5
@@ -40,8 +40,8 @@ class Call:
 
 def _message_tokens(message: Message) -> int:
     texts = [message.content, *(call.name + call.arguments for call in message.tool_calls)]
-    if message.provider_fields:
-        texts.append(json.dumps(message.provider_fields, ensure_ascii=False))
+    returned = (message.provider_fields, *(call.extra_content for call in message.tool_calls))
+    texts += [json.dumps(fields, ensure_ascii=False) for fields in returned if fields]
     return sum(count_tokens(text) + _MESSAGE_FRAME for text in texts)
 
 
@@ -52,10 +52,19 @@ def request_tokens(request: Request) -> int:
 
 
 def sized(call: Call, input_tokens: int, output_tokens: int, config: ModelConfig, batch: bool = False) -> Call:
-    """The same call with other token counts, and their price."""
-    price_in, price_out = prices(config, input_tokens)
-    usd = (input_tokens * price_in + output_tokens * price_out) / 1e6 * (_BATCH_DISCOUNT if batch else 1)
-    return replace(call, input_tokens=input_tokens, output_tokens=output_tokens, usd=usd)
+    """The same call with other token counts, and the most that they can cost."""
+    call = replace(call, input_tokens=input_tokens, output_tokens=output_tokens)
+    return _priced(call, config, batch, 0, input_tokens if caches_on_request(config) else 0)
+
+
+def _priced(call: Call, config: ModelConfig, batch: bool, cache_reads: int, cache_writes: int) -> Call:
+    price_in, price_out = prices(config, call.input_tokens)
+    read_rate, write_rate = cache_rates(config) if cache_reads or cache_writes else (1, 1)
+    charged = (
+        call.input_tokens + min(cache_reads, call.input_tokens) * (read_rate - 1) + cache_writes * (write_rate - 1)
+    )
+    usd = (charged * price_in + call.output_tokens * price_out) / 1e6
+    return replace(call, usd=usd * _BATCH_DISCOUNT if batch else usd)
 
 
 def estimate(request: Request, config: ModelConfig, batch: bool = False) -> Call:
@@ -73,4 +82,5 @@ def ceiling(call: Call, config: ModelConfig, batch: bool = False) -> Call:
 def settled(call: Call, reply: Reply, config: ModelConfig, batch: bool = False) -> Call:
     """The call at the usage that the provider reported. Failing that, its own input and our count of the reply."""
     written = reply.output_tokens or (call.output_tokens if reply.incomplete else _message_tokens(reply.message))
-    return replace(sized(call, reply.input_tokens or call.input_tokens, written, config, batch), ok=True)
+    call = replace(call, input_tokens=reply.input_tokens or call.input_tokens, output_tokens=written, ok=True)
+    return _priced(call, config, batch, reply.cache_reads, reply.cache_writes)

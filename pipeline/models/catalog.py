@@ -10,11 +10,13 @@ import msgspec
 
 from pipeline.config import ModelConfig
 from pipeline.models.endpoint import is_cli, is_local, is_ollama
+from pipeline.models.programs import PROGRAMS, back_end, program_name
 
 DEFAULT_WINDOW = 32_000
 CLI_WINDOW = 100_000
 # Dollars a million tokens in and out. High, so that a model of unknown price stops early and not late.
 UNKNOWN_PRICES = (15.0, 75.0)
+_CACHE_WRITE_RATE = 1.25
 
 
 @cache
@@ -35,38 +37,55 @@ def _facts(name: str) -> dict[str, Any]:
     return {} if provider == "ollama" else facts
 
 
+def billed_as(config: ModelConfig) -> str | None:
+    """The name under which the model's prices are listed, or None when a subscription pays for it."""
+    if not is_cli(config):
+        return config.base_model or config.model
+    name = program_name(config)
+    hosted = back_end(name).billed_as(config) if name in PROGRAMS else None
+    return hosted and (config.base_model or hosted)
+
+
 def window(config: ModelConfig) -> int:
     if config.context_tokens:
         return config.context_tokens
     if is_cli(config):
         return CLI_WINDOW
-    known = int(_facts(config.model).get("max_input_tokens") or DEFAULT_WINDOW)
+    known = int(_facts(config.base_model or config.model).get("max_input_tokens") or DEFAULT_WINDOW)
     # Ollama sets aside memory for the whole window that it is asked for.
     return min(known, DEFAULT_WINDOW) if is_ollama(config) else known
 
 
-def _price(config: ModelConfig, side: str, input_tokens: int) -> float | None:
-    if is_cli(config):
-        return 0.0
-    facts = _facts(config.model)
-    if f"{side}_cost_per_token" not in facts:
-        return 0.0 if is_local(config) else None
-    # Some models charge more for the whole of a long request.
-    tiers = (re.fullmatch(rf"{side}_cost_per_token(?:_above_(\d+)k_tokens)?", key) for key in facts)
-    return 1e6 * max(float(facts[tier[0]]) for tier in tiers if tier and input_tokens >= 1000 * int(tier[1] or 0))
+def _listed_prices(config: ModelConfig, input_tokens: int) -> tuple[float, float]:
+    if not (name := billed_as(config)):
+        return 0.0, 0.0
+    facts = _facts(name)
+    if not {"input_cost_per_token", "output_cost_per_token"} <= facts.keys():
+        return (0.0, 0.0) if is_local(config) else UNKNOWN_PRICES
+
+    def price(side: str) -> float:
+        # Some models charge more for the whole of a long request.
+        tiers = (re.fullmatch(rf"{side}_cost_per_token(?:_above_(\d+)k_tokens)?", key) for key in facts)
+        return 1e6 * max(float(facts[tier[0]]) for tier in tiers if tier and input_tokens >= 1000 * int(tier[1] or 0))
+
+    return price("input"), price("output")
 
 
 def prices(config: ModelConfig, input_tokens: int = 0) -> tuple[float, float]:
     """Dollars a million tokens, in and out, for a request of this size."""
-
-    def first_known(configured: float | None, side: str, unknown: float) -> float:
-        price = _price(config, side, input_tokens) if configured is None else configured
-        return unknown if price is None else price
-
+    listed_in, listed_out = _listed_prices(config, input_tokens)
     return (
-        first_known(config.input_usd_per_million, "input", UNKNOWN_PRICES[0]),
-        first_known(config.output_usd_per_million, "output", UNKNOWN_PRICES[1]),
+        listed_in if config.input_usd_per_million is None else config.input_usd_per_million,
+        listed_out if config.output_usd_per_million is None else config.output_usd_per_million,
     )
+
+
+def cache_rates(config: ModelConfig) -> tuple[float, float]:
+    """What a token read from the provider's cache costs, and one written to it, as shares of the input price."""
+    facts = _facts(billed_as(config) or "")
+    usual, read = facts.get("input_cost_per_token"), facts.get("cache_read_input_token_cost")
+    written = facts.get("cache_creation_input_token_cost")
+    return read / usual if usual and read else 1.0, written / usual if usual and written else _CACHE_WRITE_RATE
 
 
 class Configured:

@@ -18,14 +18,16 @@ _INCOMPLETE = {
 CUT_OFF = _INCOMPLETE["length"]
 
 
+def _call_body(call: ToolCall) -> dict[str, Any]:
+    body = {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": encodable(call.arguments)}}
+    return body | ({"extra_content": call.extra_content} if call.extra_content else {})
+
+
 def _message(message: Message) -> dict[str, Any]:
     body: dict[str, Any] = {"role": message.role, "content": encodable(message.content)}
     if message.tool_calls:
         body["content"] = body["content"] or None
-        body["tool_calls"] = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": encodable(call.arguments)}}
-            for call in message.tool_calls
-        ]
+        body["tool_calls"] = list(map(_call_body, message.tool_calls))
     if message.tool_call_id:
         body["tool_call_id"] = message.tool_call_id
     return (message.provider_fields or {}) | body
@@ -34,7 +36,8 @@ def _message(message: Message) -> dict[str, Any]:
 def chat_body(request: Request, config: ModelConfig) -> dict[str, Any]:
     name = config.model.removeprefix("openai/")
     # OpenAI's newer models refuse the old name of the limit, and some other servers ignore the new one.
-    limit = "max_completion_tokens" if is_at_openai(config) or re.match(r"gpt-[5-9]|o\d", name) else "max_tokens"
+    newer = re.match(r"gpt-[5-9]|o\d", config.base_model.rpartition("/")[2] if config.base_model else name)
+    limit = "max_completion_tokens" if is_at_openai(config) or newer else "max_tokens"
     body = {"model": name, "messages": list(map(_message, request.messages)), limit: request.max_output_tokens}
     if request.schema:
         schema = {"name": request.phase, "strict": True, "schema": request.schema}
@@ -61,7 +64,8 @@ def _tool_call(number: int, call: Any) -> ToolCall:
     # Local servers may leave out the id, and send the arguments as an object.
     arguments = call["function"].get("arguments") or {}
     text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-    return ToolCall(str(call.get("id") or f"call_{number}"), _text(call["function"]["name"]), text)
+    id_ = str(call.get("id") or f"call_{number}")
+    return ToolCall(id_, _text(call["function"]["name"]), text, call.get("extra_content"))
 
 
 def token_count(usage: Any, key: str) -> int | None:
@@ -80,13 +84,17 @@ def parse_completion(body: Any) -> Reply:
         choice = body["choices"][0]
         message = choice["message"]
         calls = tuple(_tool_call(*numbered) for numbered in enumerate(message.get("tool_calls") or ()))
-        reasoning = {key: message[key] for key in _REASONING_FIELDS if message.get(key)}
-        refused = message.get("refusal") or (message.get("provider_specific_fields") or {}).get("refusal")
+        # litellm moves the fields that it does not know aside, and the provider wants them back at the top.
+        fields = (message.get("provider_specific_fields") or {}) | {k: v for k, v in message.items() if v}
+        reasoning = {key: fields[key] for key in _REASONING_FIELDS if fields.get(key)}
+        refused, usage = fields.get("refusal"), body.get("usage")
         return Reply(
             Message("assistant", _text(message.get("content")), calls, provider_fields=reasoning or None),
-            token_count(body.get("usage"), "prompt_tokens"),
-            token_count(body.get("usage"), "completion_tokens"),
+            token_count(usage, "prompt_tokens"),
+            token_count(usage, "completion_tokens"),
             f"the model refused: {excerpt(refused)}" if refused else _INCOMPLETE.get(choice.get("finish_reason")),
+            token_count(isinstance(usage, dict) and usage.get("prompt_tokens_details"), "cached_tokens") or 0,
+            token_count(usage, "cache_creation_input_tokens") or 0,
         )
     except (LookupError, TypeError, AttributeError):
-        raise ModelError(f"the server's answer is not a chat completion (check api_base): {excerpt(body)}") from None
+        raise ModelError(f"the server's answer is not a chat completion: {excerpt(body)}", "Check api_base.") from None

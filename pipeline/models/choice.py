@@ -1,4 +1,4 @@
-"""Turns a choice of provider into the settings of both phases, and the variables that a timer will need."""
+"""Turns a choice of provider into the settings of both phases, and the variables that those models need."""
 
 import os
 import shutil
@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from pipeline.agents import agent_variables
 from pipeline.config import BUILTIN, ModelConfig
 from pipeline.errors import UsageError
 from pipeline.models.base import Phase
 from pipeline.models.endpoint import is_at_openai, is_cli, is_local
-from pipeline.models.program import PATH_VARIABLE, search_path
+from pipeline.models.programs import PROGRAMS, RUNTIME, back_end, program_name
+from pipeline.models.programs.installed import PATH_VARIABLE, search_path
 
 Settings = dict[str, str | int]
 # These describe one model at one server, and must not outlive it in the config.
-MODEL_KEYS = ("api_base", "api_key_env", "effort", "context_tokens", "input_usd_per_million", "output_usd_per_million")
-_CLAUDE_LOGIN = ("ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+MODEL_KEYS = (
+    *("api_base", "api_key_env", "base_model", "effort"),
+    *("context_tokens", "input_usd_per_million", "output_usd_per_million"),
+)
 
 
 class Provider(StrEnum):
@@ -36,9 +38,10 @@ class Choice:
     api_base: str | None = None
     api_key_env: str | None = None
     context_tokens: int | None = None
+    base_model: str | None = None
 
     def _name(self, model: str) -> str:
-        prefixes = {"openai": "openai", "local": "openai", "codex": "cli/codex", "claude": "cli/claude"}
+        prefixes = {"openai": "openai", "local": "openai"} | {name: f"cli/{name}" for name in PROGRAMS}
         prefix = prefixes.get(self.provider)
         if not prefix or model == BUILTIN or model.startswith((f"{prefix}/", "cli/", "ollama/", "ollama_chat/")):
             return model
@@ -48,11 +51,11 @@ class Choice:
     def settings(self, phase: Phase) -> Settings:
         given = self.consolidate_model or self.model if phase == "consolidate" else self.model
         if self.provider == Provider.BUILTIN and (self.model or self.api_base):
-            raise UsageError("builtin takes no --model or --api-base. Leave them out, or choose another --provider.")
+            raise UsageError("builtin takes no --model or --api-base", "Leave them out, or choose another --provider.")
         if self.provider == Provider.LOCAL and not self.api_base:
-            raise UsageError("A local server needs --api-base, such as http://127.0.0.1:8080/v1.")
+            raise UsageError("A local server needs an address", "Add --api-base, such as http://127.0.0.1:8080/v1.")
         if self.api_key_env and not self.api_key_env.isidentifier():
-            raise UsageError("--api-key-env takes the name of a variable, such as MY_API_KEY, and not the key itself.")
+            raise UsageError("--api-key-env takes the name of a variable, and not the key itself", "Export it first.")
         low: Settings = {"effort": "low"} if phase == "extract" else {}
         defaults: dict[Provider, Settings] = {
             Provider.OPENAI: {"model": "openai/gpt-5.4-mini" if phase == "extract" else "openai/gpt-5.4", **low},
@@ -62,15 +65,21 @@ class Choice:
         }
         chosen: Settings | None = {"model": self._name(given)} if given else defaults.get(self.provider)
         if not chosen:
-            raise UsageError(f"--provider {self.provider} needs --model NAME.")
+            raise UsageError(f"--provider {self.provider} has no default model", "Add --model NAME.")
         if chosen["model"] == BUILTIN:
             return chosen
+        if self.provider == Provider.CODEX and phase == "extract" and not given:
+            from pipeline.models.programs.codex import small_model
+
+            chosen["model"] = "/".join(filter(None, ("cli/codex", small_model())))
+        if self.base_model and given == self.model:
+            chosen["base_model"] = self.base_model
         server = {"api_base": self.api_base, "api_key_env": self.api_key_env, "context_tokens": self.context_tokens}
         return chosen | {name: value for name, value in server.items() if value is not None}
 
 
 def installed(provider: Provider) -> bool:
-    return provider not in (Provider.CODEX, Provider.CLAUDE) or bool(shutil.which(provider, path=search_path()))
+    return provider not in PROGRAMS or bool(shutil.which(provider, path=search_path()))
 
 
 def key_variable(config: ModelConfig) -> str | None:
@@ -84,10 +93,13 @@ def key_variable(config: ModelConfig) -> str | None:
     return provider_key_variable(config)
 
 
+def _prefix(config: ModelConfig) -> str:
+    return config.model.partition("/")[0].removesuffix("_chat").upper()
+
+
 def _address_variables(config: ModelConfig) -> list[str]:
     """The variables that are set and send this provider's requests elsewhere."""
-    provider = config.model.partition("/")[0].removesuffix("_chat").upper()
-    names = [] if config.api_base else [f"{provider}_BASE_URL", f"{provider}_API_BASE"]
+    names = [] if config.api_base else [f"{_prefix(config)}_BASE_URL", f"{_prefix(config)}_API_BASE"]
     return [name for name in names if os.environ.get(name)]
 
 
@@ -96,7 +108,7 @@ def destination(config: ModelConfig) -> str | None:
     if config.model == BUILTIN:
         return None
     if is_cli(config):
-        return f"the account that {config.model.split('/')[1]} is logged in to"
+        return f"the account that {program_name(config)} is logged in to"
     if address := config.api_base or next((os.environ[name] for name in _address_variables(config)), None):
         return address
     if is_local(config):
@@ -104,16 +116,14 @@ def destination(config: ModelConfig) -> str | None:
     return "OpenAI" if config.model.startswith("openai/") else "its provider"
 
 
-def timer_variables(configs: list[ModelConfig]) -> dict[str, str]:
-    """What this shell's environment holds that a timer's run must have too."""
+def model_variables(configs: list[ModelConfig]) -> dict[str, str]:
+    """What this shell's environment holds that these models need."""
     names = [name for config in configs for name in (key_variable(config), *_address_variables(config)) if name]
-    programs = [config.model.split("/")[1] for config in configs if is_cli(config)]
-    if "claude" in programs:
-        names += [*_CLAUDE_LOGIN, *(["ANTHROPIC_API_KEY"] if os.environ.get("ANTHROPIC_BASE_URL") else [])]
+    names += [f"{_prefix(config)}_API_VERSION" for config in configs]
+    programs = list(dict.fromkeys(program_name(config) for config in configs if is_cli(config)))
+    names += [name for program in programs for name in back_end(program).login_variables()]
     found = {name: os.environ[name].strip() for name in names if os.environ.get(name)}
-    found |= agent_variables()
-    # Installed by npm, either program may start as a node script.
-    paths = filter(None, (shutil.which(name, path=search_path()) for name in (*programs, "node") if programs))
+    paths = filter(None, (shutil.which(name, path=search_path()) for name in (*programs, RUNTIME) if programs))
     if folders := dict.fromkeys(str(Path(path).absolute().parent) for path in paths):
         found[PATH_VARIABLE] = os.pathsep.join(folders)
     return found

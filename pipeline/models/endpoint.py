@@ -9,6 +9,7 @@ from pipeline.models.base import Fatal
 
 # The libraries insist on a key even for a server that wants none.
 NO_KEY = "no-key"
+PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "https_proxy", "http_proxy", "all_proxy")
 _LOCAL_PROVIDERS = ("ollama/", "ollama_chat/", "lm_studio/", "llamafile/")
 
 
@@ -24,6 +25,13 @@ def is_compatible(config: ModelConfig) -> bool:
     """Whether this is a server that speaks OpenAI's chat completions. `openai/responses/NAME` belongs to litellm."""
     name = config.model
     return bool(config.api_base) and name.startswith("openai/") and not name.startswith("openai/responses/")
+
+
+def caches_on_request(config: ModelConfig) -> bool:
+    """Whether the model caches a prompt only up to a mark, and charges more for writing to its cache."""
+    provider = config.model.partition("/")[0]
+    resells = provider in ("bedrock", "vertex_ai", "openrouter", "azure_ai") or provider == config.model
+    return provider == "anthropic" or (resells and "claude" in (config.base_model or config.model))
 
 
 def host(config: ModelConfig) -> str:
@@ -51,9 +59,9 @@ def is_local(config: ModelConfig) -> bool:
 def required_key(variable: str) -> str:
     key = os.environ.get(variable, "").strip()
     if not key:
-        raise Fatal(f"{variable} is not set. Export it or type it into `nightcap init`, which saves it for the timer.")
+        raise Fatal(f"{variable} is not set", "Export it or type it, and `nightcap init` saves it for the timer.")
     if not (key.isascii() and key.isprintable()):
-        raise Fatal(f"{variable} holds characters that no key has. Copy the key again and run `nightcap init`.")
+        raise Fatal(f"{variable} holds characters that no key has", "Copy the key again and run `nightcap init`.")
     return key
 
 

@@ -14,14 +14,20 @@ from typing import TypeVar
 
 from pipeline.config import ModelConfig
 from pipeline.models.base import Fatal, ModelError, Overflow, Transient
+from pipeline.models.endpoint import PROXY_VARIABLES, is_local
 from pipeline.text.clean import one_line
-from pipeline.text.redact import redact
+from pipeline.text.redact import REDACTED, redact
 
 T = TypeVar("T")
 
 _QUOTA = re.compile(
     r"insufficient[_ ](?:quota|balance|credits)|credit balance is too low|billing[_ ]hard[_ ]limit"
-    r"|usage[_ ]limit|hit your (?:\w+ )?limit|quota exceeded\. check your plan",
+    r"|(?<!not your )usage[_ ]limit|quota exceeded\. check your plan|quotaId\W{1,9}[\w-]{0,99}PerDay"
+    # What the subscriptions say. A limit on the rate passes in a moment.
+    r"|you(?:['’]ve| have)? (?:hit|reached) your (?![^.]{0,30}(?:rate|concurren|per.(?:minute|second)))"
+    r"|(?:you['’]re|is) out of (?:extra )?(?:usage|credits)|seat type doesn['’]t include|requires usage credits"
+    r"|usage allocation has been disabled|(?:hour|session|weekly|monthly) limit reached"
+    r"|to use codex with your chatgpt plan",
     re.IGNORECASE,
 )
 _OVERFLOW = re.compile(
@@ -32,6 +38,8 @@ _OVERFLOW = re.compile(
 _BAD_KEY = re.compile(r"(?:invalid|incorrect)[_ ](?:x-)?api[_ -]key|api key not valid", re.IGNORECASE)
 _NO_MODEL = re.compile(r"model_not_found|(?:invalid|unknown) model|model.{0,80}(?:not found|not exist)", re.IGNORECASE)
 _NOT_SUPPORTED = re.compile(r"unsupported[_ ](?:parameter|value)|does not support (?:tools|param)", re.IGNORECASE)
+_FLAGGED = re.compile(r'"reasons"\s*:\s*\[')
+_RETRY_DELAY = re.compile(r"retryDelay\W{1,9}(\d+(?:\.\d+)?)s")
 _SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 # A gateway gave up waiting; the model behind it may have finished, and been paid.
 _GATEWAY_TIMEOUTS = (504, 524)
@@ -43,19 +51,24 @@ def excerpt(said: object) -> str:
     text = str(said)[:10_000]
     for key in (*_keys, *(value.strip() for name, value in os.environ.items() if _SECRET_VARIABLE.search(name))):
         if len(key) >= 6:
-            text = text.replace(key, "[REDACTED]")
+            text = text.replace(key, REDACTED)
     return redact(one_line(text))[:300]
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
+def is_out_of_quota(said: str) -> bool:
+    return bool(_QUOTA.search(said))
+
+
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
     named = {name.lower(): value for name, value in headers.items()}
     readers: list[Callable[[], float]] = [
         lambda: float(named["retry-after-ms"]) / 1000,
         lambda: float(named["retry-after"]),
         lambda: parsedate_to_datetime(named["retry-after"]).timestamp() - time.time(),
+        lambda: float(_RETRY_DELAY.findall(body)[0]),
     ]
     for read in readers:
-        with suppress(KeyError, ValueError, OverflowError):
+        with suppress(LookupError, ValueError, OverflowError):
             if math.isfinite(seconds := read()):
                 return max(0.0, seconds)
     return None
@@ -73,18 +86,22 @@ def refusal(status: int | None, text: str, headers: Mapping[str, str] | None = N
     detail = ": ".join(filter(None, [f"HTTP {status}" if status else "", _explanation(text)]))
     status, text = status or 0, text[:10_000]
     error: ModelError
-    if status == 402 or _QUOTA.search(text):
-        error = Fatal(f"the quota is spent ({detail}). Add credit, wait for it to reset, or choose another model.")
-    elif status in (401, 403) or _BAD_KEY.search(text):
-        error = Fatal(f"the key was refused ({detail}). Give `nightcap init` a working one.")
+    if status == 402 or is_out_of_quota(text):
+        error = Fatal(f"the quota is spent ({detail})", "Add credit, wait for it to reset, or choose another model.")
+    elif status == 403 and _FLAGGED.search(text):
+        error = ModelError(f"the provider's moderation flagged this input ({detail})")
+    elif status == 401 or _BAD_KEY.search(text):
+        error = Fatal(f"the key was refused ({detail})", "Give `nightcap init` a working one.")
+    elif status == 403:
+        error = Fatal(f"access was denied ({detail})", "Check that your account may use this model, from this network.")
     elif status == 413 or (_OVERFLOW.search(text) and (status != 429 or "too large" in text)):
-        error = Overflow(f"the request is too large for the model ({detail}). Lower context_tokens in config.toml.")
+        error = Overflow(f"the request is too large for the model ({detail})", "Lower context_tokens in config.toml.")
     elif status in (408, 409, 425, 429) or (status >= 500 and status != 501):
-        error = Transient(f"the server is busy or failing ({detail})", _retry_after(headers or {}))
+        error = Transient(f"the server is busy or failing ({detail})", retry_after=_retry_after(headers or {}, text))
     elif status in (404, 405, 501) or _NO_MODEL.search(text):
-        error = Fatal(f"no such model or address ({detail}). Check model and api_base in config.toml.")
+        error = Fatal(f"no such model or address ({detail})", "Check model and api_base in config.toml.")
     elif _NOT_SUPPORTED.search(text):
-        error = Fatal(f"the model lacks something that Nightcap uses ({detail}). Remove effort, or choose another.")
+        error = Fatal(f"the model lacks something that Nightcap uses ({detail})", "Remove effort, or choose another.")
     else:
         error = ModelError(f"the request was refused ({detail})")
     error.free = status not in _GATEWAY_TIMEOUTS
@@ -92,7 +109,7 @@ def refusal(status: int | None, text: str, headers: Mapping[str, str] | None = N
 
 
 def timed_out(seconds: float) -> Transient:
-    return Transient(f"timed out after {seconds:g} seconds. Raise timeout_seconds in config.toml if it is just slow.")
+    return Transient(f"timed out after {seconds:g} seconds", "Raise timeout_seconds in config.toml if it is just slow.")
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -108,7 +125,10 @@ def _translate(error: Exception, config: ModelConfig) -> ModelError:
     kinds = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
     if kinds & {"ConnectError", "ConnectTimeout", "ProxyError"}:
         place = config.api_base or "the provider"
-        unreached = Transient(excerpt(f"cannot connect to {place} ({causes[-1]}). Is it up, and are you online?"))
+        fix = "Is it up, and are you online?"
+        if any(map(os.environ.get, PROXY_VARIABLES)) and not is_local(config):
+            fix += " A proxy is set, in your shell or in the home's env file."
+        unreached = Transient(excerpt(f"cannot connect to {place} ({causes[-1]})"), fix)
         unreached.free = True
         return unreached
     if kinds & {"TimeoutException", "TimeoutError", "Timeout"}:
@@ -124,7 +144,7 @@ def _translate(error: Exception, config: ModelConfig) -> ModelError:
     status = getattr(error, "status_code", None)
     if isinstance(status, int) and 400 <= status < 500 and status != 422:
         return refusal(status, str(error), getattr(error, "litellm_response_headers", None))
-    return ModelError(f"the server's answer could not be read (check api_base): {excerpt(error)}")
+    return ModelError(f"the server's answer could not be read: {excerpt(error)}", "Check api_base.")
 
 
 @contextmanager

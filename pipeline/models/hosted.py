@@ -11,7 +11,7 @@ from pipeline.models import catalog
 from pipeline.models.base import Fatal, Reply, Request
 from pipeline.models.chat_completions import chat_body, parse_completion
 from pipeline.models.compatible import importing
-from pipeline.models.endpoint import NO_KEY, is_at_openai, is_local, is_ollama, required_key
+from pipeline.models.endpoint import NO_KEY, caches_on_request, is_at_openai, is_local, is_ollama, required_key
 from pipeline.models.failures import translated, within
 
 # Without these, importing litellm downloads lists and loads whatever `.env` file is near.
@@ -46,8 +46,9 @@ def _provider(config: ModelConfig) -> str:
         return str(litellm.get_llm_provider(config.model, api_base=config.api_base)[1])
     except litellm.BadRequestError:
         raise Fatal(
-            "this name has no known provider. Write PROVIDER/NAME, such as anthropic/claude-sonnet-4-5, "
-            "or openai/NAME with api_base for a local server."
+            "this name has no known provider",
+            "Write PROVIDER/NAME, such as anthropic/claude-sonnet-5-5, "
+            "or openai/NAME with api_base for a local server.",
         ) from None
 
 
@@ -77,6 +78,12 @@ def _key(config: ModelConfig, provider: str) -> str | None:
     return NO_KEY if config.api_base and provider in ("openai", "anthropic") else None
 
 
+def _cache_marks(request: Request) -> list[dict[str, Any]]:
+    """Every request repeats the instructions, but only the steps of a tool loop repeat the conversation."""
+    instructions: dict[str, Any] = {"location": "message", "role": "system"}
+    return [instructions, {"location": "message", "index": -1}] if request.tools else [instructions]
+
+
 class HostedModel(catalog.Configured):
     def _arguments(self, request: Request) -> dict[str, Any]:
         config, provider = self.config, _provider(self.config)
@@ -91,6 +98,10 @@ class HostedModel(catalog.Configured):
             "max_retries": 0,
             "num_retries": 0,
         }
+        if config.base_model:
+            arguments["base_model"] = config.base_model
+        if caches_on_request(config):
+            arguments["cache_control_injection_points"] = _cache_marks(request)
         if provider == "openai":
             arguments["store"] = False
         if is_ollama(config):

@@ -17,11 +17,14 @@ from pipeline.models.base import Fatal, Model, ModelError, OverBudget, Reply, Re
 from pipeline.models.call import Call, ceiling, estimate, settled, sized
 from pipeline.models.catalog import prices
 from pipeline.models.chat_completions import CUT_OFF
+from pipeline.models.endpoint import is_cli
 
 # A reply with less room than this would most likely be cut off, and paid for in vain.
 OUTPUT_FLOOR = 500
 # A server that asks for a longer wait gets it: the work is left for a later run.
 LONGEST_WAIT = 120
+# A program obeys no reply limit of ours, so each call in flight is taken to use as much as a model can write.
+PROGRAM_OVERRUN = 128_000
 _backoff = wait_exponential(0.5, max=30) + wait_random(0, 0.5)
 
 
@@ -43,15 +46,20 @@ def read_journal(path: Path) -> list[Call]:
 
 
 @dataclass(slots=True)
-class _Stop:
-    """Set by a model's first fatal error, for every thread that uses the model."""
+class _Standing:
+    """How a model has done in this run, for every thread that uses it."""
 
-    event: threading.Event = field(default_factory=threading.Event)
-    reason: str = ""
+    answered: bool = False
+    fatal: Fatal | None = None
+    stopped: threading.Event = field(default_factory=threading.Event)
+
+    def stop(self, error: Fatal) -> None:
+        self.fatal = error
+        self.stopped.set()
 
     def check(self) -> None:
-        if self.event.is_set():
-            raise Fatal(self.reason)
+        if self.fatal:
+            raise Fatal(self.fatal.cause, self.fatal.fix)
 
 
 class Meter:
@@ -66,7 +74,7 @@ class Meter:
         self._earlier = {call.id: call for call in spent_today}
         self._calls: dict[str, Call] = {}
         self._in_flight = 0
-        self._stops: dict[tuple[str | None, ...], _Stop] = {}
+        self._standings: dict[tuple[str | None, ...], _Standing] = {}
         self._changed = threading.Condition()
 
     @property
@@ -77,8 +85,8 @@ class Meter:
 
     def wrap(self, model: Model, config: ModelConfig) -> Model:
         """The model with retries and the budget."""
-        stop = self._stops.setdefault((config.model, config.api_base, config.api_key_env), _Stop())
-        return _Metered(self, model, config, stop)
+        standing = self._standings.setdefault((config.model, config.api_base, config.api_key_env), _Standing())
+        return _Metered(self, model, config, standing)
 
     def reserve(self, request: Request, config: ModelConfig, batch: bool = True) -> Call:
         """Book the most that a request can cost, for a call that is made elsewhere and settled by a later run."""
@@ -97,7 +105,7 @@ class Meter:
         return call.tokens * times <= tokens and call.usd * times <= usd
 
     def record(self, call: Call) -> None:
-        """ScopeMemory a call, in place of any earlier record of it."""
+        """Book a call, in place of any earlier record of it."""
         with self._changed:
             if self._journal:
                 try:
@@ -105,7 +113,8 @@ class Meter:
                         # The break comes first, so that a torn line cannot swallow the next.
                         file.write(b"\n" + msgspec.json.encode(call))
                 except OSError as error:
-                    raise Fatal(f"spending cannot be recorded in {self._journal}: {error.strerror}.") from error
+                    cause = f"spending cannot be recorded in {self._journal}: {error.strerror}"
+                    raise Fatal(cause, "Check the disk, and that you may write there.") from error
             # A batch counts against the day on which it was submitted.
             if call.at.date() == self._now.date():
                 earlier = self._calls.get(call.id) or self._earlier.get(call.id)
@@ -136,17 +145,21 @@ class Meter:
         else:
             key, figures = "daily_tokens", f"{call.tokens:,} tokens, and {tokens:,} are"
         return OverBudget(
-            f"today's budget does not cover the next call, which needs up to {figures} left for it. "
-            f"The work waits for tomorrow, or raise budget.{key} in config.toml."
+            f"today's budget does not cover the next call, which needs up to {figures} left for it",
+            f"The work waits for tomorrow, or raise budget.{key} in config.toml.",
         )
 
-    def _admit(self, wanted: Call, config: ModelConfig, stop: _Stop) -> Call:
+    def _may_join(self, wanted: Call, config: ModelConfig, standing: _Standing) -> bool:
+        """Whether a call may start beside those in flight. They hold far more than they will use, so waiting pays."""
+        if not is_cli(config):
+            return self._output_room(wanted, config) >= wanted.output_tokens
+        # A program's first call may refresh its login, which two cannot do at once.
+        return standing.answered and self._output_room(wanted, config) >= (self._in_flight + 1) * PROGRAM_OVERRUN
+
+    def _admit(self, wanted: Call, config: ModelConfig, standing: _Standing) -> Call:
         with self._changed:
-            # Calls in flight hold far more than they will use, so wait for them before giving anything up.
-            self._changed.wait_for(
-                lambda: not self._in_flight or self._output_room(wanted, config) >= wanted.output_tokens
-            )
-            stop.check()
+            self._changed.wait_for(lambda: not self._in_flight or self._may_join(wanted, config, standing))
+            standing.check()
             room = min(self._output_room(wanted, config), wanted.output_tokens)
             if room < min(OUTPUT_FLOOR, wanted.output_tokens):
                 raise self._over_budget(
@@ -157,18 +170,18 @@ class Meter:
             self._in_flight += 1
             return call
 
-    def _attempt(self, model: Model, config: ModelConfig, stop: _Stop, request: Request) -> Reply:
-        stop.check()
+    def _attempt(self, model: Model, config: ModelConfig, standing: _Standing, request: Request) -> Reply:
+        standing.check()
         counted = replace(estimate(request, config), at=self._now)
         wanted = ceiling(counted, config)
-        call = self._admit(wanted, config, stop)
+        call = self._admit(wanted, config, standing)
         try:
             reply = model.complete(replace(request, max_output_tokens=call.output_tokens))
             self.record(settled(replace(call, input_tokens=counted.input_tokens), reply, config))
+            standing.answered = True
         except ModelError as error:
             if isinstance(error, Fatal):
-                stop.reason = str(error)
-                stop.event.set()
+                standing.stop(error)
             if error.free:
                 self.record(sized(call, 0, 0, config))
             raise
@@ -195,7 +208,7 @@ class _Metered:
     meter: Meter
     model: Model
     config: ModelConfig
-    stop: _Stop
+    standing: _Standing
 
     @property
     def name(self) -> str:
@@ -207,7 +220,7 @@ class _Metered:
 
     def complete(self, request: Request) -> Reply:
         def sleep(seconds: float) -> None:
-            self.stop.event.wait(seconds)
+            self.standing.stopped.wait(seconds)
 
         retrying = Retrying(
             retry=retry_if_exception(_worth_retrying),
@@ -216,4 +229,4 @@ class _Metered:
             sleep=sleep,
             reraise=True,
         )
-        return retrying(self.meter._attempt, self.model, self.config, self.stop, request)
+        return retrying(self.meter._attempt, self.model, self.config, self.standing, request)

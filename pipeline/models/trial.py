@@ -17,7 +17,7 @@ _MOST_OUTPUT = 2000
 def _whole(model: Model, request: Request) -> Reply:
     reply = model.complete(request)
     if reply.incomplete:
-        raise ModelError(f"{model.name}: {reply.incomplete}. Try a lower effort, or another model.")
+        raise ModelError(f"{model.name}: {reply.incomplete}", "Try a lower effort, or another model.")
     return reply
 
 
@@ -34,8 +34,8 @@ def _try_schema(model: Model, room: int) -> None:
     text = _whole(model, Request("extract", (question,), room, schema=_SCHEMA)).message.content
     if not isinstance((_json_object(text) or {}).get("memories"), list):
         raise ModelError(
-            f'{model.name} ignored the JSON schema and said "{excerpt(text)}". '
-            "Phase 1 needs a model and a server with structured output."
+            f'{model.name} ignored the JSON schema and said "{excerpt(text)}"',
+            "Phase 1 needs a model and a server with structured output.",
         )
 
 
@@ -45,8 +45,9 @@ def _try_tools(model: Model, room: int) -> None:
     answer = _whole(model, request).message
     if not answer.tool_calls or any(_json_object(call.arguments) is None for call in answer.tool_calls):
         raise ModelError(
-            f"{model.name} made no usable tool call when asked for one. Phase 2 needs tool calling: turn it on in "
-            "the server (llama.cpp: --jinja; vLLM: --enable-auto-tool-choice), or choose another model for it."
+            f"{model.name} made no usable tool call when asked for one",
+            "Phase 2 needs tool calling: turn it on in the server (llama.cpp: --jinja; "
+            "vLLM: --enable-auto-tool-choice), or choose another model for it.",
         )
     # Some servers make a call, then refuse its result.
     results = (Message("tool", "Memory", tool_call_id=call.id) for call in answer.tool_calls)

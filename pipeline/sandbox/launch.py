@@ -30,9 +30,9 @@ _SETTINGS = (
     "ld.so.* ld-musl* alternatives passwd group nsswitch.conf localtime mime.types gitconfig java* python* ssl/*.cnf"
 )
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
-_FIX = (
+_LINUX_FIX = (
     "Install bubblewrap (on Ubuntu 24.04 and later, also load its AppArmor profile) or use Linux 6.2 or later "
-    'with Landlock on. To go on without a sandbox, set sandbox = "auto" in config.toml.'
+    "with Landlock on."
 )
 
 
@@ -52,6 +52,7 @@ class Sandbox:
 
     kind: Kind
     diagnosis: str = ""
+    fix: str = ""
 
     def run(
         self,
@@ -67,7 +68,7 @@ class Sandbox:
         """The command may read `cwd`, `readable`, the system and this interpreter. `path` is its PATH."""
         for folder in (cwd, writable or cwd):
             if not folder.is_dir():
-                raise NightcapError(f"Cannot run {argv[0]}: {folder} is not a folder. Check that it was not moved.")
+                raise NightcapError(f"Cannot run {argv[0]}: {folder} is not a folder", "Check that it was not moved.")
         with ExitStack() as stack:
             if writable is None:
                 scratch = tempfile.TemporaryDirectory(prefix="nightcap-", ignore_cleanup_errors=True)
@@ -105,6 +106,19 @@ class Sandbox:
 
 def open_sandbox(required: bool) -> Sandbox:
     """The strongest sandbox that starts on this machine."""
+    sandbox = _strongest()
+    if required and sandbox.kind == "none":
+        raise NightcapError(
+            f"The config requires a sandbox, and none is available. {sandbox.diagnosis}",
+            f'{sandbox.fix} To go on without a sandbox, set sandbox = "auto" in config.toml.',
+        )
+    return sandbox
+
+
+def _strongest() -> Sandbox:
+    if sys.platform != "linux":
+        system = "macOS" if sys.platform == "darwin" else sys.platform
+        return Sandbox("none", f"Nightcap has no sandbox for {system}.", "Use the kinds of check that run no command.")
     reasons: list[str] = []
     kinds: tuple[Kind, ...] = ("bubblewrap", "landlock")
     for kind in kinds:
@@ -112,16 +126,12 @@ def open_sandbox(required: bool) -> Sandbox:
         if not reason:
             return Sandbox(kind, " ".join(reasons))
         reasons.append(f"{kind.capitalize()} cannot start: {reason.rstrip('.')}.")
-    if required:
-        raise NightcapError(f"The config requires a sandbox, and none is available. {' '.join(reasons)} {_FIX}")
-    return Sandbox("none", " ".join(reasons))
+    return Sandbox("none", " ".join(reasons), _LINUX_FIX)
 
 
 @cache
 def probe(kind: Kind) -> str:
     """Why this kind cannot start here, or nothing if it can."""
-    if sys.platform != "linux":
-        return "it needs Linux"
     try:
         with tempfile.TemporaryDirectory(prefix="nightcap-") as folder:
             outcome = Sandbox(kind).run([sys.executable, "-I", "-S", "-c", "import json"], cwd=Path(folder), timeout=30)

@@ -6,22 +6,28 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-
-from dotenv import dotenv_values
+from typing import get_args
 
 from pipeline.config import Config
-from pipeline.errors import NightcapError, UsageError
+from pipeline.errors import NewerFormat, NightcapError, UsageError
 from pipeline.home import state_files as state
 from pipeline.home.paths import Home, write_file
 from pipeline.models.choice import key_variable
-from pipeline.models.program import PATH_VARIABLE
-from pipeline.schedule.timers import CRONTAB, Kind, Timer, file_names, render
+from pipeline.models.endpoint import is_cli
+from pipeline.models.programs import program_name
+from pipeline.models.programs.installed import PATH_VARIABLE
+from pipeline.schedule.environment import private_variables
+from pipeline.schedule.timers import CRONTAB, Kind, Timer, file_names, render, timer_for
 
 _SYSTEMCTL = ("systemctl", "--user")
 
 
 class Refused(NightcapError):
     """The scheduler is missing, or would not do it."""
+
+    def __init__(self, command: tuple[str, ...], said: str) -> None:
+        super().__init__(f"`{' '.join(command)}` failed: {said}", "Mend that, or name another scheduler.")
+        self.said = said
 
 
 def _call(*command: str, stdin: bytes = b"") -> bytes:
@@ -35,7 +41,7 @@ def _call(*command: str, stdin: bytes = b"") -> bytes:
         if not done.returncode:
             return done.stdout
         said = " ".join((done.stderr or done.stdout).decode("utf-8", "replace").split()).rstrip(".")
-    raise Refused(f"`{' '.join(command)}` failed: {said}. Mend that, or name another scheduler.")
+    raise Refused(command, said)
 
 
 def _works(*command: str) -> bool:
@@ -52,7 +58,7 @@ def usual_kind() -> Kind:
         return "systemd"
     if shutil.which("crontab"):
         return "cron"
-    raise UsageError("Neither a systemd user session nor cron was found. Install cron, or see `--print`.")
+    raise UsageError("Neither a systemd user session nor cron was found", "Install cron, or see `--print`.")
 
 
 def _crontab() -> list[bytes]:
@@ -60,7 +66,7 @@ def _crontab() -> list[bytes]:
         return _call("crontab", "-l").splitlines(keepends=True)
     except Refused as error:
         # After any other failure, writing a table would wipe out the person's own.
-        if "no crontab for" in str(error) or "No such file" in str(error):
+        if "no crontab for" in error.said or "No such file" in error.said:
             return []
         raise
 
@@ -147,6 +153,23 @@ def uninstall(home: Home, timer: Timer) -> bool:
     return found
 
 
+def remove_timer(home: Home) -> list[Kind]:
+    """Remove this home's timer whatever its kind, even if its record is lost. Returns the kinds that were there."""
+    try:
+        recorded = installed(home)
+    except NewerFormat:
+        raise
+    except NightcapError:
+        recorded = None
+    removed = [recorded.kind] if recorded and _stop(recorded) else []
+    for kind in get_args(Kind):
+        # A scheduler that this person may not use holds no timer of theirs.
+        with suppress(Refused):
+            removed += [kind] if _stop(timer_for(home, kind)) else []
+    state.save(home.root / "schedule.json", None)
+    return list(dict.fromkeys(removed))
+
+
 def is_active(timer: Timer) -> bool:
     if timer.kind == "cron":
         return any(_is_ours(line, timer) and not line.lstrip().startswith(b"#") for line in _crontab())
@@ -156,14 +179,14 @@ def is_active(timer: Timer) -> bool:
     )
 
 
-def gaps(home: Home, config: Config, timer: Timer) -> list[tuple[str, str]]:
-    """What this shell may have and the timer's run will not, each with its fix."""
-    saved = dotenv_values(home.env, interpolate=False, encoding="utf-8-sig") if home.env.exists() else {}
-    path = os.pathsep.join([timer.env["PATH"], saved.get(PATH_VARIABLE) or ""])
-    found = []
+def gaps(home: Home, config: Config, timer: Timer) -> list[NightcapError]:
+    """What this shell may have and the timer's run will not."""
+    saved = private_variables(home)
+    path = os.pathsep.join([timer.env["PATH"], saved.get(PATH_VARIABLE, "")])
+    found = {}
     for model in (config.extract, config.consolidate):
         if (variable := key_variable(model)) and not saved.get(variable):
-            found.append((f"the timer has no {variable}", f"Run `nightcap init`, or add it to {home.env}."))
-        if model.model.startswith("cli/") and not shutil.which(name := model.model.split("/")[1], path=path):
-            found.append((f"the timer cannot find {name}", "Run `nightcap schedule` in a shell that finds it."))
-    return list(dict.fromkeys(found))
+            found[f"the timer has no {variable}"] = f"Run `nightcap init`, or add it to {home.env}."
+        if is_cli(model) and not shutil.which(name := program_name(model), path=path):
+            found[f"the timer cannot find {name}"] = "Run `nightcap schedule` in a shell that finds it."
+    return [NightcapError(cause, fix) for cause, fix in found.items()]

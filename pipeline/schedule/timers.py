@@ -4,22 +4,20 @@ import os
 import plistlib
 import re
 import shlex
-import shutil
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pipeline.agents import agent_variables
 from pipeline.errors import UsageError
 from pipeline.home.bundled import bundled
 from pipeline.home.paths import Home
 from pipeline.home.program import program
+from pipeline.schedule.environment import timer_variables
 
 Kind = Literal["systemd", "cron", "launchd"]
 CRONTAB = "crontab"
 _TEMPLATE_COMMAND = "nightcap run --quiet"
-_BARE_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,12 +40,7 @@ def timer_for(home: Home, kind: Kind) -> Timer:
     root = home.root.resolve()
     usual = root == (Path.home() / ".nightcap").resolve()
     name = "nightcap" if usual else f"nightcap-{zlib.crc32(os.fsencode(root)):08x}"
-    # Installed by npm, Codex and Claude Code may start as node scripts.
-    found = (os.path.abspath(path) for tool in ("git", "codex", "claude", "node") if (path := shutil.which(tool)))
-    folders = dict.fromkeys([*(f for f in map(os.path.dirname, found) if f not in _BARE_PATH), *_BARE_PATH])
-    env = {"NIGHTCAP_HOME": str(home.root), "PATH": os.pathsep.join(folders)}
-    env |= agent_variables()
-    return Timer(kind, name, [*program(), "run", "--quiet"], env, _folder(kind))
+    return Timer(kind, name, [*program(), "run", "--quiet"], timer_variables(home), _folder(kind))
 
 
 def _template(suffix: str) -> str:
@@ -72,7 +65,7 @@ def _crontab_line(timer: Timer) -> str:
     variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in timer.env.items())
     job = f"{variables} {job.replace(_TEMPLATE_COMMAND, shlex.join(timer.command))}"
     if "\\" in job:
-        raise UsageError("A path holds a backslash, which cron daemons read in different ways. Rename the folder.")
+        raise UsageError("A path holds a backslash, which cron daemons read in different ways", "Rename the folder.")
     # To cron, a bare % ends the command.
     return " ".join([*times, job.replace("%", "\\%"), f"# {timer.name}"]) + "\n"
 
@@ -92,7 +85,7 @@ def render(timer: Timer) -> dict[str, str]:
     """Each file's path and text. For cron, the one line."""
     for word in (*timer.command, *timer.env.values()):
         if re.search("[\0-\x1f\x7f\ud800-\udfff]", word):
-            raise UsageError(f"{word!r} holds a character that no scheduler accepts. Rename the folder.")
+            raise UsageError(f"{word!r} holds a character that no scheduler accepts", "Rename the folder.")
     if timer.kind == "systemd":
         return dict(zip(file_names(timer), (_service(timer), _template("timer")), strict=True))
     return {file_names(timer)[0]: _plist(timer) if timer.kind == "launchd" else _crontab_line(timer)}

@@ -2,6 +2,8 @@
 
 import subprocess
 
+from pipeline.home.paths import Home
+from pipeline.run.spending import calls_of
 from tests.conftest import day, outcomes
 from tests.server import Answer
 
@@ -59,3 +61,27 @@ def test_a_crash_while_submitting_never_submits_twice(nightcap, models):
 
 def test_a_batch_needs_an_openai_model(nightcap):
     assert "--batch needs an OpenAI model" in nightcap("run", "--batch", code=2).stderr
+
+
+def test_a_full_queue_leaves_sessions_due_and_open_batches_then_stay_under_its_limit(nightcap, models):
+    def queued():
+        batches = [batch for batch in models.server.batches.values() if batch["status"] == "in_progress"]
+        return sum(len(models.server.files[batch["input_file_id"]].splitlines()) for batch in batches)
+
+    for number in range(3):
+        nightcap.session(f"s{number}", f"hello {number}")
+    nightcap.run(day(1), "--batch")
+    reserved = calls_of(Home(nightcap.home), day(1))
+    limit = sum(call.input_tokens for call in reserved) - 1
+    error = {
+        "code": "token_limit_exceeded",
+        "message": f"Enqueued token limit reached. Limit: {limit:,} enqueued tokens.",
+    }
+    (batch,) = models.server.batches.values()
+    batch |= {"status": "failed", "errors": {"data": [error]}}
+    for hour in (1, 2):
+        assert set(outcomes(nightcap.run(day(1, hour), "--batch")).values()) == {"skipped"}
+        assert queued() == 2
+    models.server.finish_batches()
+    assert sorted(outcomes(nightcap.run(day(1, 3), "--batch")).values()) == ["empty", "empty", "skipped"]
+    assert queued() == 1

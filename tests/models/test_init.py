@@ -1,5 +1,6 @@
 """`nightcap init`, by flags and on a terminal."""
 
+import json
 import os
 import pty
 import subprocess
@@ -9,6 +10,10 @@ from contextlib import suppress
 import pytest
 from dotenv import dotenv_values
 
+from pipeline.config import ModelConfig
+from pipeline.models.base import ModelError
+from pipeline.models.trial import try_model
+from tests.schedule.test_schedule import add_program
 from tests.server import Answer, ScriptedServer
 
 
@@ -46,7 +51,7 @@ def test_a_new_choice_keeps_comments_and_other_settings_but_not_the_old_model_s(
     )
     with ScriptedServer(capable) as server:
         flags = ("--provider", "local", "--api-base", server.url, "--model", "Qwen/small", "--consolidate-model", "big")
-        result = nightcap.json("init", *flags, env={"OPENAI_API_KEY": "dummy-key"})
+        result = nightcap.json("init", *flags, "--no-check", env={"OPENAI_API_KEY": "dummy-key"})
     assert saved(nightcap) == {
         "idle_hours": 2,
         "extract": {"model": "openai/Qwen/small", "api_base": server.url, "attempts": 5},
@@ -66,9 +71,19 @@ def test_a_new_choice_keeps_comments_and_other_settings_but_not_the_old_model_s(
         (Answer(status=401), "key was refused"),
     ],
 )
-def test_a_failed_trial_says_why_and_saves_nothing(nightcap, answer, problem):
-    with ScriptedServer(lambda seen: answer) as server:
-        assert problem in nightcap("init", "--api-base", server.url, "--model", "small", code=1).stderr
+def test_a_failed_trial_says_why(answer, problem):
+    with ScriptedServer(lambda seen: answer) as server, pytest.raises(ModelError, match=problem):
+        for phase in ("extract", "consolidate"):
+            try_model(ModelConfig(model="openai/small", api_base=server.url), phase)
+
+
+def test_a_failed_trial_saves_nothing(nightcap):
+    assert (
+        "ANY_KEY is not set"
+        in nightcap(
+            "init", "--provider", "openai", "--api-base", "http://127.0.0.1:1", "--api-key-env", "ANY_KEY", code=1
+        ).stderr
+    )
     assert not nightcap.home.exists()
 
 
@@ -98,12 +113,39 @@ def test_on_a_terminal_it_asks_and_offers_only_what_is_installed(nightcap, tmp_p
     with ScriptedServer(capable) as server:
         os.write(ours, f"99\nlocal\n{server.url}\nsmall\n\ny\n".encode())
         env = nightcap.env | {"PATH": str(tmp_path)}
-        subprocess.run([*nightcap.command, "init"], stdin=theirs, stdout=theirs, env=env, timeout=120, check=True)
+        subprocess.run(
+            [*nightcap.command, "init", "--no-check"], stdin=theirs, stdout=theirs, env=env, timeout=120, check=True
+        )
     os.close(theirs)
     screen = b""
     with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
         while chunk := terminal.read(4096):
             screen += chunk
     assert b"llama.cpp" in screen
+    assert b"an API key: gpt-5.4-mini, then gpt-5.4" in screen
     assert b"Codex login" not in screen
     assert saved(nightcap)["consolidate"] == {"model": "openai/small", "api_base": server.url}
+
+
+@pytest.mark.parametrize(("settings", "model"), [("", "cli/codex/gpt-6-luna"), ('model_provider = "x"', "cli/codex")])
+def test_codex_reads_sessions_with_a_current_small_model_of_its_default_provider(nightcap, settings, model):
+    listed = [
+        {"slug": "gpt-6-astra", "visibility": "list"},
+        {"slug": "gpt-5-mini", "visibility": "list", "upgrade": {"model": "gpt-6-luna"}},
+        {"slug": "gpt-7-luna", "visibility": "hide"},
+        {"slug": "gpt-6-luna", "visibility": "list", "upgrade": None},
+    ]
+    path = add_program(nightcap, "codex", f"#!/bin/sh\necho '{json.dumps({'models': listed})}'\n")
+    (nightcap.user / ".codex").mkdir()
+    (nightcap.user / ".codex/config.toml").write_text(settings)
+    (nightcap.user / ".codex/auth.json").write_text('{"auth_mode": "apikey", "OPENAI_API_KEY": "dummy"}')
+    said = nightcap("init", "--provider", "codex", "--no-check", env={"PATH": f"{path.parent}:/usr/bin:/bin"}).stdout
+    assert saved(nightcap) == {"extract": {"model": model, "effort": "low"}, "consolidate": {"model": "cli/codex"}}
+    assert ("billed by the token" in said) == (not settings)
+
+
+def test_a_model_of_unknown_price_is_pointed_out_until_it_has_a_base_model(nightcap):
+    init = ("init", "--model", "azure/mine", "--api-key-env", "MY_KEY", "--no-check")
+    assert "price is not known" in nightcap(*init).stdout
+    assert "price is not known" not in nightcap(*init, "--base-model", "azure/gpt-5.4").stdout
+    assert saved(nightcap)["extract"]["base_model"] == "azure/gpt-5.4"

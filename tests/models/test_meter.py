@@ -1,6 +1,7 @@
 """Retries and the budget, against a scripted server."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -135,7 +136,7 @@ def test_the_journal_holds_a_call_before_it_is_made_and_a_timeout_keeps_it(tmp_p
     answers = iter([Answer(delay=600), Answer("ok", usage=(7, 3))])
     with ScriptedServer(lambda seen: during.append(read_journal(journal)) or next(answers)) as server:
         with pytest.raises(Transient):
-            metered(server, journal=journal, attempts=1, timeout_seconds=1)[1].complete(REQUEST)
+            metered(server, journal=journal, attempts=1, timeout_seconds=0.5)[1].complete(REQUEST)
         metered(server, journal=journal)[1].complete(REQUEST)
     lost, answered = read_journal(journal)
     assert during[0] == [lost]
@@ -161,3 +162,26 @@ def test_an_estimate_counts_tools_and_schema():
     plain = estimate(REQUEST, PRICED).input_tokens
     assert estimate(replace(REQUEST, schema=SCHEMA), PRICED).input_tokens > plain + 20
     assert estimate(replace(REQUEST, tools=(VIEW,)), PRICED).input_tokens > plain + 20
+
+
+class Overrunning:
+    """Stands in for a program, which writes what it likes. `beside` is how many calls were running as each began."""
+
+    name, window = "cli/codex", 100_000
+
+    def __init__(self):
+        self.running, self.beside = [], []
+
+    def complete(self, request):
+        self.beside.append(len(self.running))
+        self.running.append(request)
+        time.sleep(0.02)
+        self.running.pop()
+        return Reply(Message("assistant", "ok"), 1000, 99_000)
+
+
+def test_a_program_s_first_call_runs_alone_and_calls_in_flight_do_not_pass_the_budget_together():
+    program, meter = Overrunning(), Meter(BudgetConfig(daily_tokens=1_000_000, consolidate_share=0), [], None, START)
+    in_parallel(meter.wrap(program, ModelConfig(model=program.name)), 30)
+    assert program.beside[:2] == [0, 0]
+    assert sum(call.tokens for call in meter.calls) == 1_000_000

@@ -11,6 +11,8 @@ import pytest
 from pipeline.config import ModelConfig
 from pipeline.models import open_model
 from pipeline.models.base import Fatal, ModelError, Transient
+from pipeline.models.catalog import UNKNOWN_PRICES, prices
+from pipeline.models.programs.output import complaint
 from tests.models.test_models import EDIT, QUESTION
 
 both = pytest.mark.parametrize("name", ["codex", "claude"])
@@ -101,7 +103,7 @@ def test_no_child_outlives_the_call(name, program, pipe, hangs):
     with subprocess.Popen(["cat", pipe], stdout=subprocess.PIPE) as reader:
         if hangs:
             with pytest.raises(Transient, match="timed out"):
-                program(name, script, timeout_seconds=1).complete(QUESTION)
+                program(name, script, timeout_seconds=0.5).complete(QUESTION)
         else:
             program(name, script).complete(QUESTION)
         assert reader.communicate(timeout=60)[0] == b"started\n"
@@ -136,3 +138,65 @@ def test_a_missing_program_is_fatal(name, advice, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(Fatal, match=advice):
         open_model(ModelConfig(model=name)).complete(QUESTION)
+
+
+def codex_file(name, text):
+    path = Path.home() / ".codex" / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "You've hit your 5-hour limit · resets 3pm",
+        "You’ve hit your monthly spend limit. Run /login to switch accounts",
+        "You've reached your Opus limit",
+        "You’re out of usage credits",
+        "You're out of extra usage",
+        "Your org is out of usage · contact your admin",
+        "Your seat type doesn’t include usage",
+        "Your usage allocation has been disabled by your admin",
+        "This model requires usage credits",
+        "5-hour limit reached ∙ resets 2am",
+        "Your workspace is out of credits. Add credits to continue.",
+        "You hit your spend cap set in your workspace.",
+        "To use Codex with your ChatGPT plan, upgrade to Plus",
+    ],
+)
+@pytest.mark.parametrize("status", [None, 429])
+def test_a_subscription_s_limit_stops_the_run(said, status):
+    error = complaint("claude", said, status)
+    assert (type(error), error.cause[:18], error.free) == (Fatal, "the quota is spent", True)
+
+
+@pytest.mark.parametrize("another_refreshed", [True, False])
+def test_a_lost_race_to_refresh_the_login_is_tried_again_once(program, tmp_path, another_refreshed):
+    login = codex_file("auth.json", '{"tokens": "old"}')
+    lost = failing("codex", "Your refresh token was already used. Please log out and sign in again.")
+    refresh = f"""echo '{{"tokens": "new"}}' > {login}""" if another_refreshed else ":"
+    script = f"echo >> {tmp_path}/calls\nif grep -q old {login}; then {refresh}\n{lost}\nfi\n{answering('codex', 'Hi')}"
+    if another_refreshed:
+        assert program("codex", script).complete(QUESTION).message.content == "Hi"
+    else:
+        with pytest.raises(Fatal, match="not logged in"):
+            program("codex", script).complete(QUESTION)
+    assert (tmp_path / "calls").read_text() == "\n" * (1 + another_refreshed)
+
+
+@pytest.mark.parametrize(
+    ("login", "settings", "name", "dollars"),
+    [
+        ({"auth_mode": "apikey", "OPENAI_API_KEY": "dummy"}, "", "cli/codex/gpt-5.4-mini", (0.75, 4.5)),
+        ({"OPENAI_API_KEY": "dummy"}, 'model = "gpt-5.4"', "cli/codex", (2.5, 15)),
+        ({"auth_mode": "apikey", "OPENAI_API_KEY": "dummy"}, "", "cli/codex", UNKNOWN_PRICES),
+        ({"auth_mode": "apikey", "OPENAI_API_KEY": "dummy"}, 'model_provider = "ollama"', "cli/codex", (0, 0)),
+        ({"auth_mode": "chatgpt", "OPENAI_API_KEY": "dummy"}, "", "cli/codex/gpt-5.4", (0, 0)),
+        ([], "", "cli/codex/gpt-5.4", (0, 0)),
+    ],
+)
+def test_codex_costs_dollars_only_when_its_login_is_a_key(login, settings, name, dollars):
+    codex_file("auth.json", json.dumps(login))
+    codex_file("config.toml", settings)
+    assert prices(ModelConfig(model=name)) == pytest.approx(dollars)

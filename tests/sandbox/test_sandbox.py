@@ -171,5 +171,5 @@ def test_a_bubblewrap_that_cannot_start_is_diagnosed(fresh_probes, tmp_path, mon
 def test_without_any_sandbox_required_refuses_and_auto_says_why(fresh_probes, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     assert open_sandbox(required=False).kind == "none"
-    with pytest.raises(NightcapError, match=r"needs Linux.*Install bubblewrap"):
+    with pytest.raises(NightcapError, match=r'no sandbox for macOS.*sandbox = "auto"'):
         open_sandbox(required=True)

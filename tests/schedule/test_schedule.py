@@ -123,3 +123,12 @@ def test_it_says_what_the_timer_will_lack(nightcap):
 def test_a_path_with_a_line_break_is_refused(nightcap, tmp_path):
     nightcap("schedule", "cron", env={"NIGHTCAP_HOME": str(tmp_path / "a\nb")}, code=2)
     assert not (nightcap.user / "table").exists()
+
+
+@pytest.mark.parametrize("kind", ["cron", "systemd", "launchd"])
+def test_a_timer_of_any_kind_is_removed_even_when_its_record_is_damaged(nightcap, kind):
+    nightcap("schedule", kind)
+    (nightcap.home / "schedule.json").write_text("{")
+    assert nightcap.json("schedule", "--remove") == {"kind": kind, "removed": True}
+    assert not [path for pattern in ("table", "nightcap.*", "schedule.json") for path in nightcap.user.rglob(pattern)]
+    assert "no timer" in nightcap("schedule", "--remove").stdout

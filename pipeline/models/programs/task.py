@@ -22,6 +22,7 @@ class Task:
     instructions: str
     prompt: str
     schema: dict[str, Any] | None
+    max_output_tokens: int
 
 
 def _call_schema(tool: Tool) -> dict[str, Any]:
@@ -48,7 +49,8 @@ def as_task(request: Request) -> Task:
         calls = {"type": "array", "items": {"anyOf": list(map(_call_schema, request.tools))}}
         schema = strict_object(text={"type": "string"}, tool_calls=calls)
     prompt = turns[0].content if len(turns) == 1 and not request.tools else "\n".join(map(_line, turns))
-    return Task(encodable("\n".join(instructions) or "Do the task."), f"{MARK}\n{prompt}\n</nightcap-task>\n", schema)
+    system = encodable("\n".join(instructions) or "Do the task.")
+    return Task(system, f"{MARK}\n{prompt}\n</nightcap-task>\n", schema, request.max_output_tokens)
 
 
 def with_tool_calls(reply: Reply, request: Request) -> Reply:

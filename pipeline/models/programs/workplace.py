@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipeline.models.base import Fatal
 from pipeline.models.failures import timed_out
 
 # The group's leader waits on a pipe that only we hold, so it wakes up even if we die of SIGKILL.
@@ -51,6 +52,8 @@ class Workplace:
                 )
             except subprocess.TimeoutExpired:
                 raise timed_out(self.seconds) from None
+            except OSError as error:
+                raise Fatal(f"{command[0]} cannot be run: {error.strerror}", "Install it again.") from None
             out.seek(0)
             err.seek(0)
             return Finished(code, *(file.read(_MOST_OUTPUT).decode("utf-8", "replace") for file in (out, err)))
