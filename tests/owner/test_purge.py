@@ -76,10 +76,10 @@ def test_an_echo_that_phase_two_declined_goes_too(nightcap, secret, models):
     assert holders(nightcap, "Zorblatt") == []
 
 
-@pytest.mark.parametrize("agent", [["hermes"], ["claude", "--native"]])
-def test_the_agents_copies_go_too(nightcap, agent):
+@pytest.mark.parametrize(("agent", "scope"), [(["hermes"], ["--global"]), (["claude", "--native"], [])])
+def test_the_agents_copies_go_too(nightcap, agent, scope):
     (nightcap.user / f".{agent[0]}").mkdir()
-    id_ = nightcap.json("remember", SECRET)["id"]
+    id_ = nightcap.json("remember", SECRET, *scope)["id"]
     nightcap("remember", PNPM)
     nightcap("connect", *agent, "--yes")
     assert any(f"/.{agent[0]}/" in place for place in holders(nightcap, "Zorblatt"))
