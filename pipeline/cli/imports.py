@@ -26,7 +26,10 @@ _MOST_LINES = 40
 
 def import_(
     path: Annotated[
-        str | None, typer.Argument(metavar="[PATH|git]", help="A memory folder or file. Default: all your agents'.")
+        str | None,
+        typer.Argument(
+            metavar="[PATH|git]", help="A memory folder, or a file such as an export. Default: your agents'."
+        ),
     ] = None,
     repo: Annotated[Path | None, typer.Argument(help="After `git`: a repository. Default: this one.")] = None,
     cwd: Annotated[Path | None, typer.Option(metavar="DIR", help="Put everything in this project.")] = None,
@@ -36,16 +39,16 @@ def import_(
     now: Now = None,
     json: Json = False,
 ) -> None:
-    """Propose entries from an agent's own memory, or with `import git` from a repository's history."""
+    """Propose entries from an agent's own memory or a teammate's export, or with `import git` from a repository's history."""
     if cwd and everywhere:
-        raise UsageError("Give --cwd or --global, not both.")
+        raise UsageError("Give --cwd or --global, not both")
     store, now = open_store(), clock(now)
     if path == "git":
         if everywhere or (cwd and repo):
-            raise UsageError("A repository's history goes to its own project: `nightcap import git [REPO]`.")
+            raise UsageError("A repository's history goes to its own project", "Run `nightcap import git [REPO]`.")
         harvest = _from_git((repo or cwd or Path()).expanduser().absolute(), prs, now)
     elif repo or prs:
-        raise UsageError("Give one PATH. REPO and --prs go with `nightcap import git`.")
+        raise UsageError("REPO and --prs go with `nightcap import git`", "Give one PATH.")
     else:
         harvest = _from_folders(path, root_of(cwd) if cwd else None, everywhere, store.config)
     if dry_run or not harvest.found:
@@ -78,9 +81,9 @@ def _from_folders(path: str | None, root: str | None, everywhere: bool, config: 
         homes = (source.path for source in config.transcript_sources() if source.type != "messages")
         places = [folder for home in homes for folder in folders_in_home(home)]
     elif not (given := Path(path).expanduser().resolve()).exists():
-        raise UsageError(f"{given} does not exist. Give an agent's memory folder, or `git`.")
+        raise UsageError(f"{given} does not exist", "Give an agent's memory folder, or `git`.")
     elif not (places := places_at(given)):
-        raise UsageError(f"{given} holds no agent's memory. Give a memory folder, or one Markdown file.")
+        raise UsageError(f"{given} holds no agent's memory", "Give a memory folder, or one Markdown file.")
     fallback = root_of(".") if path and places == [given] else None
     for place in places:
         read_memory(place, Placement(root, everywhere, fallback), harvest)

@@ -56,7 +56,7 @@ def _local_path(url: str) -> str | None:
 
 def remote_key(url: str) -> str:
     """The same for every way to write one remote, and free of credentials."""
-    if path := _local_path(url := url.strip()):
+    if path := _local_path(url := url.strip().encode(errors="replace").decode()):
         return REMOTE + os.path.normpath(path).removesuffix(".git")
     _, scheme, address = url.rpartition("://")
     address = re.split("[?#]", address.rpartition("@")[2])[0].lower()

@@ -47,10 +47,10 @@ def _git(folder: Path, *arguments: str) -> bytes:
         command = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments]
         done = subprocess.run(command, env=environment, capture_output=True, stdin=subprocess.DEVNULL)
     except FileNotFoundError:
-        raise NightcapError("git was not found on PATH. Install it.") from None
+        raise NightcapError("git was not found on PATH", "Install it.") from None
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().partition("\n")[0].removeprefix("fatal: ")
-        raise UsageError(f"git cannot read the history of {folder}: {cause}. Give a repository's folder.")
+        raise UsageError(f"git cannot read the history of {folder}: {cause}", "Give a repository's folder.")
     return done.stdout
 
 
@@ -70,7 +70,7 @@ def pull_requests(file: Path, now: datetime) -> list[CommitMessage]:
     try:
         requests = msgspec.json.decode(decode(file.read_bytes()), type=list[_PullRequest])
     except (OSError, msgspec.DecodeError, RecursionError) as error:
-        raise UsageError(f"{file} is not an export of pull requests: {error}. Make one with `{EXPORT}`.") from error
+        raise UsageError(f"{file} is not an export of pull requests: {error}", f"Make one with `{EXPORT}`.") from error
     found = []
     for request in requests:
         if request.merged_at is None or request.state.upper() in ("OPEN", "CLOSED"):

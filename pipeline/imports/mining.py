@@ -93,7 +93,7 @@ def _parts(message: CommitMessage) -> tuple[str, str]:
     subject, body = message.subject, message.body[:20_000]
     if _MERGE.match(subject):
         subject, _, body = body.strip().partition("\n")
-    return _PREFIX.sub("", subject), body
+    return _PREFIX.sub("", subject[:1000]), body
 
 
 def _prose(body: str) -> list[str]:

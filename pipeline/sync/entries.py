@@ -34,7 +34,9 @@ def _life(life: Mapping[str, Any], stamps: Stamps) -> Record:
     state = life["state"]
     if state == "stale":
         # A check or an audit failed here, which says nothing of other machines.
-        return {LIFE: Field(Version(), records.encoded({"state": "active"}))}
+        was_active = LIFE in stamps and stamps[LIFE][0].rank == _STATES.index("active")
+        unchanged = {LIFE: Field(Version(), records.encoded({"state": "active"}))}
+        return unchanged if was_active else _life({"state": "active"}, stamps)
     field = records.stamped(stamps, LIFE, life, _STATES.index(state) if state in _STATES else 0)
     forgotten, superseded, changes, rank = field.version
     forgotten += forgotten % 2 != (state == "forgotten")

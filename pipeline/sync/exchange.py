@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from pipeline.home.paths import GLOBAL
+from pipeline.home.project import slug
 from pipeline.memory import prose
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import Entry, ScopeMemory, make_id
@@ -14,7 +15,7 @@ from pipeline.store import identities
 from pipeline.sync import entries, records
 from pipeline.sync.reconcile import reconcile, still_in_use
 from pipeline.sync.records import PURGED, Record
-from pipeline.sync.snapshot import Snapshot, project_of
+from pipeline.sync.snapshot import SCOPE, Snapshot, project_of
 from pipeline.sync.state import Base
 
 
@@ -87,7 +88,7 @@ def _names(machine: Machine, theirs: Snapshot) -> dict[str, str]:
     named = set(_scopes_here(machine.scopes, names).values())
     for scope, memory in machine.scopes.items():
         if scope not in named and memory.entries:
-            names[_unused(scope, set(names))] = scope
+            names[_unused(scope if SCOPE.fullmatch(scope) else slug(scope), set(names))] = scope
     return names
 
 
@@ -132,7 +133,7 @@ def _entry_records(machine: Machine, here: Mapping[str, str], shared: Snapshot) 
     def record_of(entry: Entry) -> Record:
         stamps, choices = base.get(entry.id, {}), names[entry.scope]
         name = next((name for name in choices if records.is_unchanged(stamps, "scope", name)), choices[0])
-        used = machine.usage.last_cited(entry)
+        used = max(filter(None, (machine.usage.last_cited(entry), machine.usage.last_run(entry))), default=None)
         return entries.record_of(replace(entry, scope=name), stamps, used)
 
     holders: dict[str, list[str]] = {}

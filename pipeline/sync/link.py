@@ -27,7 +27,7 @@ def project_named(stored: StoredMemory, name: str) -> ScopeMemory:
             raise UsageError(f"{name} is neither a folder nor a project", "`nightcap link` lists the projects.")
         memory = stored.project(root)
     if memory.scope in stored.lost:
-        raise UsageError(str(stored.lost[memory.scope]))
+        raise stored.lost[memory.scope]
     return memory
 
 
@@ -48,7 +48,7 @@ def set_apart(stored: StoredMemory, root: str, sessions: Collection[str]) -> tup
     if old is None:
         raise UsageError(f"{root} has no memory, so there is nothing to set it apart from")
     if old.scope in stored.lost:
-        raise UsageError(str(stored.lost[old.scope]))
+        raise stored.lost[old.scope]
     scope, keys = stored.projects.set_apart(Checkout(root))
 
     def is_its_own(entry: Entry) -> bool:

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from pipeline.errors import NightcapError, UsageError
+from pipeline.errors import NightcapError
 from pipeline.home.paths import Home
 from pipeline.memory.changes import Change
 from pipeline.memory.entry import ScopeMemory
@@ -110,7 +110,7 @@ def _until_pushed(store: Store, remote: str, now: datetime, may_ask: bool) -> Sy
 
 def _machine(store: Store, stored: StoredMemory) -> Machine:
     for problem in stored.lost.values():
-        raise UsageError(str(problem))
+        raise problem
     seen = {scope: ScopeMemory(scope) for scope in stored.projects.scopes() if scope not in stored.scopes}
     scopes = {scope: identities.placed(memory, stored.projects) for scope, memory in (stored.scopes | seen).items()}
     return Machine(scopes, state.read(store.home).base, stored.usage)
@@ -128,6 +128,10 @@ def _erase_purged(store: Store, theirs: Snapshot, now: datetime) -> bool:
     return bool(ids)
 
 
+def _is_news(used: datetime, *known: datetime | None) -> bool:
+    return all(at is None or used > at for at in known)
+
+
 def _merge(store: Store, remote: str, theirs: Snapshot, now: datetime, synced: Synced) -> Snapshot:
     with store.edit(SYNC, now) as stored:
         stored.projects.look_again()
@@ -135,10 +139,12 @@ def _merge(store: Store, remote: str, theirs: Snapshot, now: datetime, synced: S
         stored.scopes = {
             scope: memory for scope, memory in machine.scopes.items() if memory.entries or scope in stored.scopes
         }
-        cited, stored.usage = stored.usage.cited, machine.usage
+        before, stored.usage = stored.usage, machine.usage
     # Were this lost, what has just arrived would be taken for this machine's own change, to the same value.
     state.save(store.home, replace(state.read(store.home), remote=remote, base=machine.base))
-    later = {id_: at for id_, at in machine.usage.cited.items() if id_ not in cited or at > cited[id_]}
+    later = {
+        id_: at for id_, at in machine.usage.cited.items() if _is_news(at, before.cited.get(id_), before.ran.get(id_))
+    }
     if later:
         with open_ledger(store.home, write=True) as ledger:
             citations = [Citation(id_, f"sync {at}", "another machine", at.timestamp()) for id_, at in later.items()]

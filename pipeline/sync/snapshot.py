@@ -15,7 +15,7 @@ from pipeline.sync.records import PURGED, Record
 FORMAT = 1
 MARKER, ENTRIES, PROJECTS = "nightcap.json", "entries.jsonl", "projects.jsonl"
 FILES = (MARKER, ENTRIES, PROJECTS)
-_SCOPE = re.compile(r"[a-z0-9][a-z0-9-]{0,80}")
+SCOPE = re.compile(r"[a-z0-9][a-z0-9-]{0,80}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +93,7 @@ def load(files: Mapping[str, bytes], remote: str) -> Snapshot:
 def _check(snapshot: Snapshot) -> None:
     for name, record in snapshot.projects.items():
         project_of(record)
-        if not _SCOPE.fullmatch(name):
+        if not SCOPE.fullmatch(name):
             raise ValueError(f"{name!r} is not the name of a project")
     for id_, record in snapshot.entries.items():
         entry = entries.entry_of(id_, record)

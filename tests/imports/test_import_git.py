@@ -4,6 +4,8 @@ import json
 import subprocess
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pipeline.imports.history import CommitMessage
 from pipeline.imports.mining import mine
@@ -98,3 +100,9 @@ def test_mining_adds_only_what_is_new_after_a_rebase_whatever_the_repositorys_co
 
     export.write_text('{"title": 1}')
     assert "gh pr list" in nightcap("import", "git", "--prs", export, code=2).stderr
+
+
+@given(st.text(), st.text())
+def test_any_commit_message_can_be_mined(subject, body):
+    message = CommitMessage("abc1234", "commit abc1234", day(0), "Dev", f"Revert {subject}{' ' * 2000}x", body)
+    assert all(len(found.text) < 2500 and found.root == "/shop" for found in mine([message], "/shop"))

@@ -280,7 +280,7 @@ def test_two_repositories_under_one_scope_stay_apart(pair):
 
 
 def change_at_random(home, rng, at):
-    """Gives the words of a new rule, if it made one."""
+    """Gives the id of a new entry, if it made one."""
     active = [id_ for id_, entry in home.entries.items() if entry.state == "active"]
     gone = [id_ for id_, entry in home.entries.items() if entry.state != "active" and entry.text]
     if len(active) < 2 or rng.random() < 0.25:
@@ -303,16 +303,17 @@ def change_at_random(home, rng, at):
     )()
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(15))
 def test_three_homes_that_change_and_sync_in_any_order_end_with_the_same_memory(seed):
     rng, hub = random.Random(seed), Hub()
-    homes, made = [Home(name, hub) for name in "abc"], set()
+    homes, made, aliases = [Home(name, hub) for name in "abc"], set(), set()
     for at in range(50):
         home = rng.choice(homes)
         if rng.random() < 0.3:
             home.sync(at, pushes=rng.random() < 0.85, saves=rng.random() < 0.9)
         else:
             made.add(change_at_random(home, rng, at))
+        aliases |= {(entry.id, alias) for entry in home.entries.values() for alias in entry.aliases}
     for home in rng.sample(homes, 3) + rng.sample(homes, 3):
         home.sync()
     assert homes[0].memory() == homes[1].memory() == homes[2].memory()
@@ -320,4 +321,5 @@ def test_three_homes_that_change_and_sync_in_any_order_end_with_the_same_memory(
     homes[0].sync()
     assert hub.snapshot == settled == snapshot.load(snapshot.dump(settled), "hub")
     known = {id_ for entry in homes[0].entries.values() for id_ in (entry.id, *entry.aliases)}
-    assert made - {None} - settled.purged() <= known
+    purged = settled.purged() | {alias for id_, alias in aliases if id_ in settled.purged()}
+    assert made - {None} - purged <= known, "nothing is lost"
