@@ -1,23 +1,12 @@
 """Archives entries that nobody has used for a while, and brings back those that are used again."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import IN_REVIEW, Entry, ScopeMemory
-from pipeline.memory.markdown import ID
 from pipeline.memory.settings import DecayConfig, ReviewConfig
-
-_WRAPPED = re.compile(
-    r"<oai-mem-citation>.{0,8000}?(?:</oai-mem-citation>|\Z)|<cc-memory\b.{0,4000}?</cc-memory>", re.S
-)
-# A whole tag, with authority and date, is a copy of the summary and no citation.
-_PLAIN = re.compile(rf"\[{ID}(?:[,;] ?{ID}| {ID})*\]")
-# The name that an entry has as a file in Claude Code's memory folder.
-_TOPIC_FILE = re.compile(r"\bnightcap-([0-9a-z]{6})\.md\b")
-
 
 SIGHTING_DAYS = 90
 
@@ -25,18 +14,6 @@ SIGHTING_DAYS = 90
 def is_dropped(entry: Entry) -> bool:
     """Whether it left only for want of use. Such an entry can still be recalled."""
     return entry.state == "archived" and entry.cause == "unused"
-
-
-def topic_file_ids(text: str) -> set[str]:
-    return {f"m:{name}" for name in _TOPIC_FILE.findall(text)}
-
-
-def citations_in(reply: str) -> set[str]:
-    """The ids that one of the assistant's replies cites."""
-    if "m:" not in reply and "nightcap-" not in reply:
-        return set()
-    cited = " ".join([*_WRAPPED.findall(reply), *_PLAIN.findall(reply)])
-    return set(re.findall(rf"\b{ID}\b", cited)) | topic_file_ids(cited)
 
 
 def _latest(times: Mapping[str, datetime], entry: Entry) -> datetime | None:

@@ -11,7 +11,7 @@ from pipeline.memory.entry import Entry
 
 Command = tuple[str, ...]
 
-_TOKEN = re.compile(r"`[^`]{1,300}`|[,;:.!?()](?!\S)|[(，。；：、]|[\w./~=@+:'’-]*[\w/]", re.A)
+_TOKEN = re.compile(r"`[^`]{1,300}`|[,;:.!?()](?!\S)|[(，。；：、]|[./~@-]{0,3}\w(?:[\w./~=@+:'-]{0,200}[\w/])?", re.A)
 _UNSPACED_CUE = re.compile("(不要|不用|别|別|勿|禁止|而不是)|(用|运行|执行)")
 _UNSPACED_DENIAL = re.compile("[^`，。、,]{0,8}(?:ではなく|じゃなく|ない|ません|禁止)")
 _SEPARATOR = re.compile(r"&&|[;|\n()]|\$\(")
@@ -28,6 +28,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+_SENTENCE_ENDS, _CLAUSE_ENDS = _words(". ; ! ? 。 ；"), _words(", : ( ) ， ： 、 but so")
 _CUES = _words("use uses using run runs with via through prefer call")
 _DENIALS = _words("no not never don't dont doesn't avoid stop than without can't cannot won't mustn't shouldn't")
 _CONDITIONS = _words("before after when whenever if unless until from replaces replaced because since")
@@ -44,6 +45,10 @@ def _command(words: Iterable[str]) -> Command:
     return tuple(
         word.removeprefix("./") for word in takewhile(lambda word: not re.search(r"[<{$*…]|\.\.\.", word), words)
     )
+
+
+def _may_be_of_a_command(token: str) -> bool:
+    return token not in _NOT_OF_A_COMMAND and bool(re.match(r"[./~@-]*\w", token))
 
 
 def _is_faulted(following: list[str]) -> bool:
@@ -65,9 +70,9 @@ def mentions(text: str) -> Iterator[tuple[Command, bool]]:
     lowered = [token.lower() for token in tokens]
     denied = conditional = False
     for place, (token, word, before) in enumerate(zip(tokens, lowered, ["", *lowered], strict=False)):
-        if word in ".;!?。；":
+        if word in _SENTENCE_ENDS:
             denied = conditional = False
-        elif word in ",:()，：、" or word in ("but", "so"):
+        elif word in _CLAUSE_ENDS:
             # A list after "never" is all forbidden, until a new verb begins.
             conditional, denied = False, denied and word != ")" and not _CUES & set(lowered[place + 1 : place + 3])
         elif denied and word in _TURNS:
@@ -80,10 +85,7 @@ def mentions(text: str) -> Iterator[tuple[Command, bool]]:
             asked = not (denied or conditional or _is_faulted(lowered[place + 1 : place + 4]))
             yield from ((_command(part.split()), asked) for part in _SEPARATOR.split(token.strip("`")))
         elif before in _CUES:
-            plain = takewhile(
-                lambda w: w not in _NOT_OF_A_COMMAND and w[0] not in "`,;:!?()" and w != ".", tokens[place : place + 6]
-            )
-            yield _command(takewhile(str.isascii, plain)), not (denied or conditional)
+            yield _command(takewhile(_may_be_of_a_command, tokens[place : place + 6])), not (denied or conditional)
 
 
 def _runs(line: str) -> Iterator[Command]:

@@ -6,16 +6,14 @@ import sys
 
 import pytest
 
-from pipeline.agents import agent_named
+from pipeline.agents import NAMES, agent_named
+from pipeline.agents.citations import citations_in
 from pipeline.home.paths import Home
-from pipeline.memory.decay import citations_in
 from pipeline.recall import context as delivery
 from pipeline.text.tokens import count_tokens
 
-AGENTS = ["codex", "claude", "hermes"]
 
-
-@pytest.mark.parametrize("agent", [*AGENTS, None])
+@pytest.mark.parametrize("agent", [*NAMES, None])
 def test_the_fixed_text_costs_no_more_than_is_set_aside_and_asks_for_a_citation_that_counts(agent):
     citing = agent_named(agent).CITING if agent else delivery.CITING
     assert (
@@ -38,7 +36,7 @@ def test_context_never_passes_the_cap_or_the_agent_s_limit(nightcap):
     nightcap("run")
     for cap in (50, 51, 100, 200, 450, 700, 1000, 5000, 20_000):
         nightcap.configure(summary={"max_tokens": cap})
-        for agent in (*AGENTS, None):
+        for agent in (*NAMES, None):
             text = delivery.context(Home(nightcap.home), str(nightcap.project), agent)
             assert count_tokens(text) <= cap
             assert len(text.encode()) <= (agent_named(agent).MOST_BYTES if agent else 10**9)
@@ -85,7 +83,8 @@ def test_the_hook_loads_no_library(nightcap):
     code = "import sys; before = set(sys.modules); from pipeline.__main__ import main; main(); "
     code += "print({name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     nightcap.command = [sys.executable, "-c", code]
-    for arguments in (["--hook", "claude"], []):
-        output = nightcap("context", *arguments).stdout
+    prompt = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "make test"})
+    for arguments, stdin in ((["--hook", "claude"], ""), (["--hook", "claude"], prompt), ([], "")):
+        output = nightcap("context", *arguments, stdin=stdin).stdout
         assert "make test" in output
         assert output.endswith("\n{'pipeline'}\n")
