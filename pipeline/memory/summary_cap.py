@@ -87,7 +87,8 @@ class _Room:
 
 
 def _by_claim(lines: Sequence[Line]) -> list[Line]:
-    return sorted(lines[::-1], key=lambda line: (line.tier, -line.used))
+    """Of two that are equal, the later one comes first."""
+    return sorted(lines, key=lambda line: (-line.tier, line.used))[::-1]
 
 
 def _groups(lines: Iterable[Line]) -> list[list[Line]]:

@@ -34,12 +34,15 @@ _EMPTY = """
     won would yeah yep yes yet you your
 """
 _NO_TERM = frozenset(_EMPTY.split())
-_HAN_GRAMMAR = r"我们|你们|关于|决定|什么|怎么|为什么|这个|那个|一下|一个|可以|需要|使用|谢谢|問題|问题"
-_HAN_GRAMMAR += r"|[的了是在和把被吗呢吧啊请帮我你这那就都也很不要]"
+_HAN_GRAMMAR = "我们|你们|关于|决定|为什么|什么|怎么|这个|那个|一下|一个|可以|需要|不要|使用|谢谢|问题|请(?!求)|[的了吗呢吧啊帮我你这那]"
+# These are mostly grammar too, but some words hold them.
+_HAN_PARTICLES = frozenset("是在和把被就都也很不要时后到")
 # Words that come up in nearly every coding session, more often than general text would suggest.
 _TRADE = """
     add agent branch bug build change check code commit config create doc error fail feature file fix function
     git implement issue main merge pr project pull push repo review run test update work
+    代码 文件 测试 修改 修复 添加 运行 提交 错误 功能 项目 检查
+    コード ファイル テスト 修正 変更 追加 実行 コミット エラー 機能 確認
 """
 _TRADE_WEIGHT = 0.2
 _PAIR_WEIGHT = 0.65
@@ -111,7 +114,7 @@ def _places() -> dict[str, int]:
 
 @cache
 def _trade() -> frozenset[str]:
-    return frozenset(map(stem, _TRADE.split()))
+    return frozenset(terms(_TRADE))
 
 
 def is_code_name(term: str) -> bool:
@@ -124,8 +127,9 @@ def weight(term: str) -> float:
         return _NAME_WEIGHT
     if term.isdigit():
         return min(len(term), 3) * 0.2
-    if len(term) == 2 and term[0] >= "\u0e00" and unicodedata.category(term[0]) == "Lo":
-        return _PAIR_WEIGHT
-    place = max(_places().get(term, _RARE), _COMMONEST + 10)
-    rarity: float = (log(place / _COMMONEST) / log(_RARE / _COMMONEST)) ** _STEEPNESS
+    if len(term) == 2 and unicodedata.category(term[0]) == "Lo":
+        rarity = _PAIR_WEIGHT if _HAN_PARTICLES.isdisjoint(term) else _PAIR_WEIGHT / 2
+    else:
+        place = max(_places().get(term, _RARE), _COMMONEST + 10)
+        rarity = (log(place / _COMMONEST) / log(_RARE / _COMMONEST)) ** _STEEPNESS
     return min(rarity, _TRADE_WEIGHT) if term in _trade() else rarity

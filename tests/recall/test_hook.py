@@ -83,7 +83,7 @@ def test_the_hook_loads_no_library(nightcap):
     code = "import sys; before = set(sys.modules); from pipeline.__main__ import main; main(); "
     code += "print({name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     nightcap.command = [sys.executable, "-c", code]
-    prompt = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "make test"})
+    prompt = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "what about make test?"})
     for arguments, stdin in ((["--hook", "claude"], ""), (["--hook", "claude"], prompt), ([], "")):
         output = nightcap("context", *arguments, stdin=stdin).stdout
         assert "make test" in output
