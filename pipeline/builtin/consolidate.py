@@ -1,9 +1,9 @@
 """Phase 2 without a model: files every raw memory, and marks those that plainly restate or correct an entry."""
 
+from pipeline.builtin.corrections import plainly_corrects, restates
 from pipeline.consolidate.briefing import EditRequest, StagedEdit
 from pipeline.memory.entry import Entry
-from pipeline.memory.index import Index
-from pipeline.memory.likeness import plainly_corrects, restates
+from pipeline.memory.likeness import Index
 from pipeline.memory.markdown import Bullet
 
 
@@ -19,12 +19,10 @@ def _marks(raw: Entry, others: list[Entry]) -> tuple[tuple[str, str], ...]:
 def edit_by_rule(task: EditRequest) -> StagedEdit:
     bullets = [Bullet(entry.text, entry.id, entry.topic) for entry in task.memory.active()]
     others = {entry.id: entry for entry in task.standing()}
-    index: Index[str] = Index()
-    for entry in others.values():
-        index.add(entry.id, entry.text)
+    index = Index(others.values())
     for raw in task.raws:
-        marks = _marks(raw, [others[id_] for id_ in index.near(raw.text) if id_ in others])
-        index.add(raw.id, raw.text)
+        marks = _marks(raw, [other for other in index.near(raw.text) if other.id in others])
+        index.add(raw)
         bullets.append(Bullet(raw.text, raw.id, marks=marks))
         if not marks:
             others[raw.id] = raw

@@ -2,9 +2,22 @@
 
 import re
 
-from pipeline.memory import vocabulary
 from pipeline.text.clean import fold
 
+CHANGE = re.compile(
+    r"\b(?:switch(?:ed|ing)?|moved|moving|migrat(?:ed|ing)|changed|replaced|renamed|instead|no longer|any ?more"
+    r"|correction|stattdessen|ya no|désormais|вместо|теперь)\b|改用|改成|改为|换成"
+)
+_TASK = re.compile(
+    r"^\W*(?:(?:please|now|ok|okay|then|and|also|can you|could you)\W+)*"
+    r"(?:fix|add|implement|create|look|check|read|show|explain|review|investigate|debug|find|continue|summari[sz]e"
+    r"|refactor|update|rename|restart|remove|delete|open|try|why|what|how)\b"
+)
+_AHEAD = re.compile(
+    r"\b(?:from now on|going forward|from here on|in future|for future reference|as a rule|house rule"
+    r"|ab (?:jetzt|sofort)|von nun an|a partir de a[gh]ora|de ahora en adelante|désormais|à partir de maintenant"
+    r"|отныне|впредь|запомни|từ (?:giờ|nay))\b|(?:^|[,。])(?:以后|从现在(?:开始|起)|今後は|これからは|记住)"
+)
 _PLACE = r"(?:(?:in|for|across) (?:this|our|all|every|any)(?: of)?(?: my| our)?|whatever) (?:repo|project|codebase)\w*"
 _OPENING = (
     r"^\W*(?:(?:please|pls|and|also|but|so|oh|ok|okay|no|nope|actually|btw|by the way|fyi|note|rule|important"
@@ -63,7 +76,7 @@ _LOCAL = re.compile(r"\b(?:api|http|json|this|here|endpoints?)\b")
 
 
 def asks_for_work(sentence: str) -> bool:
-    return bool(vocabulary.TASK.match(fold(sentence)))
+    return bool(_TASK.match(fold(sentence)))
 
 
 def is_brief(sentences: list[str]) -> bool:
@@ -72,7 +85,7 @@ def is_brief(sentences: list[str]) -> bool:
 
 
 def looks_ahead(sentence: str) -> bool:
-    return bool(vocabulary.AHEAD.search(fold(sentence)))
+    return bool(_AHEAD.search(fold(sentence)))
 
 
 def directs(sentence: str) -> bool:

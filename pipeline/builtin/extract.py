@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from pipeline.builtin import cues
+from pipeline.builtin.corrections import plainly_corrects, restates
 from pipeline.extract.candidates import Candidate, Reach, UnreadSession
 from pipeline.extract.idle import seen_key
+from pipeline.extract.quotes import in_full
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, Kind
-from pipeline.memory.index import Index
-from pipeline.memory.likeness import plainly_corrects, restates
-from pipeline.memory.words import read
+from pipeline.memory.likeness import Index
+from pipeline.text.terms import terms
 from pipeline.text.words import wording
 from pipeline.transcripts import typed
 
@@ -30,17 +31,17 @@ class Builtin:
         self.seen = seen
         self.sighted: set[int] = set()
         """Sentences that will count as recurring when another session holds them too."""
-        self.stored: defaultdict[str, Index[str]] = defaultdict(Index)
+        self.stored: defaultdict[str, Index] = defaultdict(Index)
         for entry in stored:
-            self.stored[entry.scope].add(entry.text, entry.text)
+            self.stored[entry.scope].add(entry)
 
     def _follows_up(self, sentence: str, scope: str) -> bool:
-        stored = self.stored[scope].near(sentence)
+        stored = (entry.text for entry in self.stored[scope].near(sentence))
         return any(restates(sentence, text) or plainly_corrects(sentence, text) for text in stored)
 
     def _scope(self, sentence: str, in_brief: bool, project: str, sightings: set[int]) -> str | None:
         """Where the sentence belongs, or None when it is no memory."""
-        if len(sentence) > LONGEST_SENTENCE or cues.is_one_off(sentence) or not read(sentence).terms:
+        if len(sentence) > LONGEST_SENTENCE or cues.is_one_off(sentence) or not terms(sentence):
             return None
         if cues.sets_rule(sentence, in_brief):
             return GLOBAL if cues.is_personal(sentence) else project
@@ -48,7 +49,7 @@ class Builtin:
             return None
         if scope := next((scope for scope in (project, GLOBAL) if self._follows_up(sentence, scope)), None):
             return scope
-        if cues.directs(sentence) and read(sentence).specific:
+        if cues.directs(sentence) and terms(sentence):
             sightings.add(key := seen_key(f"{project} {wording(sentence)}"))
             return project if key in self.seen or key in self.sighted else None
         return None
@@ -57,14 +58,16 @@ class Builtin:
         found = []
         sightings: set[int] = set()
         for turn in unread.turns:
-            sentences = [s.text for s in typed.split(turn.text) if s.typed] if turn.speaker == "user" else []
-            if sum(map(len, sentences)) > LONGEST_MESSAGE:
-                sentences = list(filter(cues.looks_ahead, sentences))
-            in_brief = cues.is_brief(sentences)
-            for sentence in sentences:
+            parts = typed.split(turn.text) if turn.speaker == "user" else []
+            sentences = {place: part.text for place, part in enumerate(parts) if part.typed}
+            if sum(map(len, sentences.values())) > LONGEST_MESSAGE:
+                sentences = {place: text for place, text in sentences.items() if cues.looks_ahead(text)}
+            in_brief = cues.is_brief(list(sentences.values()))
+            for place, sentence in sentences.items():
                 if scope := self._scope(sentence, in_brief, unread.scope, sightings):
-                    self.stored[scope].add(sentence, sentence)
+                    self.stored[scope].add(Entry("", scope, sentence, "stated", turn.at))
                     reach: Reach = "global" if scope == GLOBAL else "project"
-                    found.append(Candidate(text=sentence, quote=sentence, kind=_kind(sentence), scope=reach))
+                    text = in_full(parts, place, place)
+                    found.append(Candidate(text=text, quote=sentence, kind=_kind(sentence), scope=reach))
         self.sighted |= sightings
         return found

@@ -1,32 +1,19 @@
 """Writes Phase 2's first request, which grows with what is new and related, not with the store."""
 
-import heapq
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
 from pipeline.home.paths import GLOBAL
 from pipeline.memory import markdown
 from pipeline.memory.entry import ACCEPTED, Entry, ScopeMemory
-from pipeline.memory.words import read
+from pipeline.memory.gate import GateResult
+from pipeline.memory.likeness import Index
+from pipeline.text.words import wording
 
-BASE_BYTES, BYTES_PER_RAW, MOST_HEADINGS = 4000, 600, 30
-
-
-@dataclass(frozen=True, slots=True)
-class EditRequest:
-    memory: ScopeMemory
-    raws: Sequence[Entry]
-    shared: Mapping[str, Entry]
-    """The global entries, when the memory is a project's."""
-    summary: str
-
-    def standing(self) -> list[Entry]:
-        """What a raw memory may restate or correct."""
-        own = [entry for entry in self.memory.entries.values() if entry.state in ACCEPTED]
-        return own + [entry for entry in self.shared.values() if entry.state == "active"]
+BASE_BYTES, BYTES_PER_RAW, MOST_HEADINGS, LONGEST_QUOTE = 4000, 600, 60, 500
+GLOBAL_OPENING = "Scope: global (all projects)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,25 +21,33 @@ class StagedEdit:
     """An editor's work, before the gate."""
 
     raws: Sequence[Entry]
-    """Those of the task's that it dealt with: at least one. The rest are offered again."""
+    """Those of the request's that it dealt with: at least one. The rest are offered again."""
     bullets: Sequence[markdown.Bullet]
     summary: str
 
 
+@dataclass(frozen=True, slots=True)
+class EditRequest:
+    memory: ScopeMemory
+    raws: Sequence[Entry]
+    """When tidying, these are entries that the memory already holds."""
+    shared: Mapping[str, Entry]
+    """The global entries, when the memory is a project's."""
+    summary: str
+    judge: Callable[[StagedEdit], GateResult]
+    """What the gate would make of an edit."""
+    tidying: bool = False
+
+    def standing(self) -> list[Entry]:
+        """What a raw memory may restate or correct."""
+        own = [entry for entry in self.memory.entries.values() if entry.state in ACCEPTED]
+        return own + [entry for entry in self.shared.values() if entry.state == "active"]
+
+
 def _by_relevance(raws: Sequence[Entry], entries: Sequence[Entry]) -> Iterator[Entry]:
     """Each raw memory's nearest entry, then each one's second nearest, and so on; then the rest, newest first."""
-    holding: defaultdict[str, list[int]] = defaultdict(list)
-    for place, entry in enumerate(entries):
-        for term in read(entry.text).terms:
-            holding[term].append(place)
-    rankings = []
-    for raw in raws:
-        scores: defaultdict[int, float] = defaultdict(float)
-        for term in sorted((read(raw.text).terms | read(raw.evidence[0].quote).terms) & holding.keys()):
-            rarity = math.log(1 + len(entries) / len(holding[term]))
-            for place in holding[term]:
-                scores[place] += rarity
-        rankings.append([entries[place] for place in heapq.nlargest(12, sorted(scores), key=scores.__getitem__)])
+    index = Index(entries)
+    rankings = [index.near(" ".join([raw.text, *(e.quote for e in raw.evidence[:1])])) for raw in raws]
     yield from (entry for rank in zip_longest(*rankings) for entry in rank if entry)
     yield from sorted((e for e in entries if e.state == "active"), key=lambda entry: entry.said, reverse=True)
 
@@ -66,22 +61,37 @@ def _row(entry: Entry, memory: ScopeMemory) -> str:
     )
 
 
+def _with_evidence(entry: Entry, tidying: bool) -> Iterator[str]:
+    """Only what the person typed or was asked is shown, never what a tool printed."""
+    yield markdown.line(entry)
+    if tidying:
+        yield f"  under: {markdown.topic_of(entry)}"
+    if entry.kind == "habit":
+        yield "  a habit: asked for in several sessions"
+    for evidence in [item for item in entry.evidence if item.speaker == "user"][-2:]:
+        if evidence.asked:
+            yield f"  assistant: {evidence.asked}".replace("[m:", "(m:")
+        if wording(evidence.quote) != wording(entry.text):
+            yield f"  person: {evidence.quote[:LONGEST_QUOTE]}"
+
+
 def briefing(task: EditRequest) -> str:
-    entries = task.standing()
+    asked = {raw.id for raw in task.raws}
     rows: dict[str, str] = {}
     room = BASE_BYTES + BYTES_PER_RAW * len(task.raws)
-    for entry in _by_relevance(task.raws, entries):
+    for entry in _by_relevance(task.raws, [entry for entry in task.standing() if entry.id not in asked]):
         if entry.id not in rows:
             if (room := room - len((row := _row(entry, task.memory)).encode())) < 0:
                 break
             rows[entry.id] = row
     topics = Counter(markdown.topic_of(entry)[:60] for entry in task.memory.active()).most_common(MOST_HEADINGS)
-    unshown = sum(entry.id not in rows for entry in task.memory.active())
+    unshown = sum(entry.id not in rows and entry.id not in asked for entry in task.memory.active())
+    title = "Entries to tidy, already in MEMORY.md:" if task.tidying else "Raw memories, oldest first:"
     parts = [
-        f"Scope: {'global (all projects)' if task.memory.scope == GLOBAL else 'one project'}",
+        GLOBAL_OPENING if task.memory.scope == GLOBAL else "Scope: one project",
         f"Headings in MEMORY.md: {', '.join(f'## {topic}' for topic, _ in topics) or 'none yet'}",
         "Known entries (id | authority and day | where | text):\n" + ("\n".join(rows.values()) or "none"),
         f"MEMORY.md holds {unshown} more; search finds them." if unshown else "",
-        "Raw memories, oldest first:\n" + "\n".join(map(markdown.line, task.raws)),
+        "\n".join([title, *(line for raw in task.raws for line in _with_evidence(raw, task.tidying))]),
     ]
     return "\n\n".join(filter(None, parts))

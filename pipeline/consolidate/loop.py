@@ -1,7 +1,7 @@
 """The tool loop in which the larger model edits the staged files."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from pipeline.config import ConsolidateConfig
 from pipeline.consolidate.briefing import EditRequest, StagedEdit, briefing
 from pipeline.consolidate.staging import TOOLS, Staging, stage
 from pipeline.memory import markdown
+from pipeline.memory.entry import Entry
 from pipeline.models.base import Message, Model, ModelError, OverBudget, Request
 from pipeline.models.call import request_tokens
 from pipeline.run.state import load_prompt
@@ -16,7 +17,7 @@ from pipeline.sandbox.launch import Sandbox
 from pipeline.text.redact import redact
 from pipeline.text.tokens import count_tokens
 
-RAWS_A_REQUEST, USUAL_STEPS, MOST_CALLS_A_STEP = 25, 3, 100
+RAWS_A_REQUEST, USUAL_STEPS, MOST_CALLS_A_STEP, MOST_REFUSALS = 25, 3, 100, 25
 
 
 def _within(messages: list[Message], room: int) -> tuple[Message, ...]:
@@ -26,6 +27,17 @@ def _within(messages: list[Message], room: int) -> tuple[Message, ...]:
         if sum(sizes) > room and message.role == "tool" and sizes[index] > 50:
             messages[index], sizes[index] = replace(message, content="(too long to keep: search instead)"), 20
     return tuple(messages)
+
+
+def _staged(raws: Sequence[Entry], staging: Staging) -> StagedEdit:
+    return StagedEdit(raws, markdown.bullets(staging.read("MEMORY.md")), staging.read("memory_summary.md"))
+
+
+def _with_refusals(result: str, refusals: Sequence[str]) -> str:
+    if not refusals:
+        return result
+    listed = [f"- {text}." for text in refusals[:MOST_REFUSALS]]
+    return "\n".join(["error: the rest is accepted, but not these. Mend their lines with edit.", *listed, result])
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +57,7 @@ class ModelEditor:
     def _room(self) -> int:
         return int((self.model.window - self._output) * 0.8)
 
-    def _opening(self, task: EditRequest) -> tuple[EditRequest, list[Message]]:
+    def opening(self, task: EditRequest) -> tuple[EditRequest, list[Message]]:
         """As many raw memories as the window and the budget leave room to finish."""
         prompt, count = load_prompt(self.config, "consolidate"), RAWS_A_REQUEST
         while True:
@@ -59,7 +71,8 @@ class ModelEditor:
                 return part, messages
             count = len(part.raws) // 2
 
-    def _converse(self, messages: list[Message], staging: Staging) -> None:
+    def _converse(self, task: EditRequest, messages: list[Message], staging: Staging) -> None:
+        told: set[str] = set()
         deadline = time.monotonic() + self.config.max_seconds
         for step in range(self.config.max_steps):
             reply = self.model.complete(
@@ -75,18 +88,26 @@ class ModelEditor:
                 return
             if time.monotonic() > deadline or len(calls) > MOST_CALLS_A_STEP:
                 raise ModelError("the model passed its limit of time (max_seconds) or of calls in one step")
-            messages += [reply.message, *(Message("tool", staging.call(c), tool_call_id=c.id) for c in calls)]
+            results = [staging.call(call) for call in calls]
+            if any(call.name in ("edit", "write") for call in calls):
+                # Each refusal is told once, so that a model that cannot mend it does not go round in circles.
+                refusals = [text for text in task.judge(_staged(task.raws, staging)).refusals if text not in told]
+                told.update(refusals)
+                results[-1] = _with_refusals(results[-1], refusals)
+            messages.append(reply.message)
+            messages += (Message("tool", text, tool_call_id=c.id) for c, text in zip(calls, results, strict=True))
         raise ModelError(f"the model had not finished after max_steps ({self.config.max_steps})")
 
     def __call__(self, task: EditRequest) -> StagedEdit:
-        task, messages = self._opening(task)
-        raws = task.raws
-        with stage(self.folder, self.sandbox, redact(markdown.render(task.memory)), task.summary) as staging:
+        task, messages = self.opening(task)
+        raws, document = task.raws, redact(markdown.render(task.memory))
+        with stage(self.folder, self.sandbox, document, task.summary) as staging:
             try:
-                self._converse(messages, staging)
+                self._converse(task, messages, staging)
             except OverBudget:
                 # What it has filed so far is paid for, and passes the same gate.
-                filed = {bullet.id for bullet in markdown.bullets(staging.read("MEMORY.md"))}
-                if not (raws := [raw for raw in raws if raw.id in filed]):
+                filed = {id_ for bullet in _staged(raws, staging).bullets for id_ in (bullet.id, *bullet.sources)}
+                untouched = staging.read("MEMORY.md") == document
+                if untouched or not (raws := [raw for raw in raws if raw.id in filed]):
                     raise
-            return StagedEdit(raws, markdown.bullets(staging.read("MEMORY.md")), staging.read("memory_summary.md"))
+            return _staged(raws, staging)

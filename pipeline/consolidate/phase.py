@@ -2,25 +2,25 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from pipeline.consolidate.briefing import EditRequest, StagedEdit
 from pipeline.errors import NightcapError, UsageError
 from pipeline.home.paths import GLOBAL
 from pipeline.memory import markdown
-from pipeline.memory.authority import speaks_to
 from pipeline.memory.changes import Change
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import Entry, ScopeMemory
-from pipeline.memory.gate import gate
-from pipeline.memory.likeness import nearly_repeats, plainly_corrects, restates
+from pipeline.memory.gate import GateResult, Limits, gate
+from pipeline.memory.likeness import Index, nearly_repeats, same_terms
+from pipeline.memory.sightings import sight, without_promoted
 from pipeline.memory.summary import render_summary, summary_lines, with_outline
 from pipeline.memory.triage import triage
-from pipeline.memory.vocabulary import CHANGE
 from pipeline.models.base import Fatal, OverBudget
 from pipeline.run.state import Run
 from pipeline.store.ledger import Raw
 from pipeline.store.memory import StoredMemory
-from pipeline.text.clean import fold
+from pipeline.text.terms import terms
 
 Editor = Callable[[EditRequest], StagedEdit]
 
@@ -37,46 +37,76 @@ class Consolidation:
     used: list[Raw] = field(default_factory=list)
     notes: list[Change] = field(default_factory=list)
     failed: bool = False
+    tidying: bool = False
+    """Whether `left` holds published entries to look over, and no raw memories."""
 
 
-def _corrects(new: Entry, old: Entry) -> bool:
-    return plainly_corrects(new.text, old.text) or (bool(CHANGE.search(fold(new.text))) and speaks_to(new, old))
-
-
-def _placed(raw: Raw, own: str, memories: Mapping[str, ScopeMemory]) -> Entry:
-    """A correction belongs where the entry that it corrects is, whichever scope Phase 1 guessed."""
-    entry, project = raw.entry, memories.get(own)
-    if entry.scope == GLOBAL and project and any(_corrects(entry, other) for other in project.active()):
-        in_global = any(nearly_repeats(entry.text, other.text) for other in memories[GLOBAL].active())
-        return entry if in_global else replace(entry, scope=project.scope)
-    if entry.scope != GLOBAL and entry.authority == "stated":
-        in_global = any(restates(entry.text, other.text) for other in memories[GLOBAL].active())
-        if in_global and not (project and any(nearly_repeats(entry.text, other.text) for other in project.active())):
-            return replace(entry, scope=GLOBAL)
+def _placed(entry: Entry, project: str, index_of: Callable[[str], Index]) -> Entry:
+    """A correction or a repeat belongs where the entry that it speaks of is, whichever scope Phase 1 guessed."""
+    if entry.authority != "stated" or project == GLOBAL:
+        return entry
+    in_project, in_global = (
+        [other.text for other in index_of(scope).near(entry.text) if nearly_repeats(entry.text, other.text)]
+        for scope in (project, GLOBAL)
+    )
+    if entry.scope == GLOBAL and not in_global and any(not terms(text) <= terms(entry.text) for text in in_project):
+        return replace(entry, scope=project)
+    if not in_project and any(same_terms(entry.text, text) for text in in_global):
+        return replace(entry, scope=GLOBAL)
     return entry
 
 
-def _file_some(
-    run: Run, consolidation: Consolidation, shared: Mapping[str, Entry], usage: Usage, editor: Editor, may_retire: int
-) -> None:
-    summary = render_summary(summary_lines(consolidation.memory, usage, run.config.summary), run.config.summary)
-    edit = editor(EditRequest(consolidation.memory, consolidation.left, shared, summary))
-    everything = run.config.review.everything
-    verdict = gate(
-        consolidation.memory,
-        edit.raws,
-        edit.bullets,
-        shared,
-        run.now,
-        retirements=may_retire,
-        review_everything=everything,
-    )
+def next_request(
+    run: Run, consolidation: Consolidation, shared: Mapping[str, Entry], usage: Usage, may_retire: int
+) -> EditRequest:
+    """What the person stated goes first and alone: a request with anything else can change no protected entry."""
+    memory, tidying = consolidation.memory, consolidation.tidying
+    stated = [entry for entry in consolidation.left if entry.authority == "stated"]
+    limits = Limits(may_retire, run.config.review.everything, typed_only=bool(stated), tidying=tidying)
+
+    def judge(edit: StagedEdit) -> GateResult:
+        return gate(memory, () if tidying else edit.raws, edit.bullets, shared, run.now, limits)
+
+    summary = render_summary(summary_lines(memory, usage, run.config.summary), run.config.summary)
+    return EditRequest(memory, stated or consolidation.left, shared, summary, judge, tidying)
+
+
+def _accept(consolidation: Consolidation, request: EditRequest, edit: StagedEdit) -> None:
+    verdict = request.judge(edit)
     consolidation.memory = with_outline(replace(verdict.memory, document=markdown.render(verdict.memory)), edit.summary)
     consolidation.notes += verdict.notes
     consolidation.retired += verdict.retired
     consolidation.deferred += (raw for raw in edit.raws if raw.id in verdict.deferred)
     done = {raw.id for raw in edit.raws}
+    if consolidation.tidying:
+        done |= request.memory.entries.keys() - {entry.id for entry in verdict.memory.active()}
     consolidation.left = [raw for raw in consolidation.left if raw.id not in done]
+
+
+def edit_scope(
+    run: Run,
+    consolidation: Consolidation,
+    shared: Mapping[str, Entry],
+    usage: Usage,
+    open_editor: Callable[[], Editor],
+    may_retire: int,
+) -> bool:
+    """Has the editor work through what is left. False when no other scope should be tried."""
+    try:
+        while consolidation.left:
+            request = next_request(run, consolidation, shared, usage, may_retire - consolidation.retired)
+            _accept(consolidation, request, open_editor()(request))
+    except UsageError:
+        raise
+    except OverBudget as error:
+        run.report.warn(f"Phase 2 waits: {error}")
+        return False
+    except NightcapError as error:
+        kept = "" if consolidation.tidying else ", whose raw memories stay pending"
+        run.report.errors.append(f"Phase 2 failed for {consolidation.memory.scope}{kept}: {error}")
+        consolidation.failed = True
+        return not isinstance(error, Fatal)
+    return True
 
 
 def consolidate(
@@ -85,33 +115,23 @@ def consolidate(
     """Nothing is written here. The editor is opened only when something is new."""
     memories = dict(stored.scopes)
     scopes: dict[str, list[tuple[Raw, Entry]]] = {GLOBAL: []}
+    index_of = cache(lambda scope: Index(memories[scope].active() if scope in memories else ()))
     for raw in pending:
-        scopes.setdefault((entry := _placed(raw, stored.projects.scope_of(raw.root), memories)).scope, []).append(
-            (raw, entry)
-        )
+        entry = _placed(raw.entry, stored.projects.scope_of(raw.root), index_of)
+        scopes.setdefault(entry.scope, []).append((raw, entry))
     consolidations: list[Consolidation] = []
-    stopped = False
+    going = True
     for done, (scope, raws) in enumerate(scopes.items()):
         if not raws or scope in stored.lost:
             continue
         run.progress("Consolidating", done, len(scopes))
         before = memories.get(scope) or ScopeMemory(scope, raws[0][0].root)
-        consolidations.append(
-            consolidation := Consolidation(before, *triage(memories, before, (entry for _, entry in raws), run.now))
-        )
+        memory, entries = sight(before, [entry for _, entry in raws], run.now, run.config.habits)
+        may_retire = run.config.consolidate.max_retirements - sum(other.retired for other in consolidations)
+        consolidations.append(consolidation := Consolidation(before, *triage(memories, memory, entries, run.now)))
         shared = {} if scope == GLOBAL else memories[GLOBAL].entries
-        try:
-            while consolidation.left and not stopped:
-                may_retire = run.config.consolidate.max_retirements - sum(other.retired for other in consolidations)
-                _file_some(run, consolidation, shared, stored.usage, open_editor(), may_retire)
-        except UsageError:
-            raise
-        except OverBudget as error:
-            run.report.warn(f"Phase 2 waits: {error}")
-            stopped = True
-        except NightcapError as error:
-            run.report.errors.append(f"Phase 2 failed for {scope}, whose raw memories stay pending: {error}")
-            consolidation.failed, stopped = True, isinstance(error, Fatal)
+        going = going and edit_scope(run, consolidation, shared, stored.usage, open_editor, may_retire)
+        consolidation.memory = without_promoted(consolidation.memory)
         # Triage can merge raw memories and change their ids, but it keeps their evidence.
         unsettled = {item for entry in (*consolidation.left, *consolidation.deferred) for item in entry.evidence}
         consolidation.used = [

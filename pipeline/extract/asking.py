@@ -27,11 +27,20 @@ Deferral = Callable[[dict[str, Request], UnreadSession], None]
 """Is offered a session's unanswered requests, and raises to have them answered some other time."""
 
 
+def _unwrapped(content: str) -> str:
+    """The JSON of a reply that may have thoughts or a sentence before it, and a fence around it."""
+    text = content.strip()
+    if text.startswith("<think>"):
+        text = text.partition("</think>")[2].strip()
+    fence = None if text.startswith("{") else re.search(r"```\w*", text)
+    return text[fence.end() :].rsplit("```", 1)[0] if fence else text
+
+
 def parse_answer(reply: Reply) -> str:
     """The reply as checked JSON without secrets. Anything else is a failure, never "nothing to keep"."""
     if reply.incomplete:
         raise ModelError(f"the model's answer is not whole: {reply.incomplete}")
-    text = re.sub(r"\A\s*(?:<think>.*?</think>\s*)?(?:```\w*)?|```\s*\Z", "", reply.message.content, flags=re.S)
+    text = _unwrapped(reply.message.content)
     try:
         answer = Answer.model_validate_json(text.encode("utf-8", "replace"))
     except ValidationError as error:

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from pipeline.errors import NightcapError
 from pipeline.memory.entry import Kind
-from pipeline.models.base import strict_object
 from pipeline.transcripts.session import Session, Turn
 
 Reach = Literal["project", "global"]
@@ -29,14 +28,20 @@ class UnreadSession:
         return self.session.turns[: self.session.turns.index(self.turns[0])]
 
 
-class Candidate(BaseModel, frozen=True):
-    text: str
+def _strict(schema: dict[str, Any]) -> None:
+    """Providers take only closed objects. A reply with a field too many is still read."""
+    schema["additionalProperties"] = False
+
+
+class Candidate(BaseModel, frozen=True, json_schema_extra=_strict):
+    # The quote comes first, so that the model copies before it words the memory.
     quote: str
+    text: str
     kind: Kind
     scope: Reach
 
 
-class Answer(BaseModel, frozen=True):
+class Answer(BaseModel, frozen=True, json_schema_extra=_strict):
     memories: list[Candidate]
 
 
@@ -47,15 +52,4 @@ class Waiting(NightcapError):
     """The session has neither been read nor failed: its answer comes in a later run."""
 
 
-# The quote comes first, so that the model copies before it words the memory.
-SCHEMA = strict_object(
-    memories={
-        "type": "array",
-        "items": strict_object(
-            quote={"type": "string"},
-            text={"type": "string"},
-            kind={"type": "string", "enum": list(get_args(Kind))},
-            scope={"type": "string", "enum": list(get_args(Reach))},
-        ),
-    }
-)
+SCHEMA = Answer.model_json_schema()

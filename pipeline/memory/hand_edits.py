@@ -6,7 +6,7 @@ from datetime import datetime
 from pipeline.memory import markdown
 from pipeline.memory.entry import Entry, Evidence, ScopeMemory, entry_text
 from pipeline.memory.markdown import Block, Bullet
-from pipeline.memory.words import read
+from pipeline.text.terms import governs
 
 
 def _written(bullet: Bullet, text: str, memory: ScopeMemory, now: datetime) -> Entry:
@@ -22,8 +22,7 @@ def _under_its_lead(bullet: Bullet, above: list[Block]) -> str:
         sibling = isinstance(block, Bullet) and len(block.prefix) - len(block.prefix.lstrip()) >= depth
         if block and not sibling:
             lead = block if isinstance(block, str) else block.text if isinstance(block, Bullet) else ""
-            governs = lead.endswith(":") and (read(lead).negative or read(lead).limits)
-            return f"{lead} {bullet.text}" if governs else bullet.text
+            return f"{lead} {bullet.text}" if lead.endswith(":") and governs(lead) else bullet.text
     return bullet.text
 
 

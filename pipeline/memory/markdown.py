@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, Kind, ScopeMemory, entry_text
 
 ID = r"m:[0-9a-z]{6}"
+NEW = "m:new"
+"""In a tag, it asks for an id for a rewritten entry."""
 TOPICS: dict[Kind, str] = {
     "preference": "Preferences",
     "convention": "Conventions",
@@ -18,9 +20,12 @@ TOPICS: dict[Kind, str] = {
     "decision": "Decisions",
 }
 
-_TAG = re.compile(rf"\\?\[({ID})\b([^\[\]]*)\]")
+_TAG = re.compile(rf"\\?\[({ID}|{NEW})\b([^\[\]]*)\]")
 # Models often leave the "m:" out of a mark.
-_MARK = re.compile(r"\b(same|replaces|overrides|conflicts)\s*[=:]\s*((?:(?:m:)?[0-9a-z]{6}\b,?\s*)+)")
+_MARK = re.compile(r"\b(same|replaces|overrides|conflicts|from) ?[=:] ?((?:(?:m:)?[0-9a-z]{6}\b(?!=),? ?)+)")
+_REVIEW = re.compile(r'\breview\b(?: ?[=:] ?(?:"([^"]*)"|([^\]]*)))?')
+_SEARCH_WORDS = re.compile(r"<!-- ?search:(.*)-->")
+MOST_SEARCH_WORDS = 12
 _BULLET = re.compile(r"\s*(?:(?:[-*+–—]|\d{1,4}[.)])\s+|[•◦‣·]\s*)(?:\[[ xX]\]\s+)?")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _RULE = re.compile(r"\s*([-*_])(?:\s*\1){2,}\s*")
@@ -35,6 +40,9 @@ class Bullet:
     marks: tuple[tuple[str, str], ...] = ()
     prefix: str = "- "
     source: str = ""
+    sources: tuple[str, ...] = ()
+    """The ids that a rewrite names with `from=`."""
+    search_words: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,14 +68,20 @@ def _bullet(source: str, topic: str) -> Bullet:
     if not (tags := list(_TAG.finditer(body))):
         return Bullet(" ".join(body.split()), None, topic, (), prefix, source)
     last = tags[-1]
-    marked = _MARK.findall(body[last.start() :])
-    marks = tuple((name, f"m:{id_}") for name, ids in marked for id_ in re.findall(r"[0-9a-z]{6}", ids))
+    tail = " ".join(body[last.start() :].split())
+    marked = [(name, f"m:{id_}") for name, ids in _MARK.findall(tail) for id_ in re.findall(r"[0-9a-z]{6}", ids)]
+    marks = [mark for mark in marked if mark[0] != "from"]
+    marks += [("review", quoted or bare) for quoted, bare in _REVIEW.findall(last[2])]
+    sources = tuple(dict.fromkeys(id_ for name, id_ in marked if name == "from"))
     text = " ".join(f"{body[: last.start()]} {body[last.end() :]}".split())
-    return Bullet(text, last[1], topic, marks, prefix or "- ", source)
+    return Bullet(text, last[1], topic, tuple(marks), prefix or "- ", source, sources)
 
 
-def _closing(lines: list[str], start: int) -> int:
-    """The last line of the code block, comment or front matter that opens at `start`."""
+def _closing(lines: list[str], start: int, unclosed: set[str]) -> int:
+    """The last line of the code block, comment or front matter that opens at `start`.
+
+    `unclosed` collects the closers that the rest of the file lacks, so that it is searched for each only once.
+    """
     text = lines[start]
     fence = _FENCE.fullmatch(text)
     if fence or (start == 0 and text == "---"):
@@ -76,17 +90,20 @@ def _closing(lines: list[str], start: int) -> int:
         closer = "-->"
     else:
         return start
+    following = range(0) if closer in unclosed else range(start + 1, len(lines))
     # One that is never closed must not swallow the entries below it.
-    end = next((i for i in range(start + 1, len(lines)) if closer in lines[i]), start)
+    if (end := next((i for i in following if closer in lines[i]), start)) == start:
+        unclosed.add(closer)
     return start if closer != "-->" and any(map(_TAG.search, lines[start:end])) else end
 
 
 def parse(document: str) -> list[Block]:
     lines = document.removesuffix("\n").split("\n") if document else []
     blocks: list[Block] = []
+    unclosed: set[str] = set()
     topic, start = "", 0
     while start < len(lines):
-        text, end = lines[start], _closing(lines, start)
+        text, end = lines[start], _closing(lines, start, unclosed)
         marker = _BULLET.match(text)
         if end > start or _RULE.fullmatch(text):
             blocks.append("\n".join(lines[start : end + 1]))
@@ -111,7 +128,17 @@ def _continues(lines: list[str], at: int) -> bool:
 
 
 def bullets(document: str) -> list[Bullet]:
-    return [block for block in parse(document) if isinstance(block, Bullet)]
+    """Each has the words of the `<!-- search: a, b -->` line above it, if there is one under its heading."""
+    found = []
+    words: tuple[str, ...] = ()
+    for block in parse(document):
+        if isinstance(block, Bullet):
+            found.append(replace(block, search_words=words) if words else block)
+        elif isinstance(block, Heading):
+            words = ()
+        elif listed := _SEARCH_WORDS.fullmatch(block.strip()):
+            words = tuple(filter(None, (entry_text(word)[:40] for word in listed[1].split(",")[:MOST_SEARCH_WORDS])))
+    return found
 
 
 def source(blocks: Iterable[Block]) -> str:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import ACCEPTED, IN_REVIEW, RANK, Entry, ScopeMemory, make_id
-from pipeline.memory.likeness import nearly_repeats
+from pipeline.memory.likeness import Index, nearly_repeats
 from pipeline.memory.tombstones import is_forgotten, turns_of
 from pipeline.text.words import wording
 
@@ -16,12 +16,12 @@ def rivals_of(entry: Entry, others: Iterable[Entry]) -> tuple[str, ...]:
     return tuple(
         other.id
         for other in others
-        if other.protected and other.state not in IN_REVIEW and nearly_repeats(entry.text, other.text)
+        if other.protected and other.state not in (*IN_REVIEW, "sighted") and nearly_repeats(entry.text, other.text)
     )
 
 
 def for_review(entry: Entry, rivals: tuple[str, ...], now: datetime, reason: str) -> Entry:
-    return replace(entry.moved("competing" if rivals else "proposed", now, reason), rivals=rivals)
+    return replace(entry.moved("competing" if rivals else "proposed", now, reason, entry.cause), rivals=rivals)
 
 
 def triage(
@@ -29,12 +29,13 @@ def triage(
 ) -> tuple[ScopeMemory, list[Entry]]:
     """The memory with the settled raw memories in it, and those left for Phase 2, oldest first."""
     everything = [entry for other in {**memories, memory.scope: memory}.values() for entry in other.entries.values()]
-    known = {id_: entry for entry in everything for id_ in (entry.id, *entry.aliases)}
+    known = {id_: entry for entry in everything if entry.state != "sighted" for id_ in (entry.id, *entry.aliases)}
     tombstones = [entry for entry in everything if entry.state == "forgotten"]
     shared = list(memories[GLOBAL].entries.values()) if memory.scope != GLOBAL and GLOBAL in memories else []
     entries = dict(memory.entries)
     twins = {wording(e.text): e.id for e in entries.values() if e.state in (*ACCEPTED, *IN_REVIEW)}
     left: dict[str, Entry] = {}
+    protected = Index(entry for entry in (*shared, *entries.values()) if entry.protected)
     for raw in sorted(raws, key=lambda raw: (raw.said, raw.id)):
         # Ids are short, so two memories can meet on one.
         while raw.id in known and turns_of(raw) and not turns_of(raw) & turns_of(known[raw.id]):
@@ -54,8 +55,9 @@ def triage(
             raw = replace(raw.absorbing(twin), topic=twin.topic)
         twins[wording(raw.text)] = raw.id
         if raw.authority == "unknown":
-            rivals = rivals_of(raw, [*entries.values(), *shared, *left.values()])
+            rivals = rivals_of(raw, protected.near(raw.text))
             entries[raw.id] = for_review(raw, rivals, now, raw.reason or "only read or pasted")
         else:
             left[raw.id] = raw
+            protected.add(raw)
     return replace(memory, entries=entries), list(left.values())

@@ -1,7 +1,7 @@
 import pytest
 
+from pipeline.builtin.corrections import plainly_corrects
 from pipeline.builtin.extract import Builtin
-from pipeline.memory.likeness import plainly_corrects
 from tests.extract.test_grounding import assistant, tool, work
 
 

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from pipeline.memory import hand_edits, markdown
-from pipeline.memory.gate import gate
+from pipeline.memory.gate import Limits, gate
 from pipeline.memory.markdown import Bullet
 from pipeline.memory.review import awaits_review
-from pipeline.memory.triage import is_forgotten
+from pipeline.memory.tombstones import is_forgotten
 from tests.conftest import day
 from tests.memory.test_properties import entry, memory_of
 
@@ -15,7 +15,9 @@ OLD, NEW = "m:old000", "m:new000"
 
 def after(old, new, mark=None, authority="stated"):
     staged = [Bullet(old, OLD, "Notes"), Bullet(new, NEW, "Notes", ((mark, OLD),) if mark else ())]
-    return gate(memory_of([entry(OLD, old)]), [entry(NEW, new, authority, 1)], staged, {}, day(2)).memory.entries
+    return gate(
+        memory_of([entry(OLD, old)]), [entry(NEW, new, authority, 1)], staged, {}, day(2), Limits()
+    ).memory.entries
 
 
 @pytest.mark.parametrize(
@@ -96,7 +98,7 @@ def test_a_tombstone_holds_back_no_other_rule(forgotten, other):
 
 def test_a_blind_write_of_only_the_new_entry_deletes_nothing():
     book = memory_of([entry(OLD, "Lint with ruff.", "tool")])
-    verdict = gate(book, [entry(NEW, "Use tabs.")], [Bullet("Use tabs.", NEW)], {}, day(2))
+    verdict = gate(book, [entry(NEW, "Use tabs.")], [Bullet("Use tabs.", NEW)], {}, day(2), Limits())
     assert len(verdict.memory.active()) == 2
 
 

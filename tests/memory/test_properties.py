@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pipeline.memory import hand_edits, markdown
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import Entry, Evidence, ScopeMemory, entry_text
-from pipeline.memory.gate import gate
+from pipeline.memory.gate import Limits, gate
 from pipeline.memory.likeness import nearly_repeats
 from pipeline.memory.settings import SummaryConfig
 from pipeline.memory.summary import render_summary, summary_lines
@@ -58,7 +58,7 @@ staged_files = st.lists(tagged | tagged | phrases.map("## {}".format) | awkward,
 @settings(seeded, max_examples=1500)
 @given(entries(IDS[:5], pinned=st.booleans()), entries(IDS[5:9]), staged_files)
 def test_the_gate_keeps_its_promises_for_any_staged_file(current, raws, staged):
-    verdict = gate(memory_of(current), raws, markdown.bullets(staged), {}, day(10), retirements=2)
+    verdict = gate(memory_of(current), raws, markdown.bullets(staged), {}, day(10), Limits(retirements=2))
     after = verdict.memory.entries
     by_id = {id_: entry for entry in after.values() for id_ in (entry.id, *entry.aliases)}
     for old in current:

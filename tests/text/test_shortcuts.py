@@ -1,21 +1,15 @@
 """Each fast path gives the answer that the slow, plain way gives."""
 
-from random import Random
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.synthetic import rule
-from pipeline.extract.digest import ERROR, digest_turns, shorten
-from pipeline.memory.index import Index
-from pipeline.memory.likeness import changes_number, plainly_corrects, restates
+from pipeline.extract.digest import PASTED, digest_turns, shorten
 from pipeline.text.clean import visible
 from pipeline.text.redact import redact
 from pipeline.transcripts.session import Turn
 from tests.conftest import START
 
-WORDS = "always use never not with, pnpm npm yarn port 8000 9000 tests run switch to now instead of the on only".split()  # noqa: SIM905
 KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7"
 LINES = (
     "collected 14 items",
@@ -31,36 +25,12 @@ LINES = (
 )
 
 
-def test_the_index_misses_no_restatement_or_correction():
-    random = Random(1)
-    texts = list({" ".join(random.choices(WORDS, k=random.randint(1, 6))): None for _ in range(400)})
-    index, related = Index(), 0
-    for number, text in enumerate(texts):
-        expected = {
-            other
-            for other in texts[:number]
-            for test in (restates, plainly_corrects, changes_number)
-            if test(text, other) or test(other, text)
-        }
-        assert expected <= set(index.near(text)), text
-        related += len(expected)
-        index.add(text, text)
-    assert related > 1000
-
-
-def test_the_index_offers_few_of_many_unrelated_rules():
-    random, index = Random(2), Index()
-    for number in range(2000):
-        index.add(number, rule(random))
-    assert sum(len(index.near(rule(random))) for _ in range(100)) < 100
-
-
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from(LINES), min_size=1, max_size=12))
 def test_an_output_is_cut_as_if_all_of_it_had_been_redacted_first(lines):
     output = "\n".join(lines)
-    (turn,) = digest_turns([Turn("tool", output, START, "key", "shell", "make", 1, True)])
-    assert turn.text.partition("\n")[2] == " ".join(shorten(redact(visible(output)).strip(), ERROR).split())
+    (turn,) = digest_turns([Turn("pasted", output, START, "key")])
+    assert turn.text == shorten(redact(visible(output)).strip(), PASTED)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,47 @@
+"""Tells from wording alone when one rule plainly corrects another."""
+
+import re
+
+from pipeline.builtin.cues import CHANGE
+from pipeline.memory.likeness import changes_number
+from pipeline.text.clean import fold
+from pipeline.text.terms import NEGATION, is_value, terms
+
+_CLAUSE = re.compile(r"[,;:.!?] |[，。；]| - |\bbut\b")
+_LIMIT = re.compile(r"\b(?:unless|except|if|when|before|after|until)\b")
+_CHOICE = re.compile(r"\b(?:uses?|using|with|from|to|on|is|prefer) (?:the )?(?=(\S+))")
+_ANNOUNCING = terms("switch moved migrated changed replaced renamed longer anymore correction actually going forward")
+
+
+def _sides(text: str) -> tuple[frozenset[str], frozenset[str]]:
+    """The terms that a rule asks for, and those that it forbids."""
+    clauses = [NEGATION.split(clause, maxsplit=1) for clause in _CLAUSE.split(fold(text).replace("don't", "not"))]
+    asked, forbidden = (terms(" ".join(" ".join(c[side : side + 1]) for c in clauses)) for side in (0, 1))
+    return asked - _ANNOUNCING, forbidden - _ANNOUNCING
+
+
+def _same_limits(one: str, other: str) -> bool:
+    return set(_LIMIT.findall(fold(one))) == set(_LIMIT.findall(fold(other)))
+
+
+def restates(new: str, old: str) -> bool:
+    return any(_sides(new)) and _sides(new) == _sides(old) and _same_limits(new, old)
+
+
+def plainly_corrects(new: str, old: str) -> bool:
+    """Whether `new` gives another value for the same thing, or takes back what `old` asked for."""
+    (asks, forbids), (asked, forbade) = _sides(new), _sides(old)
+    if not terms(new) & terms(old) or not _same_limits(new, old):
+        return False
+    if (forbids - asks) & asked or (asks - forbids) & (forbade - asked):
+        # "Never push to main" turns a word of "Deploy from main", but it forbids something else.
+        return (
+            forbids <= terms(old) and (bool(forbids & asked) or asks <= terms(old)) and (asked or forbade) <= terms(new)
+        )
+    gained, lost = asks - terms(old), asked - terms(new)
+    if len(gained) != 1 or len(lost) != 1:
+        return False
+    if changes_number(" ".join(sorted(asks)), " ".join(sorted(asked))) or CHANGE.search(fold(new)):
+        return True
+    # A flag is no other value for a tool's name, and names with numbers come in sets.
+    return lost <= terms(" ".join(_CHOICE.findall(fold(old)))) and not any(map(is_value, gained | lost))

@@ -1,0 +1,122 @@
+"""Holds a statement to the exchange around its quote: the person's turns so far, and the turn that they answered."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import dropwhile, takewhile
+
+from pipeline.extract.dates import without_dates
+from pipeline.extract.passages import echoes, shared_passages
+from pipeline.extract.quotes import Found, only_read, typed_sentences
+from pipeline.memory.support import LONGEST, Source, unsupported
+from pipeline.text.clean import fold, one_line, visible
+from pipeline.text.redact import redact
+from pipeline.text.terms import COMMON, NEGATION, governs, is_number, negative, pieces, terms, values
+from pipeline.text.words import sentences, tokens, wording
+from pipeline.transcripts.session import Turn
+
+# Characters of the assistant's turn that are kept as evidence.
+ASKED = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    text: str
+    doubt: str = ""
+    """Why it needs the owner's review, if it does."""
+    asked: str = ""
+    borrowed: frozenset[str] = frozenset()
+
+
+def _answered(before: Sequence[Turn]) -> list[Turn]:
+    """All that the agent said and did since the person last gave it the floor."""
+    own = ("user", "pasted")
+    return list(takewhile(lambda t: t.speaker != "user", dropwhile(lambda t: t.speaker in own, before[::-1])))[::-1]
+
+
+def _was_read(text: str, found: Found, typed: Source, before: Sequence[Turn], after: Sequence[Turn]) -> bool:
+    """Whether it is a passage from tool output or a paste, beyond what the person typed of that."""
+    if not (untyped := terms(text) - typed.holds(terms(text))):
+        return False
+    worked_with = Source(turn.command or "" for turn in _answered(before))
+    takes_part = Source([found.words]).holds(terms(text))
+    # The agent often writes a rule down once it is told, so what it read afterwards must hold the statement whole.
+    passages = (*shared_passages(text, only_read([*before, found.turn])), *shared_passages(text, only_read(after), 1))
+    for shared in passages:
+        taken = shared & untyped
+        names = {t for t in taken if not (is_number(t) or t[0] == "-" or ":" in t) and ("/" in t or t in worked_with)}
+        if taken and not (takes_part and taken == names and len(names) <= 2):
+            return True
+    return False
+
+
+def _asked(reply: str, borrowed: frozenset[str], before: Sequence[Turn]) -> str:
+    """The reply's last sentence and those that were borrowed from. Phase 2 sees them, so no echo is among them."""
+    parts = sentences(reply)
+    chosen, left = set(range(len(parts))[-1:]), set(borrowed)
+    for place in sorted(range(len(parts)), key=lambda place: (-len(terms(parts[place]) & borrowed), -place)):
+        if terms(parts[place]) & left and len(chosen) < 3:
+            chosen.add(place)
+            left -= terms(parts[place])
+    kept = [parts[place] for place in sorted(chosen) if not echoes(parts[place], only_read(before))]
+    return one_line(" ".join(part[: ASKED // len(kept) + 60] for part in kept))
+
+
+def _miscopied(text: str, said: str) -> bool:
+    """Whether it is the person's sentence word for word, but for a negation, its lead or its exception."""
+    one, other = (wording(re.sub(r"\b(?:always|do|don)\b", " ", NEGATION.sub(" ", fold(t)))) for t in (text, said))
+    lead, copied, rest = fold(said).partition(fold(text).rstrip(".。"))
+    governed = lead.endswith(": ") and governs(lead) and not negative(text)
+    cut = governed or re.search("(?:never|not|n't|不要) ?$", lead) or re.match(r"\W+(?:unless|except|only)\b", rest)
+    return bool(copied and cut) or (one == other and negative(text) != negative(said))
+
+
+def _is_english(text: str) -> bool:
+    words = tokens(fold(text))
+    return 5 * sum(word in COMMON for word in words) >= len(words) or (len(words) < 4 and text.isascii())
+
+
+def _says_the_same(said: str, text: str) -> bool:
+    """Whether the person's sentence has all of the statement's words and little else, so that it can stand in."""
+    words = terms(text) - values(text)
+    plain = terms(said) - values(said)
+    alike = len(words) > 1 and words <= plain and len(plain) <= 2 * len(words) and negative(said) == negative(text)
+    return alike and len(pieces(said)) >= len(pieces(text)) - 3 and not said.endswith("?")
+
+
+def _translates(text: str, said: str, exchange: Source) -> bool:
+    """Code cannot check a translation. The original is as good, if it is as long and has the same values."""
+    foreign = _is_english(text) and not _is_english(said) and values(text) == Source([said]).holds(values(text))
+    return foreign and len(terms(said)) >= len(terms(text)) > 2 * len(exchange.holds(terms(text) - values(text)))
+
+
+def judge_typed(text: str, found: Found, turns: Sequence[Turn], branch: str) -> Judged:
+    """The statement if the exchange bears it out; else the person's sentence if that will do; else a doubt."""
+    place = turns.index(found.turn)
+    before, after = turns[:place], turns[place + 1 :]
+    answered = _answered(before)
+    reply = redact(visible("\n".join(turn.text for turn in answered if turn.speaker == "assistant")))
+    own = [branch, *typed_sentences([*before, found.turn])]
+    typed, exchange = Source(own), Source([*own, reply, *(redact(turn.command or "")[:300] for turn in answered)])
+    spoken = " ".join([*typed_sentences([found.turn]), reply[-ASKED:]])
+    plain, wrong_dates = without_dates(text, spoken, found.turn.at.astimezone().date())
+    missing = ", ".join(day for day in wrong_dates if day not in exchange.text) or unsupported(plain, exchange)
+    doubt = f"the exchange does not have {missing}" if missing else ""
+    if len(text) > LONGEST:
+        return Judged(text[:LONGEST], f"it is longer than {LONGEST:,} characters")
+    if _was_read(plain, found, typed, before, after):
+        doubt = "it repeats something that the agent read, which you did not type"
+    elif _miscopied(text, found.words) or (doubt and _translates(plain, found.words, exchange)):
+        return Judged(found.words[:LONGEST])
+    if doubt:
+        return Judged(found.words) if _says_the_same(found.words, plain) else Judged(text, doubt)
+    borrowed = exchange.holds(terms(plain)) - typed.holds(terms(plain))
+    return Judged(text, "", _asked(reply, borrowed, before) if borrowed else "", borrowed)
+
+
+def judge_assistants(text: str, found: Found, turns: Sequence[Turn]) -> Judged:
+    before = turns[: turns.index(found.turn)]
+    if echoes(found.words, only_read(before)) or echoes(text, only_read(before)):
+        return Judged(text, "the assistant's echo of something that it read")
+    missing = unsupported(text[:LONGEST], Source([redact(found.turn.text), *typed_sentences(before)]))
+    return Judged(text[:LONGEST], f"the assistant's turn does not have {missing}" if missing else "")
