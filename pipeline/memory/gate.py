@@ -102,6 +102,13 @@ class _Gate:
         self.notes.append(change(entry, "reverted", reason))
         self.refusals.append(f"{entry.id} stays as it was: {reason}")
 
+    def hold(self, entry: Entry, rivals: tuple[str, ...], reason: str) -> None:
+        """Sends it to review. What it has just replaced comes back, until the owner decides."""
+        replaced = [e for e in self.entries.values() if e.replaced_by == entry.id and e.since == self.now]
+        for old in replaced:
+            self.put(self.before.entries.get(old.id) or old.moved("active", self.now))
+        self.put(for_review(entry, tuple(dict.fromkeys((*rivals, *(old.id for old in replaced)))), self.now, reason))
+
     def is_new(self, entry: Entry) -> bool:
         """Whether nothing published goes with it."""
         return all(id_ in self.raws for id_ in entry.made_from or [entry.id])
@@ -178,13 +185,9 @@ class _Gate:
             text, own = entry_text(bullet.text), [sources[id_] for id_ in bullet.sources]
             new = self.placed(rights.rewritten(self.before.unused_id(*bullet.sources, text), text, own), bullet)
             made.append(replace(bullet, id=new.id))
-            published = tuple(source.id for source in own if source.id not in self.raws)
-            if self.limits.review_everything:
-                self.put(for_review(new, published, self.now, "every new entry is reviewed"))
-            else:
-                self.put(new)
-                for old in (sources[id_] for id_ in published):
-                    self.put(replace(old.superseded(new, self.now), reason=f"rewritten as {new.id}", cause="rewritten"))
+            self.put(new)
+            for old in (source for source in own if source.id not in self.raws):
+                self.put(replace(old.superseded(new, self.now), reason=f"rewritten as {new.id}", cause="rewritten"))
             for id_ in self.raws.keys() & bullet.sources:
                 self.entries.pop(id_, None)
                 self.merged[id_] = new.id
@@ -236,15 +239,15 @@ class _Gate:
         elif name != "conflicts" or RANK[new.authority] > RANK[old.authority]:
             self.correct(new, old)
         elif self.is_new(new) or not new.protected:
-            self.put(for_review(new, (old.id,), self.now, f"may conflict with {old.id}"))
+            self.hold(new, (old.id,), f"may conflict with {old.id}")
         else:
             self.question(new, old, "a model could not tell")
 
     def doubt(self, entry: Entry, reason: str) -> None:
-        if entry.pinned or (entry.protected and not self.is_new(entry) and not self.limits.tidying):
+        if entry.pinned or (entry.protected and entry.id in self.before.entries and not self.limits.tidying):
             self.revert(entry, "only its owner may take it out")
         elif self.may_retire([entry]):
-            self.put(for_review(entry, (), self.now, f"Phase 2 doubts it: {entry_text(reason)[:200] or 'no reason'}"))
+            self.hold(entry, (), f"Phase 2 doubts it: {entry_text(reason)[:200] or 'no reason'}")
         else:
             self.defer(entry)
 
@@ -268,7 +271,7 @@ class _Gate:
             if old.protected and new.protected:
                 self.question(new, old, "a model took them for the same")
             elif old.protected:
-                self.put(for_review(new, (old.id,), self.now, f"differs from {old.id}"))
+                self.hold(new, (old.id,), f"differs from {old.id}")
         elif stays.id in self.shared or (stays.protected and not goes.protected and not published):
             del self.entries[goes.id]
             self.notes.append(change(goes, "declined", f"repeats {stays.id}"))
@@ -288,7 +291,7 @@ class _Gate:
             if reason:
                 self.notes.append(change(old, "reverted", reason))
             if self.is_new(new) or not new.protected:
-                self.put(for_review(new, (*new.rivals, old.id), self.now, reason or f"would replace {old.id}"))
+                self.hold(new, (*new.rivals, old.id), reason or f"would replace {old.id}")
         elif not self.may_retire([old]):
             self.defer(new if self.is_new(new) else old)
         elif old.id in self.shared:
@@ -333,10 +336,10 @@ class _Gate:
         for entry in [e for e in self.entries.values() if e.state == "active" and not e.protected]:
             indexes = (arrived,) if entry.id in self.before.entries else (arrived, earlier)
             if rivals := rivals_of(entry, (other for index in indexes for other in index.near(entry.text))):
-                self.put(for_review(entry, rivals, self.now, f"nearly repeats {rivals[0]}"))
+                self.hold(entry, rivals, f"nearly repeats {rivals[0]}")
         for entry in newcomers if self.limits.review_everything else ():
             if self.entries[entry.id].state == "active":
-                self.put(for_review(self.entries[entry.id], (), self.now, "every new entry is reviewed"))
+                self.hold(self.entries[entry.id], (), "every new entry is reviewed")
 
     def settle_stated(self, entry: Entry, near: Sequence[Entry]) -> None:
         active = [other for other in near if other.state == "active"]
@@ -344,7 +347,7 @@ class _Gate:
         later = {found.id: found for other in own if (found := self.outdates(other, entry))}
         changed = [other for other in own if other.state == "active" and changes_number(entry.text, other.text)]
         if rivals := [o.id for o in active if rights.is_assistants_variant(entry, o) and o.id not in entry.overrides]:
-            self.put(for_review(entry, tuple(rivals), self.now, "its substance came from the assistant"))
+            self.hold(entry, tuple(rivals), "its substance came from the assistant")
         elif len(later) == 1:
             self.put(entry.superseded(later.popitem()[1], self.now))
         elif len(changed) == 1:

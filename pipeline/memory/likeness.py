@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from pipeline.memory.entry import Entry
-from pipeline.text.terms import is_number, negative, terms, values
+from pipeline.text.terms import KINDS, is_number, is_value, negative, terms, values
 
 # Of the entries that hold a term, only so many are looked at. A term that more hold tells little.
 MOST_HOLDERS = 40
@@ -35,30 +35,29 @@ def same_terms(one: str, other: str) -> bool:
     return bool(terms(one)) and terms(one) == terms(other) and negative(one) == negative(other)
 
 
-def one_term_apart(one: str, other: str) -> bool:
-    """Such as "Indent with tabs" and "Always indent with spaces"."""
-    return len(terms(one) - terms(other)) == len(terms(other) - terms(one)) == 1
-
-
 def changes_number(one: str, other: str) -> bool:
     """Such as "port 9000" and "port 8000". Prohibitions add up, so they never qualify."""
-    numbers = all(map(is_number, terms(one) ^ terms(other)))
-    return one_term_apart(one, other) and numbers and len(terms(one)) > 1 and not (negative(one) or negative(other))
+    gained, lost = terms(one) - terms(other), terms(other) - terms(one)
+    swapped = len(gained) == len(lost) == 1 and all(map(is_number, gained | lost))
+    return swapped and len(terms(one)) > 1 and not (negative(one) or negative(other))
 
 
 def nearly_repeats(one: str, other: str) -> bool:
     """Whether two texts are on the same point, so that an agent given both might follow either."""
-    shorter, longer = sorted((one, other), key=lambda text: len(terms(text)))
-    words = terms(shorter) - values(shorter) or terms(shorter)
-    shared = words & terms(longer)
-    if len(terms(one) & terms(other)) > 1:
-        return 2 * len(shared) >= len(words)
-    forbidden = shared == words and negative(one) != negative(other)
-    return bool(shared) and (forbidden or (2 * len(shared) >= len(words) and len(terms(longer)) <= 3))
+    fewer, more = sorted((terms(one) - KINDS, terms(other) - KINDS), key=len)
+    shared = fewer & more
+    if len(shared) > 1:
+        words = {term for term in fewer if not is_value(term)}
+        return 2 * len(shared) >= len(fewer) or 2 * len(shared & words) >= len(words)
+    if shared and shared == fewer:
+        return fewer == more or negative(one) != negative(other)
+    # Short rules that differ in one choice: "Indent with tabs" and "Indent with spaces", or "Use npm" and "Use pnpm".
+    return len(fewer) == len(more) == len(shared) + 1
 
 
 def may_restate(new: str, old: str) -> bool:
-    """False when the wording shows that `new` says something else or more, whatever a model says."""
-    reversed_ = terms(new) == terms(old) and negative(new) != negative(old)
-    related = 3 * len(terms(new) & terms(old)) >= len(terms(new))
-    return related and values(new) <= terms(old) and not reversed_ and not one_term_apart(new, old)
+    """False when the wording shows that `new` may say something else or more, whatever a model says."""
+    said, known = terms(new) - KINDS, terms(old) - KINDS
+    reversed_ = said == known and negative(new) != negative(old)
+    swapped = len(said - known) == len(known - said) == 1
+    return 2 * len(said & known) > len(said) and values(new) <= terms(old) and not (reversed_ or swapped)

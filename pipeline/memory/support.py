@@ -6,16 +6,12 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from pipeline.text.clean import fold
-from pipeline.text.terms import is_number, is_value, numbers_in, pieces, terms, values
+from pipeline.text.terms import KINDS, is_number, is_value, numbers_in, pieces, terms, values
 from pipeline.text.words import stem
 
 LONGEST = 1000
 """Characters in a statement."""
 
-# Words that only say what kind of thing is meant, which a statement needs to stand alone.
-_KINDS = terms(
-    "package manager dependency tool library command file folder directory code environment change task work"
-)
 _CLAUSE = re.compile(r"[,;:] |[()—，；]| - |\b(?=unless\b|except\b)")
 _EXCEPTION = re.compile(r"(?:unless|except)\b")
 
@@ -60,7 +56,7 @@ def unsupported(statement: str, source: Source) -> str:
     if missing := exact - source.holds(exact):
         return as_written(missing, statement)
     held = source.holds(terms(statement))
-    missing = terms(statement) - held - _KINDS
+    missing = terms(statement) - held - KINDS
     if len(missing) > len(held) or not held:
         return as_written(terms(statement) - held, statement)
     # A long true statement must not carry a short invented one.

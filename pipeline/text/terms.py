@@ -17,9 +17,12 @@ COMMON = frozenset(
     not no never nor dont don't doesn't didn't isn't aren't can't cannot won't without instead rather avoid
     always ever every each all any some other own now again still already usually please ok okay yes
     use uses used using run runs running need needs prefer prefers want wants keep keeps get gets go make makes
-    user person agent assistant project projects repo repository codebase rule policy
+    user person agent assistant project projects repo repository codebase rule policy remember
     """.split()  # noqa: SIM905
 )
+# Words that only say what kind of thing is meant, which a statement needs to stand alone.
+_KINDS = "package manager dependency tool library command file folder directory code environment suite change task work"
+KINDS = frozenset(map(stem, _KINDS.split()))
 NEGATION = re.compile(
     r"\b(?:not|never|dont|cannot|avoid|stop|without|instead of|rather than"
     r"|nicht|nie|nunca|jamais|не|никогда|không|đừng)\b|n't\b|不|别|没|勿|禁止|ない|ません|않"
