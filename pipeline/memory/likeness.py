@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from pipeline.memory.entry import Entry
-from pipeline.text.terms import KINDS, is_number, is_value, negative, terms, values
+from pipeline.text.terms import KINDS, is_number, is_value, negative, pieces, terms, values
 
 # Of the entries that hold a term, only so many are looked at. A term that more hold tells little.
 MOST_HOLDERS = 40
@@ -52,7 +52,10 @@ def nearly_repeats(one: str, other: str) -> bool:
     if shared and shared == fewer:
         return fewer == more or negative(one) != negative(other)
     # Short rules that differ in one choice: "Indent with tabs" and "Indent with spaces", or "Use npm" and "Use pnpm".
-    return len(fewer) == len(more) == len(shared) + 1
+    numbered = any(map(is_number, fewer)) and any(map(is_number, more))
+    if shared:
+        return len(fewer) == 2 and (len(more) == 2 or numbered)
+    return len(fewer) == len(more) == 1 and pieces(one)[0] == pieces(other)[0]
 
 
 def may_restate(new: str, old: str) -> bool:
