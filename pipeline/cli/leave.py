@@ -35,8 +35,7 @@ def leave(yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] 
     if not yes:
         _ask(home, json)
     # The timer goes first, since a run would write the copies again.
-    timer = schedule.installed(home)
-    timers = [timer.kind] if timer and schedule.uninstall(home, timer) else []
+    timers = schedule.remove_timer(home)
     agents = disconnect_all(home)
     if json:
         return emit({"agents": agents, "timers": timers, "home": home.root, "memory": home.memory})

@@ -159,6 +159,8 @@ def add(
             check = checks.command_check(command or runtime or "", runtime=runtime is not None)
         stored.put(entry := checks.attach(entry, replace(check, approved=not calling_agent())))
     _print_checks([entry], json)
+    if check.kind in ("static", "runtime") and (sandbox := open_sandbox(required=False)).kind == "none":
+        warn(f"This check will not run: commands run only in a sandbox. {sandbox.diagnosis}")
     if not json and not calling_agent():
         say(f"`nightcap verify{' --deep' * (check.kind in DEEP)}` runs it.")
 

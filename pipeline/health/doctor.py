@@ -66,8 +66,8 @@ def examine(home: Home, now: datetime, call_models: bool) -> Iterator[Diagnosis]
     if not shutil.which("git"):
         yield Diagnosis("memory", "broken", "git is not on the PATH", "Install git.")
     yield from check_sources(home, config)
-    yield from guarded("model", partial(check_model, config, "extract", call_models))
-    yield from guarded("model", partial(check_model, config, "consolidate", call_models))
+    yield from guarded("model", partial(check_model, config, "extract", call_models, home))
+    yield from guarded("model", partial(check_model, config, "consolidate", call_models, home))
     yield from check_sandbox(config)
     yield from guarded("schedule", partial(check_timer, home, config))
     yield from guarded("hooks", partial(check_agents, home))
