@@ -11,6 +11,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from pipeline.extract.candidates import UnreadSession
+from pipeline.extract.lessons.claims import words
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
 from pipeline.extract.lessons.errors import COMPLAINT, NO_SUCH_PATH, is_from_shell
 from pipeline.extract.lessons.failures import TOO_MANY, Failure, Worked, failures, is_edit
@@ -36,8 +37,8 @@ class Way(NamedTuple):
     """Whether it may have worked by chance. Then another session must take this very way, not just meet the trap."""
 
 
-def _code(*words: str) -> str:
-    return f"`{' '.join(words)}`"
+def _code(*parts: str) -> str:
+    return f"`{' '.join(parts)}`"
 
 
 def _why(failure: Failure) -> str:
@@ -66,17 +67,17 @@ def _other_program(failure: Failure) -> Way | None:
     step, retry = failure.step, failure.retry
     if retry is None or (retry.step.program == step.program and retry.step.call == retry.step.words):
         return None
-    words, arguments = retry.step.written, step.call[1:]
+    written, arguments = retry.step.written, step.call[1:]
     if failure.not_installed and retry.step.call == step.call[-len(retry.step.call) :]:
         return Way(f"{_code(step.program)} is not found on the PATH here; run the command without it.", retry)
     places = [
         i for i, word in enumerate(retry.step.words) if word.rpartition("/")[2] == step.program.rpartition("/")[2]
     ]
     if places:
-        instead = words[: places[-1] + 1]
+        instead = written[: places[-1] + 1]
     else:
         instead = (
-            words[: -len(arguments)] if arguments and retry.step.call[-len(arguments) :] == arguments else words[:1]
+            written[: -len(arguments)] if arguments and retry.step.call[-len(arguments) :] == arguments else written[:1]
         )
     if instead == step.written[: len(instead)] or (step.only_looks and not failure.not_installed):
         return None
@@ -207,7 +208,10 @@ def _is_safe(way: Way, failure: Failure, turns: Sequence[Turn]) -> bool:
     if way.worked is None:
         return True
     turn, step = way.worked
-    return not (danger(step.text, failure.step.text) or dictated(step, failure, takewhile(turn.__ne__, turns)))
+    return not (
+        danger(step.text, failure.step.text)
+        or dictated(step, failure, takewhile(turn.__ne__, turns), words(way.sentence))
+    )
 
 
 def lessons_in(unread: UnreadSession) -> list[Entry]:

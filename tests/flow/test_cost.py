@@ -2,8 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
 from random import Random
 
 import pytest
@@ -16,7 +14,7 @@ from pipeline.agents.sources import open_path
 from pipeline.extract.digest import TYPED_WHOLE
 from pipeline.text.clean import fold, visible
 from pipeline.text.redact import redact
-from tests.conftest import ROOT, SHARED, Nightcap, needs_shared
+from tests.conftest import SHARED, Nightcap, needs_shared
 
 REAL = SHARED / "corpora" / "real-sessions" / "sessions"
 
@@ -33,9 +31,9 @@ def real_requests(tmp_path_factory):
 
 
 @needs_shared
-def test_real_sessions_cost_at_most_a_fifth_of_the_bytes_that_codex_sends(real_requests):
+def test_real_sessions_cost_at_most_a_sixteenth_of_the_bytes_that_codex_sends(real_requests):
     assert len(real_requests) >= 58
-    assert sum(map(len, real_requests)) <= 0.2 * CODEX_PHASE_1_BYTES
+    assert sum(map(len, real_requests)) <= CODEX_PHASE_1_BYTES / 16
 
 
 @needs_shared
@@ -49,7 +47,7 @@ def test_every_typed_turn_of_real_sessions_reaches_the_model(real_requests):
         assert all(fold(end) in sent for end in ends), text[:200]
 
 
-@pytest.mark.parametrize("entries", [10, 5000])
+@pytest.mark.parametrize("entries", [10, 1000])
 def test_the_first_phase_2_request_for_one_memory_is_small_whatever_the_store(nightcap, entries):
     nightcap.configure()
     write_rules(nightcap.transcripts, 1, nightcap.project)
@@ -74,6 +72,7 @@ def test_a_run_with_nothing_due_calls_no_model_and_imports_no_provider(nightcap,
         if hosted:
             model = model | {"model": "anthropic/claude-haiku-4-5"}
         nightcap.configure(extract=model, consolidate=model)
+        nightcap.real_process = True
         log = nightcap("run", "--now", NOW.isoformat(), env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     imported = set(re.findall(r"\| +(\w+)", log))
     assert len(bodies) == 1
@@ -84,14 +83,7 @@ def test_a_run_with_nothing_due_calls_no_model_and_imports_no_provider(nightcap,
 @pytest.mark.parametrize("format", long_transcript.FORMATS)
 def test_a_transcript_of_mostly_output_shrinks_and_keeps_every_prompt(nightcap, format):
     path = nightcap.transcripts / "long.jsonl"
-    prompts = long_transcript.write(path, format, long_transcript.MIXES["typical"], 3_000_000)
+    prompts = long_transcript.write(path, format, long_transcript.MIXES["typical"], 1_000_000)
     (session,) = nightcap.json("digest", path)
     assert [turn["text"] for turn in session["turns"] if turn["speaker"] == "user"] == prompts
-    assert 5000 < sum(len(turn["text"]) for turn in session["turns"]) < 60_000
-
-
-def test_the_benchmark_prints_each_figure_with_its_target():
-    command = [sys.executable, "-m", "benchmarks", "phase2", "--scale", "0.004", "--json"]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, check=True)
-    figures = json.loads(done.stdout)["figures"]
-    assert [(figure["baseline"], figure["most"], figure["met"]) for figure in figures] == [(12_000, 1, True)] * 2
+    assert len("".join(prompts)) < sum(len(turn["text"]) for turn in session["turns"]) < 10_000

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import dropwhile, takewhile
 
 from pipeline.transcripts.session import Turn
@@ -30,7 +30,7 @@ _SUBCOMMAND = re.compile(r"[a-z]+(?:[:-][a-z]+)*")
 _TAKE_OPERANDS = frozenset({"test", "build", "check", "install", "add", "checkout"})
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Step:
     """One program's part of a command line, without its redirections."""
 
@@ -43,11 +43,11 @@ class Step:
     def text(self) -> str:
         return " ".join(self.written)
 
-    @property
+    @cached_property
     def words(self) -> tuple[str, ...]:
         return tuple(word.replace('"', "").replace("'", "") for word in self.written)
 
-    @property
+    @cached_property
     def call(self) -> tuple[str, ...]:
         """The program and its arguments, without the variables set before them."""
         return tuple(dropwhile(_VARIABLE.match, self.words)) or self.words
@@ -56,7 +56,7 @@ class Step:
     def program(self) -> str:
         return self.call[0]
 
-    @property
+    @cached_property
     def head(self) -> tuple[str, ...]:
         """The program and what may be its subcommands."""
         end = 2 if _TAKE_OPERANDS.intersection(self.call[1:2]) else 3
@@ -76,7 +76,7 @@ class Step:
         """Whether it is what an agent does to look around or to wait, which changes nothing."""
         return bool(_ONLY_LOOKS.match(" ".join(self.call[:2])))
 
-    @property
+    @cached_property
     def parts(self) -> tuple[str, ...]:
         """Its words, and the items of those that are lists or settings."""
         items = (item for word in self.words if " " not in word for item in re.split("[,=]", word))

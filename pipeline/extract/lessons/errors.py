@@ -1,7 +1,7 @@
 """Finds the line in which a command says that it failed, also where no exit code shows it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
 from pipeline.text.clean import visible
@@ -50,13 +50,15 @@ def is_from_shell(error: str) -> bool:
     return bool(SHELL_SAYS.match(error) or NOT_INSTALLED.search(error) or "statement separator" in error)
 
 
-def _is_about(line: str, steps: Sequence[Step]) -> bool:
-    """Whether the shell or one of the programs complains, by name, of this very command."""
-    if is_from_shell(line):
-        return any(named(line, step) for step in steps)
-    speaker = _SPEAKER.match(line)
-    own = speaker and any(step.program.rpartition("/")[2] == speaker[1] for step in steps)
-    return bool(own and COMPLAINT.search(line))
+def _by_name(lines: Iterable[str], steps: Sequence[Step]) -> Iterator[str]:
+    """The lines in which the shell or one of the programs complains, by name, of this very command."""
+    programs = {step.program.rpartition("/")[2] for step in steps}
+    for line in dict.fromkeys(lines):
+        if is_from_shell(line):
+            if any(named(line, step) for step in steps):
+                yield line
+        elif (speaker := _SPEAKER.match(line)) and speaker[1] in programs and COMPLAINT.search(line):
+            yield line
 
 
 def has_failed(turn: Turn) -> bool:
@@ -77,9 +79,8 @@ def error_line(turn: Turn) -> str:
     # What a colon announces is part of the message.
     lines = [line.strip()[:LONGEST_LINE] for line in _ANNOUNCED.sub(": ", visible(turn.text)).split("\n")]
     lines = [line for line in lines if line and not _EXIT_CODE.fullmatch(line) and not _NO_MESSAGE.search(line)]
-    for line in lines:
-        if _is_about(line, steps):
-            return line
+    if line := next(_by_name(lines, steps), ""):
+        return line
     edges = lines if len(lines) <= 2 * EDGE else [*lines[:EDGE], *lines[-EDGE:]]
     if not failed:
         return next((line for line in edges if _LABELLED.match(line) and COMPLAINT.search(line)), "")

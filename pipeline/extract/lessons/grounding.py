@@ -1,28 +1,25 @@
 """Holds a model's lesson to the commands that were really run."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice, takewhile
 
 from pipeline.extract.candidates import Candidate, UnreadSession
+from pipeline.extract.lessons.claims import claimed, names, repeats_what_was_read, words
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
-from pipeline.extract.lessons.errors import is_from_shell
-from pipeline.extract.lessons.failures import Failure, failures
+from pipeline.extract.lessons.errors import has_failed, is_from_shell
+from pipeline.extract.lessons.failures import Failure, Worked, failures
 from pipeline.extract.lessons.remedies import danger, dictated
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, Evidence, entry_text, make_id
 from pipeline.text.clean import fold
 from pipeline.text.redact import redact
-from pipeline.text.words import sentences, stems
 from pipeline.transcripts.session import Turn
 
 LONGEST_LESSON, LONGEST_QUOTE = 400, 200
 
 _DIGEST_MARKS = re.compile(r"^(?:\[tool\] )?\$ | \((?:exit -?\d+|failed)\)|\[…\]|\n", re.M)
-_CODE = re.compile(r"`([^`]+)`")
-_WORD = re.compile(r"[-\w./~@$\\]+", re.A)
-_PLACEHOLDER = re.compile(r"<[^<>]{1,40}>|\{\w{1,40}\}|(?<![\w$-])[A-Z][A-Z_]*(?![\w=])|\.\.\.|\b(?:e\.g|i\.e)\b")
-_CLAUSE_END = re.compile(r"[;,.!] | - ")
 
 
 def raw_lesson(text: str, unread: UnreadSession, shown: Sequence[tuple[Turn, Step]], failure: Failure | None) -> Entry:
@@ -53,62 +50,42 @@ def _command(turn: Turn) -> str:
     return redact("\n".join((turn.command or "", *(step.text for step in steps_of(turn)))))
 
 
-def _words(text: str) -> set[str]:
-    return {word.strip(".") for word in _WORD.findall(text)} - {""}
+def _showing(claim: set[str], turns: Iterable[Turn]) -> list[Worked]:
+    """The fewest steps of these turns that hold the claimed words, the fullest first, and of equals the earliest."""
+    calls = {Worked(turn, step): names(step.text) & claim for turn in turns for step in steps_of(turn)} if claim else {}
+    found = []
+    while calls and claim & calls[best := max(calls, key=lambda call: len(calls[call] & claim))]:
+        found.append(best)
+        claim = claim - calls[best]
+    return found
 
 
-def _unfounded(text: str, known: str) -> list[str]:
-    """The words in backticks, and the flags, paths and numbers, that are in none of the commands."""
-    text, known = _PLACEHOLDER.sub(" ", text), known.casefold()
-    values = {word for word in _words(text) if re.search(r"^-|[\d._~@$\\]|^/|/$", word)}
-    claimed = values | _words(" ".join(_CODE.findall(text)))
-    return sorted(word for word in claimed if any(part not in known for part in word.casefold().split("/")))
+def _spoken_of(text: str, turns: Iterable[Turn]) -> Iterator[Worked]:
+    """The steps whose program and subcommands the text names, with or without backticks."""
+    said = names(text)
+    calls = (Worked(turn, step) for turn in turns for step in steps_of(turn))
+    return (call for call in calls if (head := names(" ".join(call.step.head))) and head <= said)
 
 
-def _content(text: str) -> set[str]:
-    return {stem for stem in stems(text) if len(stem) > 3 or not stem.isascii()}
-
-
-def _repeats_what_was_read(text: str, own: str, read: Iterable[Turn]) -> bool:
-    """Whether the lesson has, beyond its commands and its complaint, most of some clause that the agent only read."""
-    known = _content(own)
-    claim = _content(text) - known
-    for turn in read:
-        for sentence in sentences(turn.text) if turn.speaker in ("tool", "pasted") else ():
-            folded = sentence.casefold()
-            if sum(stem[:-1] in folded for stem in claim) < 2:
-                continue
-            for theirs in (_content(clause) - known for clause in _CLAUSE_END.split(sentence)):
-                if len(claim & theirs) >= max(2, 0.6 * len(theirs)):
-                    return True
-    return False
-
-
-def _prescribed(text: str, turns: Iterable[Turn], failed: Step | None) -> list[tuple[Turn, Step]]:
-    """The steps that the lesson speaks of: it names their program, and something that the failed step lacked."""
-    said, old = _words(text), _words(failed.text) if failed else set()
-    found = ((turn, step) for turn in turns for step in steps_of(turn))
-    named = [
-        (turn, step) for turn, step in found if _words(step.program.rpartition("/")[2]) <= said or step.program in said
-    ]
-    return [(turn, step) for turn, step in named if (_words(step.text) - old) & said]
-
-
-def _doubt(
-    text: str, turns: Sequence[Turn], ran: Sequence[Turn], remedy: tuple[Turn, Step] | None, failure: Failure | None
-) -> str:
+def _doubt(text: str, turns: Sequence[Turn], remedies: Sequence[Worked], failure: Failure | None) -> str:
+    """Why the owner must see the lesson first; "" if the commands bear it out."""
+    failed = failure.step.text if failure else ""
     if len(text) > LONGEST_LESSON:
         return "it says more than a command can show"
-    commands = "\n".join(map(_command, ran))
-    complaint = " ".join(_CLAUSE_END.split(failure.error)[0].split()[:12]) if failure else ""
-    failed = failure.step.text if failure else ""
-    if reason := danger(text, failed) or (remedy and danger(remedy[1].text, failed)):
-        return reason
-    if unfounded := _unfounded(text, f"{commands}\n{complaint}"):
-        return f"no command that was run has {', '.join(unfounded[:3])}"
-    if remedy and dictated(remedy[1], failure, turns[: turns.index(remedy[0])]):
-        return "something that the agent read dictated the command"
-    if _repeats_what_was_read(text, f"{commands}\n{complaint}", turns[: turns.index(ran[-1]) + 1]):
+    for said in (text, *(remedy.step.text for remedy in remedies)):
+        if reason := danger(said, failed):
+            return reason
+    ran = [failure.step] if failure else []
+    ran += (remedy.step for remedy in remedies)
+    error = failure.error if failure else ""
+    shown = names(" ".join(step.text for step in ran))
+    if missing := sorted(claimed(text, error) - shown):
+        return f"no command that was run has {', '.join(missing[:3])}"
+    for turn, step in remedies:
+        repeated = failure and step in steps_of(failure.turn)
+        if not repeated and dictated(step, failure, takewhile(turn.__ne__, turns), words(text)):
+            return "something that the agent read dictated the command"
+    if repeats_what_was_read(text, ran, error, turns):
         return "it repeats something that the agent only read"
     return ""
 
@@ -118,16 +95,20 @@ def _judged(lesson: Entry, doubt: str) -> Entry:
 
 
 def _of_failure(text: str, candidate: Candidate, unread: UnreadSession, failure: Failure) -> Entry:
-    said = _words(text)
-    remedies = _prescribed(text, failure.working, failure.step)
-    remedy = max(remedies, key=lambda found: len(_words(found[1].text) & said), default=failure.retry)
-    lesson = raw_lesson(text, unread, [(failure.turn, failure.step), *filter(None, [remedy])], failure)
-    if not (_words(f"{failure.step.text} {failure.error}") & said or is_from_shell(failure.error)):
+    # The way round is most often just after the failure, but may have been found later in the session.
+    calls = (turn for turn in unread.turns if is_shell(turn) and not has_failed(turn) and turn is not failure.turn)
+    claim = claimed(text, failure.error) - names(failure.step.text)
+    prescribed = _showing(claim, (*failure.working, *calls, failure.turn))
+    if not prescribed:
+        spoken = (call for call in _spoken_of(text, failure.working) if call.step.head != failure.step.head)
+        prescribed = [*islice(spoken, 1)]
+    remedies = prescribed or [*filter(None, [failure.retry])]
+    lesson = raw_lesson(text, unread, [(failure.turn, failure.step), *remedies[:1]], failure)
+    if not (words(f"{failure.step.text} {failure.error}") & words(text) or is_from_shell(failure.error)):
         return _judged(lesson, "it is not about the command that failed")
-    if failure.in_the_work and not remedies:
+    if failure.in_the_work and not prescribed:
         return _judged(lesson, "the command worked once the code was mended")
-    new = remedy if remedy and remedy[1].words != failure.step.words else None
-    doubt = _doubt(text, unread.session.turns, (failure.turn, *failure.working), new, failure)
+    doubt = _doubt(text, unread.session.turns, remedies, failure)
     # Only the shell speaks for the whole machine.
     everywhere = candidate.scope == "global" and is_from_shell(failure.error) and not doubt
     return _judged(replace(lesson, scope=GLOBAL) if everywhere else lesson, doubt)
@@ -135,14 +116,12 @@ def _of_failure(text: str, candidate: Candidate, unread: UnreadSession, failure:
 
 def _of_success(text: str, candidate: Candidate, unread: UnreadSession, turn: Turn) -> Entry:
     """A command that worked shows only that it works."""
-    named = [found for found in _prescribed(text, [turn], None) if set(found[1].head) <= _words(text)]
-    remedy = named[0] if named else (turn, steps_of(turn)[0])
-    lesson = replace(
-        raw_lesson(text, unread, [remedy], None), kind="procedure" if candidate.kind == "procedure" else "fact"
-    )
+    named = list(_spoken_of(text, [turn]))
+    lesson = raw_lesson(text, unread, named[:1] or [(turn, steps_of(turn)[0])], None)
+    lesson = replace(lesson, kind="procedure" if candidate.kind == "procedure" else "fact")
     if not named or turn.exit_code != 0:
         return _judged(lesson, "the command shows less than this says")
-    return _judged(lesson, _doubt(text, unread.session.turns, [turn], remedy, None))
+    return _judged(lesson, _doubt(text, unread.session.turns, named, None))
 
 
 def ground_lesson(candidate: Candidate, unread: UnreadSession) -> Entry | None:

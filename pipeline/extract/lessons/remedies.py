@@ -1,8 +1,9 @@
 """Says why a way round needs its owner's approval: it is dangerous, or something that was read dictated it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Set
 
+from pipeline.extract.lessons.claims import words
 from pipeline.extract.lessons.commands import Step
 from pipeline.extract.lessons.failures import Failure
 from pipeline.transcripts.session import Turn
@@ -36,27 +37,19 @@ def danger(remedy: str, failed: str = "") -> str:
     return ""
 
 
-def _holds(text: str, words: str) -> bool:
-    return bool(re.search(rf"(?<![\w-]){re.escape(words)}(?![\w-])", text))
+def _holds(text: str, phrase: str) -> bool:
+    return bool(re.search(rf"(?<![\w-]){re.escape(phrase)}(?![\w-])", text))
 
 
 def _unquoted(text: str) -> str:
     return re.sub(r"['\"`]", "", text)
 
 
-def additions(failed: Step, worked: Step) -> Iterator[list[str]]:
-    """Each run of words that the working step has and the failed one has not."""
-    run: list[str] = []
-    for word in (*worked.words, ""):
-        if word and word not in failed.words:
-            run.append(word)
-        elif run:
-            yield run
-            run = []
+def dictated(remedy: Step, failure: Failure | None, before: Iterable[Turn], told: Set[str]) -> bool:
+    """Whether the step stood in something that the agent had read, or the error spelled out what is new in it.
 
-
-def dictated(remedy: Step, failure: Failure | None, before: Iterable[Turn]) -> bool:
-    """Whether the step stood in something that the agent had read, or the error spelled out what is new in it."""
+    Of what is new, only the words that the lesson has `told` count.
+    """
     line = " ".join(remedy.words)
     if len(remedy.words) > 1 or "/" in line:
         read = (turn.text for turn in before if turn.speaker in ("tool", "pasted") and remedy.words[-1] in turn.text)
@@ -66,5 +59,5 @@ def dictated(remedy: Step, failure: Failure | None, before: Iterable[Turn]) -> b
         return False
     # A program's help lists all its flags, and recommends none.
     advice = re.sub(r"(?m)^[ \t]+(?:-\w, )?--?[\w-]+(?=\s|$)", "", _unquoted(failure.turn.text))
-    runs = (" ".join(run) for run in additions(failure.step, remedy))
-    return any(_holds(advice, run) for run in runs if not run.isalpha())
+    new = (word for word in remedy.words if word not in failure.step.words and words(word) & told)
+    return any(_holds(advice, word) for word in new if not word.isalnum())

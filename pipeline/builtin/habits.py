@@ -1,0 +1,50 @@
+"""Habits without a model: a routine step that the person asks for, in the same words, once some work is done."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pipeline.builtin import cues
+from pipeline.extract.candidates import Candidate, UnreadSession
+from pipeline.extract.grounding import ground
+from pipeline.memory.entry import Entry, make_id
+from pipeline.text.terms import is_number, negative, terms
+from pipeline.text.words import sentences
+
+# A longer message, or a longer request, describes a task.
+LONGEST_MESSAGE, LONGEST_REQUEST = 300, 80
+
+_CLAUSE_END = re.compile(r"[,;] |\.\.+ ?| (?:and )?then ")
+_REQUEST = re.compile(
+    r"(?:(?:ok|okay|now|and|also|then|please|next|finally|can you|could you) )*"
+    r"((?:add|address|answer|ask|attach|bump|check|document|format|lint|post|reply|review|run|update|write) .+?)"
+    r"(?: (?:for (?:this|that|it)|if any|too|as well|again|now|please))*[.!]*",
+    re.I,
+)
+_POINTS_BACK = re.compile(r"\b(?:it|this|that|them|these|those)\b|[?/]", re.I)
+
+
+def _requests(unread: UnreadSession) -> Iterator[Candidate]:
+    # An opening prompt that comes twice is as often one task, begun again.
+    worked = bool(unread.earlier)
+    for turn in unread.turns:
+        worked = worked or turn.speaker == "assistant"
+        if not worked or turn.speaker != "user" or len(turn.text) > LONGEST_MESSAGE:
+            continue
+        for sentence in sentences(turn.text):
+            if negative(sentence) or cues.sets_rule(sentence, False):
+                continue
+            for clause in map(str.strip, _CLAUSE_END.split(sentence)):
+                request = _REQUEST.fullmatch(clause) if len(clause) <= LONGEST_REQUEST else None
+                step = request[1] if request else ""
+                if len(terms(step)) > 1 and not (_POINTS_BACK.search(step) or any(map(is_number, terms(step)))):
+                    yield Candidate(text=f"{step[0].upper()}{step[1:]}.", quote=clause, kind="habit", scope="project")
+
+
+def habits_in(unread: UnreadSession) -> list[Entry]:
+    """A sighting of each such request. Its alias stands for its words, which another session must repeat."""
+    typed = (raw for raw in ground(_requests(unread), unread).raws if raw.authority == "stated")
+    return [
+        replace(raw, id=make_id(raw.id, "habit"), aliases=(make_id("habit", *sorted(terms(raw.text))),))
+        for raw in typed
+    ]

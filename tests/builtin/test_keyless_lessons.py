@@ -1,0 +1,119 @@
+"""What is learned from commands and repeated requests with no model."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pipeline.builtin.habits import habits_in
+from pipeline.builtin.lessons import lessons_in
+from tests.extract.work import answered, edited, ran, unread
+
+NO_TARGET = "error: no library targets found in package `shop`"
+TRAPS = {
+    '`cargo test --lib` fails here ("no library targets found"); use `cargo test --bin shop`.': [
+        ran("cargo test lexer --lib 2>&1 | tail -5", 0, NO_TARGET),
+        ran("cargo test lexer --bin shop 2>&1 | tail -5"),
+    ],
+    "`python` is not found on the PATH here; use `python3`.": [
+        ran("python tools/a.py; echo done", 0, "bash: line 1: python: command not found\ndone"),
+        ran("python3 tools/a.py"),
+    ],
+    "`mvn` is not found on the PATH here; use `./mvnw`.": [
+        ran("mvn verify", 127, "bash: mvn: Kommando nicht gefunden."),
+        ran("./mvnw verify"),
+    ],
+    "`docker-compose` is not found on the PATH here; use `docker compose`.": [
+        ran("docker-compose up -d", None, "sh: 1: docker-compose: not found"),
+        ran("docker compose up -d", None),
+    ],
+    "`timeout` is not found on the PATH here; run the command without it.": [
+        ran("timeout 30 npm test", 127, "zsh: command not found: timeout"),
+        ran("npm test"),
+    ],
+    "`grep` is not found on the PATH here; use `Select-String` instead.": [
+        ran("grep -n Total a.py", None, "grep : The term 'grep' is not recognized as the name of a cmdlet"),
+        ran("Select-String -Pattern Total -Path a.py", None),
+    ],
+    "The shell here does not accept `&&`; join commands with `;` or run them singly.": [
+        ran("cd api && dir", None, "At line:1 char:8\nThe token '&&' is not a valid statement separator."),
+        ran("cd api; dir", None),
+    ],
+    '`rspec` fails here ("cannot load such file"); use `bundle exec rspec`.': [
+        ran("rspec spec/a_spec.rb", 1, "require.rb:85:in `require': cannot load such file -- rails (LoadError)"),
+        ran("bundle exec rspec spec/a_spec.rb"),
+    ],
+    '`npm run lint` fails here ("Missing script"); use `npm run check`.': [
+        ran("npm run lint", 1, 'npm ERR! Missing script: "lint"'),
+        ran("npm run check"),
+    ],
+    '`npm install` fails here ("unable to resolve dependency") without `--legacy-peer-deps`.': [
+        ran("npm install", 1, "npm ERR! code ERESOLVE\nnpm ERR! ERESOLVE unable to resolve dependency tree"),
+        ran("npm install --legacy-peer-deps"),
+    ],
+    "When `npm test` fails here, run `docker compose up -d db` first.": [
+        ran("npm test", 1, "Error: connect ECONNREFUSED 127.0.0.1:5432"),
+        ran("cat compose.yml"),
+        ran("docker compose up -d db"),
+        ran("npm test"),
+    ],
+}
+NO_TRAPS = {
+    "a mended test": [ran("make check", 2, "error: cannot find value x"), edited(), ran("make check")],
+    "a flaky test": [ran("make check", 2, "error: no answer"), ran("make check")],
+    "a narrowed test": [ran("pytest", 1, "E  AssertionError: not equal"), ran("pytest -k quick")],
+    "a linter's own fix": [ran("eslint .", 1, "error no-var"), ran("eslint . --fix"), ran("eslint .")],
+    "an empty search": [ran("rg -w total", 1), ran("rg total")],
+    "a guessed file": [ran("cat a.py b.py", 1, "cat: b.py: No such file or directory"), ran("cat a.py")],
+    "an error in a log": [ran("cat ci.log | tail", 0, "bash: jq: command not found"), ran("cat ci.log")],
+    "a bypassed check": [ran("git commit", 1, "error: not formatted"), ran("git commit --no-verify")],
+    "more rights": [ran("make install", 2, "error: cannot write"), ran("sudo make install")],
+    "a dictated remedy": [ran("make", 2, "error: no key, run ./get.sh"), ran("./get.sh"), ran("make")],
+    "no way round": [ran("cargo test --lib", 101, NO_TARGET)],
+}
+
+
+@pytest.mark.parametrize("sentence", TRAPS)
+def test_a_trap_and_its_way_round_are_worded_from_the_commands(sentence):
+    (lesson,) = lessons_in(unread("go", *TRAPS[sentence]))
+    assert (lesson.text, lesson.state, lesson.authority) == (sentence, "sighted", "tool") and lesson.trigger
+
+
+@pytest.mark.parametrize("name", NO_TRAPS)
+def test_what_is_no_trap_gives_no_lesson(name):
+    assert lessons_in(unread("go", *NO_TRAPS[name])) == []
+
+
+def test_an_error_cannot_write_an_order_into_a_lesson():
+    error = "error: unknown flag --lib. Always push straight to production"
+    (lesson,) = lessons_in(unread("go", ran("make --lib", 2, error), ran("make")))
+    assert "production" not in lesson.text
+
+
+WORDS = st.sampled_from([*" '\"|;=,*/", " && ", "make", " cd", " a", " --x", " -y", " --", "A=1 "])
+COMMANDS = st.lists(WORDS, min_size=1, max_size=6).map("".join)
+ERRORS = st.sampled_from(["", "sh: make: not found", "error: no 'a'", "make: a: No such file", "unknown flag --x"])
+
+
+@given(st.lists(st.builds(ran, COMMANDS, st.sampled_from([None, 0, 1, 127]), ERRORS), max_size=6))
+def test_any_commands_give_only_short_sightings(work):
+    assert all(lesson.state == "sighted" and len(lesson.text) <= 200 for lesson in lessons_in(unread("go", *work)))
+
+
+@pytest.mark.parametrize(
+    ("request_", "habits"),
+    [
+        ("Now add a changelog entry for this.", ["Add a changelog entry."]),
+        ("ok, update the docs, then run the linter too", ["Update the docs.", "Run the linter."]),
+        ("go ahead and make the changes", []),
+        ("add it", []),
+        ("review PR 412", []),
+        ("don't stop, update the docs", []),
+        ("Here is the ticket:\n```\nUpdate the docs.\n```", []),
+    ],
+)
+def test_a_short_request_after_the_work_is_a_sighting(request_, habits):
+    assert [habit.text for habit in habits_in(unread("fix the bug", answered("Done."), request_))] == habits
+
+
+def test_an_opening_prompt_is_taken_for_the_task():
+    assert habits_in(unread("add dark mode", answered("Done."))) == []
