@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pipeline.builtin import cues
 from pipeline.extract.candidates import Candidate, UnreadSession
-from pipeline.extract.grounding import ground
+from pipeline.extract.grounding import ground_all
 from pipeline.memory.entry import Entry, make_id
 from pipeline.text.terms import is_number, negative, terms
 from pipeline.text.words import sentences
@@ -37,13 +37,15 @@ def _requests(unread: UnreadSession) -> Iterator[Candidate]:
             for clause in map(str.strip, _CLAUSE_END.split(sentence)):
                 request = _REQUEST.fullmatch(clause) if len(clause) <= LONGEST_REQUEST else None
                 step = request[1] if request else ""
-                if len(terms(step)) > 1 and not (_POINTS_BACK.search(step) or any(map(is_number, terms(step)))):
+                if terms(step.partition(" ")[2]) and not (
+                    _POINTS_BACK.search(step) or any(map(is_number, terms(step)))
+                ):
                     yield Candidate(text=f"{step[0].upper()}{step[1:]}.", quote=clause, kind="habit", scope="project")
 
 
 def habits_in(unread: UnreadSession) -> list[Entry]:
     """A sighting of each such request. Its alias stands for its words, which another session must repeat."""
-    typed = (raw for raw in ground(_requests(unread), unread).raws if raw.authority == "stated")
+    typed = (raw for raw in ground_all(_requests(unread), unread).raws if raw.authority == "stated")
     return [
         replace(raw, id=make_id(raw.id, "habit"), aliases=(make_id("habit", *sorted(terms(raw.text))),))
         for raw in typed

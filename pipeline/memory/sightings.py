@@ -4,14 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
-from itertools import combinations
 
 from pipeline.memory.entry import IN_REVIEW, RANK, TOMBSTONES, Entry, ScopeMemory
 from pipeline.memory.settings import HabitsConfig
 from pipeline.text.terms import negative, terms
 from pipeline.text.words import wording
-
-MOST_LOOK_ALIKES = 5
 
 # "Write a test" and "add a test" ask for the same. "Open the issue" and "close the issue" do not.
 _LIGHT_VERBS = terms("add write create include put give ask let perform")
@@ -99,7 +96,7 @@ def _recurred(sighting: Entry, raw: Entry) -> Entry:
 def sight(
     memory: ScopeMemory, raws: Iterable[Entry], now: datetime, config: HabitsConfig
 ) -> tuple[ScopeMemory, list[Entry]]:
-    """The memory with the sightings in it, and the raw memories that go on: all others, and those that have recurred."""
+    """The memory with the sightings in it, and the raw memories that go on: those that recurred, and all others."""
     entries = dict(memory.entries)
     left: dict[str, Entry] = {}
     others = []
@@ -140,12 +137,3 @@ def seen_in(raw: Entry, memories: Iterable[ScopeMemory]) -> str:
     if not _may_recur(raw):
         return raw.scope
     return next((memory.scope for memory in memories if _twin(raw, memory.entries.values())), raw.scope)
-
-
-def look_alikes(memory: ScopeMemory) -> list[tuple[Entry, ...]]:
-    """The pairs of sightings, from different sessions, that are likeliest to be one habit though code cannot tell."""
-    habits = [entry for entry in memory.entries.values() if entry.state == "sighted" and entry.kind == "habit"]
-    pairs = (pair for pair in combinations(habits, 2) if pair[0].evidence[0].source != pair[1].evidence[0].source)
-    scored = ((sum(_overlap(one.text, other.text)), (one, other)) for one, other in pairs)
-    likeliest = sorted((found for found in scored if found[0] >= 0.9), key=lambda found: -found[0])
-    return [pair for _, pair in likeliest[:MOST_LOOK_ALIKES]]

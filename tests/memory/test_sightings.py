@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.memory.entry import Entry, Evidence, ScopeMemory, make_id
 from pipeline.memory.settings import HabitsConfig
-from pipeline.memory.sightings import look_alikes, sessions_of, sight, without_promoted
+from pipeline.memory.sightings import seen_in, sessions_of, sight, without_promoted
 from tests.conftest import day
 from tests.scripted import memory, output, said
 from tests.server import Answer
@@ -87,10 +87,10 @@ def test_a_script_cannot_keep_the_persons_habit_alive():
     assert kept.entries[filed.id] == filed
 
 
-def test_sightings_that_may_be_one_habit_are_offered_as_a_pair():
-    texts = "Answer the review comments.", "Resolve the review comments.", "Update the changelog."
-    kept, _ = seen(*(habit(text, n) for n, text in enumerate(texts)))
-    assert [tuple(entry.text for entry in pair) for pair in look_alikes(kept)] == [texts[:2]]
+def test_a_habit_stays_in_the_scope_where_it_was_first_seen():
+    kept, _ = seen(habit(TEST, 1))
+    scopes = [seen_in(replace(habit(text, 2), scope="global"), [kept]) for text in (TEST, "Update the docs.")]
+    assert scopes == ["shop", "global"]
 
 
 def test_a_habit_needs_phase_2_once_and_is_told_as_no_permission(nightcap, models):
