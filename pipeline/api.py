@@ -51,6 +51,17 @@ def editing(title: str, now: datetime, home: Home | None = None) -> Iterator[Sto
         yield stored
 
 
+def _run_in_sync(run: Run, options: Options) -> Report:
+    """Take in the other machines' entries first, so that none is learned twice, and send ours afterwards."""
+    from pipeline.sync.session import sync_in_run
+
+    reached = sync_in_run(run)
+    report = run_once(run, options)
+    if reached:
+        sync_in_run(run)
+    return report
+
+
 def start_run(
     home: Home, now: datetime | None, options: Options, dry: bool = False, progress: Progress | None = None
 ) -> Report:
@@ -61,7 +72,7 @@ def start_run(
 
         return dry_run(run, options)
     load_keys(home)
-    report = run_once(run, options)
+    report = _run_in_sync(run, options) if (home.root / "sync.json").exists() else run_once(run, options)
     index.refresh(home)
     report.warnings += refresh(home)
     return report

@@ -7,7 +7,7 @@ from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.report import spent
 from pipeline.health import status as gathering
 from pipeline.health.benefit import Benefit
-from pipeline.health.status import Dropped
+from pipeline.health.status import Dropped, SyncStatus
 from pipeline.text.clean import plural
 
 _SHOWN = 10
@@ -43,6 +43,11 @@ def _dropped(entries: list[Dropped]) -> list[str]:
     return lines and [*_some(lines), "`nightcap restore ID...` brings some back, and `restore --dropped` the latest."]
 
 
+def _sync(sync: SyncStatus) -> str:
+    last = f"last at {sync.last_success:%Y-%m-%d %H:%M} UTC" if sync.last_success else "never yet"
+    return f"{sync.remote}, {last}" + (f"; the last try failed: {sync.error}" if sync.error else "")
+
+
 def status(now: Now = None, json: Json = False) -> None:
     """Show the last run, what waits, whether memory is helping, what expires and what was spent."""
     found = gathering.status(open_store(), clock(now))
@@ -54,13 +59,15 @@ def status(now: Now = None, json: Json = False) -> None:
         "Home": [found.home],
         "Models": [f"{found.models['extract']}, then {found.models['consolidate']}"],
         "Last run": [f"{last['at'][:16].replace('T', ' ')} UTC, {ended}" if last else "never: try `nightcap run`"],
+        "Sync": [_sync(found.sync)] if found.sync else [],
         "Sessions": [f"{count:,}  {reason}" for reason, count in found.sessions.items()],
         "Pending": [plural(found.pending, "raw memory")] * bool(found.pending),
         "Entries": [f"{scope}: {_counts(counts)}" for scope, counts in found.entries.items()] or ["none"],
         "To review": [f"{found.to_review}: see `nightcap review`"] * bool(found.to_review),
         "Flagged": [f"{found.flagged}: see `nightcap list`"] * bool(found.flagged),
         "Delivered": _delivered(benefit),
-        "Followed": [f"{plural(benefit.cited, 'entry')} cited, and {benefit.used:,} used by running the command"],
+        "Followed": [f"{plural(benefit.cited, 'entry')} cited, and {benefit.used:,} used by running the command"]
+        * bool(found.entries),
         "Repeated": _repeated(benefit),
         "Last cited": [f"{found.last_cited:%Y-%m-%d}" if found.last_cited else "never"],
         "Expiring": _some([f"{e.id}  in {plural(e.days_left, 'day')}  {e.text}" for e in found.expiring]),

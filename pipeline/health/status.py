@@ -16,6 +16,8 @@ from pipeline.run.spending import calls_of, total
 from pipeline.run.state import Spend
 from pipeline.store.ledger import open_ledger
 from pipeline.store.memory import Store
+from pipeline.sync import state as sync_state
+from pipeline.text.redact import redact
 
 SPEND_DAYS = 30
 
@@ -33,6 +35,13 @@ class Dropped:
     id: str
     text: str
     at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class SyncStatus:
+    remote: str
+    last_success: datetime | None
+    error: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +76,7 @@ class Status:
     benefit: Benefit
     dropped: list[Dropped]
     """As unused, latest first."""
+    sync: SyncStatus | None
 
 
 def status(store: Store, now: datetime) -> Status:
@@ -87,6 +97,7 @@ def status(store: Store, now: datetime) -> Status:
         (p for memory in stored.scopes.values() for p in expiring(memory, usage, now, config.decay)), key=lambda p: p[1]
     )
     dropped = (Dropped(e.id, e.text, e.since or e.said) for e in stored.entries() if is_dropped(e))
+    sync = sync_state.load(store.home)
     return Status(
         home=str(store.home.root),
         models={"extract": config.extract.model, "consolidate": config.consolidate.model},
@@ -105,4 +116,5 @@ def status(store: Store, now: datetime) -> Status:
         problems=list(map(str, stored.lost.values())),
         benefit=benefit(store.home, list(stored.entries()), usage, now),
         dropped=sorted(dropped, key=lambda entry: entry.at, reverse=True),
+        sync=SyncStatus(redact(sync.remote), sync.last_success, sync.error) if sync else None,
     )

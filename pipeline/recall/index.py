@@ -16,7 +16,7 @@ from pipeline.recall.terms import compound_parts, terms, weight
 from pipeline.recall.triggers import error_words
 
 # Raise it with any change to what is indexed, or how.
-_VERSION = b"3"
+_VERSION = b"4"
 
 
 class Index:

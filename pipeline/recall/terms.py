@@ -34,9 +34,10 @@ _EMPTY = """
     won would yeah yep yes yet you your
 """
 _NO_TERM = frozenset(_EMPTY.split())
-_HAN_GRAMMAR = "我们|你们|关于|决定|为什么|什么|怎么|这个|那个|一下|一个|可以|需要|不要|使用|谢谢|问题|请(?!求)|[的了吗呢吧啊帮我你这那]"
-# These are mostly grammar too, but some words hold them.
-_HAN_PARTICLES = frozenset("是在和把被就都也很不要时后到")
+_HAN_GRAMMAR = (
+    "我们|你们|关于|决定|为什么|什么|怎么|这个|那个|一下|一个|可以|需要|不要|使用|谢谢|问题|现在"
+    "|请(?!求)|[的了吗呢吧啊帮我你这那是把就也很]"
+)
 # Words that come up in nearly every coding session, more often than general text would suggest.
 _TRADE = """
     add agent branch bug build change check code commit config create doc error fail feature file fix function
@@ -97,7 +98,7 @@ def terms(text: str) -> Counter[str]:
 
 def compound_parts(name: str) -> set[str]:
     """The words run together in names such as `httpretry`, where one half is a common word."""
-    found = set()
+    found: set[str] = set()
     for word in re.findall(r"[a-z]{6,30}", name.lower()):
         halves = [(word[:cut], word[cut:]) for cut in range(3, len(word) - 2)] if stem(word) not in _places() else []
         known = [(len(half), pair) for pair in halves for half in pair if len(half) > 3 and stem(half) in _places()]
@@ -128,7 +129,7 @@ def weight(term: str) -> float:
     if term.isdigit():
         return min(len(term), 3) * 0.2
     if len(term) == 2 and unicodedata.category(term[0]) == "Lo":
-        rarity = _PAIR_WEIGHT if _HAN_PARTICLES.isdisjoint(term) else _PAIR_WEIGHT / 2
+        rarity = _PAIR_WEIGHT
     else:
         place = max(_places().get(term, _RARE), _COMMONEST + 10)
         rarity = (log(place / _COMMONEST) / log(_RARE / _COMMONEST)) ** _STEEPNESS
