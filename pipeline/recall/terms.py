@@ -12,7 +12,7 @@ from math import log
 
 COMMON_WORDS = os.path.join(os.path.dirname(__file__), "common_words.txt")
 
-_ASCII_WORD = re.compile(r"[A-Za-z0-9_]+")
+_WORD = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]{2,20}s(?![a-z])|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 # Each with the fewest letters that it must leave.
@@ -81,10 +81,10 @@ def _other_scripts(text: str) -> list[str]:
 
 def terms(text: str) -> Counter[str]:
     """How often each occurs. A name in code counts both whole and by its parts."""
-    if text.isascii():
-        words, found = _ASCII_WORD.findall(text), []
-    else:
-        text = unicodedata.normalize("NFKC", text)
+    text = unicodedata.normalize("NFKC", text)
+    words, found = _WORD.findall(text), []
+    # The patterns for these scripts are slow to compile, and a hook starts anew each time.
+    if any(max(word) >= _UNSPACED[0] for word in words):
         words, found = re.findall(rf"[^\W{_UNSPACED}]+", text), _other_scripts(text)
     for word in words:
         parts = _PART.findall(word) if word.isascii() and not (word.isalpha() and word.islower()) else [word]

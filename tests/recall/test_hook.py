@@ -10,6 +10,7 @@ from pipeline.agents import NAMES, agent_named
 from pipeline.agents.citations import citations_in
 from pipeline.home.paths import Home
 from pipeline.recall import context as delivery
+from pipeline.recall import expiry
 from pipeline.text.tokens import count_tokens
 
 
@@ -22,6 +23,10 @@ def test_the_fixed_text_costs_no_more_than_is_set_aside_and_asks_for_a_citation_
     assert count_tokens(f"{delivery.OPENING}{delivery.BRIEF}\n{delivery.CLOSING}") <= delivery.BRIEF_TOKENS
     assert citations_in(citing) == set()
     assert citations_in(citing.replace("m:ID", "m:7f3k2a")) == {"m:7f3k2a"}
+
+
+def test_the_notice_of_a_drop_costs_no_more_than_is_set_aside():
+    assert count_tokens(expiry.notice([2 * 10**9] * 12_345)) <= expiry.NOTICE_TOKENS
 
 
 def test_context_never_passes_the_cap_or_the_agent_s_limit(nightcap):
