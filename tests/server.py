@@ -1,6 +1,7 @@
 """A model server on loopback whose answers a test scripts.
 
-It speaks chat completions, Responses, Anthropic Messages (each plain and as SSE), Ollama's chat, Files and Batches.
+It speaks chat completions, Responses, Anthropic Messages and Gemini (each plain and as SSE), Ollama's chat, Files
+and Batches.
 """
 
 import email
@@ -43,8 +44,17 @@ def _tool_names(tools):
     for tool in tools or ():
         if "tools" in tool:
             yield from _tool_names(tool["tools"])
+        elif "functionDeclarations" in tool:
+            yield from _tool_names(tool["functionDeclarations"])
         else:
             yield tool.get("function", tool).get("name") or tool["type"]
+
+
+def _from_gemini(turn):
+    """A turn of Gemini's, as Anthropic Messages would have it."""
+    results = [json.dumps(part["functionResponse"]) for part in turn["parts"] if "functionResponse" in part]
+    blocks = [*turn["parts"], *({"type": "tool_result", "content": result} for result in results)]
+    return {"role": "assistant" if turn["role"] == "model" else "user", "content": blocks}
 
 
 @dataclass
@@ -64,12 +74,14 @@ class Seen:
     @property
     def _items(self):
         items = self.body.get("messages") or self.body.get("input") or []
+        items = items or [_from_gemini(turn) for turn in self.body.get("contents", ())]
         return [{"role": "user", "content": items}] if isinstance(items, str) else items
 
     @property
     def messages(self):
         """Dicts of `role` (system, user, assistant or tool) and `content`, which is text."""
         system = _text(self.body.get("system") or self.body.get("instructions"))
+        system = system or _text(self.body.get("systemInstruction", {}).get("parts"))
         found = [("system", system)] if system else []
         for item in self._items:
             content = item.get("content")
@@ -138,7 +150,8 @@ def _chat(seen, answer):
 
 def _responses(seen, answer):
     items = [
-        {"type": "function_call", "id": f"fc_{id_}", "call_id": id_, "name": name, "arguments": arguments}
+        {"type": "function_call", "id": f"fc_{id_}", "call_id": id_, "arguments": arguments}
+        | dict(zip(("name", "namespace"), reversed(name.split(".")), strict=False))
         for id_, name, arguments in _calls(answer)
     ]
     if answer.text or not items:
@@ -192,7 +205,24 @@ def _ollama(seen, answer):
     return whole | (_usage(seen, answer, "prompt_eval_count", "eval_count") or {}), []
 
 
-_PROTOCOLS = {"/chat/completions": _chat, "/responses": _responses, "/messages": _anthropic, "/api/chat": _ollama}
+def _gemini(seen, answer):
+    parts = [{"text": answer.text}] if answer.text or not answer.calls else []
+    parts += [{"functionCall": {"name": name, "args": arguments}} for name, arguments in answer.calls]
+    whole = {
+        "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
+        "usageMetadata": _usage(seen, answer, "promptTokenCount", "candidatesTokenCount", "totalTokenCount"),
+    }
+    return whole, [whole]
+
+
+_PROTOCOLS = {
+    "/chat/completions": _chat,
+    "/responses": _responses,
+    "/messages": _anthropic,
+    "/api/chat": _ollama,
+    ":generateContent": _gemini,
+    ":streamGenerateContent": _gemini,
+}
 
 
 def _event(event):
@@ -289,7 +319,8 @@ class ScriptedServer:
         if answer.status != 200:
             return answer, {"type": "error", "error": {"type": "error", "message": answer.text or "Scripted failure"}}
         whole, events = speak(seen, answer)
-        return answer, "".join(map(_event, events)) if seen.body.get("stream") else whole
+        streamed = seen.body.get("stream") or ":streamGenerateContent" in seen.path
+        return answer, "".join(map(_event, events)) if streamed else whole
 
     def _store(self, data):
         self.files[name := f"file-{next(_numbers)}"] = data

@@ -39,7 +39,7 @@ def interop(test):
         unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
         env = {key: os.environ[key] for key in ("PATH", "HOME")}
         done = subprocess.run(
-            [*unshare, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-m", "interop", name],
+            [*unshare, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-n0", "-m", "interop", name],
             env=env | {"NIGHTCAP_AGENTS": str(PROGRAMS.parent.parent), "NIGHTCAP_TEST_NAMESPACE": "1"},
             cwd=ROOT,
             capture_output=True,

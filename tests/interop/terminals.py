@@ -1,4 +1,4 @@
-"""Types into the three agents' real terminal programs, through tmux."""
+"""Types into the agents' real terminal programs, through tmux."""
 
 import json
 import os
@@ -13,11 +13,19 @@ from tests.interop.programs import AGENTS, Agents
 HERMES = Path(AGENTS or "", "hermes", "bin").absolute()
 # Codex leaves a daemon behind, which ends with this process namespace.
 _OWN_PROCESSES = ["unshare", "--pid", "--kill-child", "--mount-proc"]
-_READY = {"codex": "for shortcuts", "claude": "shift+tab", "hermes": "❯"}
+_READY = {
+    "codex": "for shortcuts",
+    "claude": "shift+tab",
+    "hermes": "❯",
+    "opencode": "ctrl+p",
+    "pi": "scripted",
+    "copilot": "commands",
+    "gemini": "Type your message",
+}
 _ASKS = {"codex": "Hooks need review", "hermes": "Allow this hook to run?"}
 
 
-def wait_until(condition, describe=lambda: "", seconds=90):
+def wait_until(condition, describe=lambda: "", seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, f"gave up waiting\n{describe()}"
@@ -61,9 +69,15 @@ class Terminal:
         # The transcript is written a moment after the screen.
         time.sleep(1.5)
 
+    def compact(self, server):
+        asked = len(server.requests)
+        self.enter("/compress" if self.name == "gemini" else "/compact")
+        wait_until(lambda: len(server.requests) > asked, self.screen)
+        time.sleep(4)
 
-class ThreeAgents(Agents):
-    """Adds Hermes, and answers the first-run questions for `projects`."""
+
+class EveryAgent(Agents):
+    """Adds the other five, and answers the first-run questions for `projects`."""
 
     def __init__(self, home, server, *projects):
         super().__init__(home, server)
@@ -82,6 +96,50 @@ class ThreeAgents(Agents):
             f"model:\n  provider: custom\n  default: scripted\n  base_url: {server.url}\n"
             "  api_key: dummy-key\n  context_length: 200000\n"
         )
+        self._set_up_the_newer_four(home, server, projects)
+
+    def _set_up_the_newer_four(self, home, server, projects):
+        self.env |= {
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "npm_config_offline": "true",
+            "PI_OFFLINE": "1",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": server.url,
+            "COPILOT_MODEL": "scripted",
+            "GEMINI_API_KEY": "dummy-key",
+            "GEMINI_MODEL": "gemini-2.5-flash",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GOOGLE_GEMINI_BASE_URL": server.origin,
+        }
+        options = {"baseURL": server.url, "apiKey": "dummy-key"}
+        opencode = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"scripted": {}}}
+        pi = {"baseUrl": server.url, "api": "openai-completions", "apiKey": "dummy-key", "models": [{"id": "scripted"}]}
+        files = {
+            ".config/opencode/opencode.json": {"model": "local/scripted", "provider": {"local": opencode}},
+            ".pi/agent/models.json": {"providers": {"local": pi}},
+            ".pi/agent/settings.json": {
+                "defaultProvider": "local",
+                "defaultModel": "scripted",
+                "compaction": {"keepRecentTokens": 1},
+            },
+            ".copilot/config.json": {"trustedFolders": list(map(str, projects))},
+            ".gemini/settings.json": {"security": {"auth": {"selectedType": "gemini-api-key"}}},
+        }
+        for name, settings in files.items():
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(json.dumps(settings))
+
+    def opencode(self, prompt, *flags, cwd):
+        return self.run("opencode", "run", *flags, prompt, cwd=cwd)
+
+    def pi(self, prompt, *flags, cwd):
+        return self.run("pi", *flags, "-p", prompt, cwd=cwd)
+
+    def copilot(self, prompt, *flags, cwd):
+        return self.run("copilot", "--allow-all-tools", *flags, "-p", prompt, cwd=cwd)
+
+    def gemini(self, prompt, *flags, cwd):
+        return self.run("gemini", "--yolo", *flags, "-p", prompt, cwd=cwd)
 
     def hermes(self, prompt, *flags, cwd):
         return self.run("hermes", "chat", "--quiet", "--query", prompt, *flags, cwd=cwd)

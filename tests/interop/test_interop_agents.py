@@ -10,7 +10,7 @@ import pytest
 from pipeline.agents.claude.auto_memory import memory_folder as claude_memory
 from pipeline.agents.hermes.copies import may_be_blocked
 from tests.interop.programs import interop
-from tests.interop.terminals import HERMES, ThreeAgents
+from tests.interop.terminals import HERMES, EveryAgent
 from tests.server import Answer, ScriptedServer
 
 RULES = {
@@ -63,7 +63,7 @@ def test_a_rule_typed_into_one_agent_reaches_the_others_and_their_citations_keep
     shop, other = repository(nightcap.project), repository(tmp_path / "other")
     nightcap.env["NIGHTCAP_HOME"] = str(tmp_path / "it's 100% née")
     with ScriptedServer(lambda seen: "Understood-1.") as server:
-        agents = ThreeAgents(nightcap.user, server, shop, other)
+        agents = EveryAgent(nightcap.user, server, shop, other)
         nightcap("connect", "--yes")
         checks = nightcap.json("doctor", code=1)["checks"]
         assert {check["check"] for check in checks if check["state"] == "broken"} == {"codex", "hermes"}
@@ -122,7 +122,7 @@ def test_each_agent_receives_a_full_summary_uncut(nightcap):
         )
     nightcap("run")
     with ScriptedServer(lambda seen: "Done-1.") as server:
-        agents = ThreeAgents(nightcap.user, server, shop)
+        agents = EveryAgent(nightcap.user, server, shop)
         nightcap.configure(summary={"max_tokens": 20_000})
         nightcap("connect", "--yes")
         with agents.terminal("codex", shop) as terminal:
@@ -153,7 +153,7 @@ def test_claude_code_loads_the_native_form_and_reads_memory_but_no_keys(nightcap
         return Answer(calls=[step]) if step else "Done."
 
     with ScriptedServer(script) as server:
-        agents = ThreeAgents(nightcap.user, server, project)
+        agents = EveryAgent(nightcap.user, server, project)
         nightcap("connect", "claude", "--native", "--yes")
         before = contents(home / "memory")
         agents.claude("Hello.", "--permission-mode", "default", cwd=project)
@@ -181,7 +181,7 @@ def test_hermes_loads_each_global_entry_once_and_can_still_edit_its_own_notes(ni
     with ScriptedServer(
         lambda seen: Answer(calls=[("memory", edit)]) if seen.tools and not seen.tool_results else "Done."
     ) as server:
-        agents = ThreeAgents(nightcap.user, server)
+        agents = EveryAgent(nightcap.user, server)
         notes = agents.hermes_home / "memories" / "MEMORY.md"
         notes.parent.mkdir()
         notes.write_text("My own note.\n")

@@ -6,6 +6,7 @@ import os
 from pipeline.agents.files import tail
 from pipeline.agents.hook_event import (
     FAILURE,
+    OPENING,
     PROMPT,
     START,
     SUBAGENT,
@@ -32,7 +33,7 @@ EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUse": FAIL
 _NOT_TYPED = ("<heartbeat>", "<codex_delegation>", "<subagent_notification>", "Automation: ")
 # An editor or the desktop app puts what it has open before the request.
 _REQUEST_HEADINGS = ("## My request for Codex:", "## My request:")
-_ROLLOUT_TAIL = 2_000_000
+_RECENT_BYTES, _LONGEST_CONTEXT = 2_000_000, 50_000_000
 
 
 def folder() -> str:
@@ -42,7 +43,7 @@ def folder() -> str:
 def _succeeded(payload: dict[str, object]) -> bool:
     """The call has no exit code, but the rollout has it by now. With none there, the output alone has to match."""
     id_ = text_field(payload, "tool_use_id")
-    for line in reversed(tail(text_field(payload, "transcript_path"), _ROLLOUT_TAIL).splitlines()):
+    for line in reversed(tail(text_field(payload, "transcript_path"), _RECENT_BYTES).splitlines()):
         if b'"CommandExecution"' in line and json.dumps(id_).encode() in line:
             try:
                 return field(json.loads(line), "payload", "item", "exit_code") == 0
@@ -51,10 +52,15 @@ def _succeeded(payload: dict[str, object]) -> bool:
     return False
 
 
+def _inherits_summary(payload: dict[str, object]) -> bool:
+    """A subagent may start with a copy of its parent's turns, which its own rollout then holds."""
+    return f'"text":"{OPENING}>\\n'.encode() in tail(text_field(payload, "transcript_path"), _LONGEST_CONTEXT)
+
+
 def hook_event(payload: dict[str, object]) -> HookEvent | None:
     name, prompt = text_field(payload, "hook_event_name") or "SessionStart", text_field(payload, "prompt")
     moment = EVENTS.get(name)
-    if not moment or (moment == FAILURE and _succeeded(payload)):
+    if not moment or (moment == FAILURE and _succeeded(payload)) or (moment == SUBAGENT and _inherits_summary(payload)):
         return None
     # A subagent's prompt is its parent's writing.
     if moment == PROMPT and (payload.get("agent_id") or prompt.lstrip().startswith(_NOT_TYPED)):
