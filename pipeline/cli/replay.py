@@ -13,7 +13,7 @@ from pipeline.cli.report import change_lines, spent
 from pipeline.config import load_config, load_keys
 from pipeline.errors import UsageError
 from pipeline.flow import replay as replaying
-from pipeline.flow.steps import Options
+from pipeline.flow.options import Options
 from pipeline.home.bundled import bundled
 from pipeline.home.paths import Home
 from pipeline.models.meter import Meter

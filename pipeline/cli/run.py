@@ -15,7 +15,7 @@ from pipeline.cli.overview import found_lines, next_steps
 from pipeline.cli.report import HOW_TO_RESTORE, MOST_LINES, change_lines, expired, report_lines
 from pipeline.config import BUILTIN
 from pipeline.errors import NewerFormat, NightcapError
-from pipeline.flow.steps import Options
+from pipeline.flow.options import Options
 from pipeline.home.paths import Home, write_file
 from pipeline.run.state import Progress, Report
 from pipeline.text.clean import visible

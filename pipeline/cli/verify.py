@@ -19,6 +19,7 @@ from pipeline.memory.entry import ACCEPTED, IN_REVIEW, Check, Entry
 from pipeline.owner import changes as owner
 from pipeline.run.state import Report, Run
 from pipeline.sandbox.launch import open_sandbox
+from pipeline.store import identities
 from pipeline.text.clean import plural
 from pipeline.verify import checks
 from pipeline.verify.phase import DEEP, Result, apply, inspect
@@ -64,6 +65,8 @@ def verify(
         open_sandbox(required=True)
     rules = store.config.verify.model_copy(update={"deep": deep or store.config.verify.deep})
     run = Run(store.home, store.config.model_copy(update={"verify": rules}), now, Report(now))
+    if cwd and store.home.memory.exists():
+        identities.meet(store.home, [(root_of(cwd), None)])
     stored, only = store.read(now), Projects(store.home).scope_of(root_of(cwd)) if cwd else None
     lost = [str(problem) for scope, problem in stored.lost.items() if only in (None, scope)]
     memories = {

@@ -15,8 +15,9 @@ from pipeline.evals.variants import Variant, keep_nothing
 from pipeline.extract.asking import Asker
 from pipeline.extract.candidates import Extractor, UnreadSession
 from pipeline.extract.idle import OVER_BUDGET
+from pipeline.flow.options import Options
 from pipeline.flow.replay import replay
-from pipeline.flow.steps import Options, run_once
+from pipeline.flow.steps import run_once
 from pipeline.home.paths import Home
 from pipeline.memory.entry import Entry
 from pipeline.memory.settings import DecayConfig, ReviewConfig

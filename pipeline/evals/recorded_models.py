@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from pipeline import models
 from pipeline.config import ModelConfig
+from pipeline.consolidate.briefing import GLOBAL_OPENING
 from pipeline.evals.recording import Recording, key_of
 from pipeline.models import catalog
 from pipeline.models.base import Message, Model, ModelError, Reply, Request
@@ -51,7 +52,7 @@ class RecordedModels:
                     return Reply(Message("assistant", ""))
         self.missing.add(key)
         # A project's request shows the global entries; no scope's request shows another project's.
-        self.unsettled |= request.phase == "extract" or request.messages[1].content.startswith("Scope: global")
+        self.unsettled |= request.phase == "extract" or request.messages[1].content.startswith(GLOBAL_OPENING)
         raise Missing("no answer is recorded for the request")
 
     def end_run(self) -> None:

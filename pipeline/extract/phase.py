@@ -11,13 +11,13 @@ from pipeline.errors import NightcapError
 from pipeline.extract import idle
 from pipeline.extract.asking import Asker
 from pipeline.extract.candidates import Extractor, UnreadSession, Waiting
-from pipeline.extract.grounding import ground
+from pipeline.extract.grounding import Grounded, ground_all
 from pipeline.extract.scan import Due, Scan
 from pipeline.home.projects import Projects
 from pipeline.memory.entry import Entry
-from pipeline.memory.tombstones import without_purged
+from pipeline.memory.tombstones import turns_of, without_purged
 from pipeline.models.base import Fatal, OverBudget, Transient
-from pipeline.run.state import Run, SessionOutcome
+from pipeline.run.state import NotKept, Run, SessionOutcome
 from pipeline.store.ledger import Raw, SessionRow, open_ledger
 from pipeline.text.clean import plural
 from pipeline.text.redact import redact
@@ -74,7 +74,8 @@ class _Outcomes:
     def skip(self, due: Due, reason: str) -> None:
         self.run.report.sessions.append(idle.NotDue(reason).outcome(due.row.id, due=True))
 
-    def read(self, due: Due, unread: UnreadSession | None, raws: list[Entry], offered: int = 0) -> None:
+    def read(self, due: Due, unread: UnreadSession | None, grounded: Grounded) -> None:
+        report, raws = self.run.report, grounded.raws
         self.rows.append(due.row._replace(read_by=self.run.config.extract.model, failures=0, retry_at=0, error=None))
         if unread is None:
             return self.skip(due, idle.NOTHING_NEW)
@@ -83,11 +84,12 @@ class _Outcomes:
         self.seen |= idle.marks(unread.turns)
         counts = Counter("sighting" if raw.state == "sighted" else "raw memory" for raw in raws)
         reason = ", ".join(plural(count, noun) for noun, count in counts.items()) or "nothing to keep"
-        self.run.report.offered += offered
-        if offered > len(raws):
-            self.run.report.ungrounded += offered - len(raws)
-            reason += f"; {offered - len(raws)} not borne out by a quote"
-        self.run.report.sessions.append(SessionOutcome(due.row.id, "extracted" if raws else "empty", reason, due=True))
+        if grounded.dropped:
+            reason += f"; {len(grounded.dropped)} not kept"
+        report.offered += len(raws) + len(grounded.dropped)
+        report.ungrounded += len(grounded.dropped)
+        report.not_kept += (NotKept(due.row.id, *dropped) for dropped in grounded.dropped)
+        report.sessions.append(SessionOutcome(due.row.id, "extracted" if raws else "empty", reason, due=True))
         return None
 
     def fail(self, due: Due, error: Exception) -> None:
@@ -132,21 +134,23 @@ def extract(
     """A model takes the newest sessions first, since a budget may leave the rest for another day."""
     width = 1 if keyless else run.config.extract.concurrency
     outcomes = _Outcomes(run, extractor, keyless.sighted if keyless else frozenset())
-    running: dict[Future[tuple[list[Entry], int]], tuple[Due, UnreadSession]] = {}
+    running: dict[Future[Grounded], tuple[Due, UnreadSession]] = {}
 
-    def read(unread: UnreadSession) -> tuple[list[Entry], int]:
-        candidates = extractor(unread)
-        raws = ground(candidates, unread, run.config.trusts(unread.session.front_end))
-        sightings = keyless.sightings(unread) if keyless else []
-        kept = without_purged(raws + sightings, purged)
-        return kept, len(set(candidates)) - len(raws) + len(kept)
+    purged_turns = {turn for tombstone in purged for turn in turns_of(tombstone)}
+
+    def read(unread: UnreadSession) -> Grounded:
+        grounded = ground_all(extractor(unread), unread, run.config.trusts(unread.session.front_end))
+        raws = grounded.raws + (keyless.sightings(unread) if keyless else [])
+        # What is not kept is named in the log, where purged words must not come back.
+        nameable = purged_turns.isdisjoint(turn.key for turn in unread.turns)
+        return Grounded(without_purged(raws, purged), grounded.dropped if nameable else [])
 
     def collect(leave: int) -> None:
         while len(running) > leave:
             for future in wait(running, SAVE_SECONDS, FIRST_COMPLETED).done:
                 due, unread = running.pop(future)
                 try:
-                    outcomes.read(due, unread, *future.result())
+                    outcomes.read(due, unread, future.result())
                 except NightcapError as error:
                     outcomes.fail(due, error)
             outcomes.save()
@@ -162,7 +166,7 @@ def extract(
             if isinstance(unread, Exception):
                 outcomes.fail(due, unread)
             elif unread is None:
-                outcomes.read(due, None, [])
+                outcomes.read(due, None, Grounded([], []))
             else:
                 running[pool.submit(read, unread)] = due, unread
                 # A few more wait in the pool's queue, so that no worker idles while the ledger is written.

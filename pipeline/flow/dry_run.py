@@ -7,7 +7,8 @@ from pipeline.extract import idle
 from pipeline.extract.asking import Asker
 from pipeline.extract.phase import unread_sessions
 from pipeline.extract.scan import scan
-from pipeline.flow.steps import Options
+from pipeline.flow.options import Options
+from pipeline.models import open_model
 from pipeline.models.call import Call, estimate
 from pipeline.run.spending import calls_of, total
 from pipeline.run.state import Report, Run, SessionOutcome
@@ -22,7 +23,7 @@ def dry_run(run: Run, options: Options) -> Report:
     report, config = run.report, run.config.extract
     report.dry_run = True
     found = scan(run, options.transcripts, options.by_hand, {})
-    asker = None if config.model == BUILTIN else Asker(options.open_model(config), run.config, {})
+    asker = None if config.model == BUILTIN else Asker(open_model(config), run.config, {})
     calls: list[Call] = []
     for due, unread in unread_sessions(run, found):
         if isinstance(unread, Exception):

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 
 from pipeline.config import Config
 from pipeline.errors import NightcapError
-from pipeline.flow.steps import Options, run_once
+from pipeline.flow.options import Options
+from pipeline.flow.steps import run_once
 from pipeline.home.paths import Home
 from pipeline.recall.choice import Recallable
 from pipeline.recall.context import Summary, bare

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import combinations
 
 from pipeline.config import Config, load_config, load_keys
 from pipeline.health.agents import check_agents
@@ -16,6 +17,7 @@ from pipeline.home.paths import Home
 from pipeline.schedule import install as schedule
 from pipeline.store import repair
 from pipeline.store.memory import Store
+from pipeline.sync import state as sync_state
 from pipeline.text.clean import plural
 
 # Long enough for a machine that was off over a weekend.
@@ -55,8 +57,18 @@ def _memory(home: Home, config: Config, now: datetime) -> Iterator[Diagnosis]:
     store = Store(home, config)
     if damage := repair.diagnose(store.repository):
         yield Diagnosis("memory", "broken", damage.cause, damage.fix)
-    for lost in store.read(now).lost.values():
+    stored = store.read(now)
+    for lost in stored.lost.values():
         yield Diagnosis("memory", "broken", lost.cause, lost.fix)
+    for one, other in combinations(stored.scopes.values(), 2):
+        if one.identity.matches(other.identity):
+            fix = f"To give them one memory, run `nightcap link {one.scope} {other.scope}`."
+            yield Diagnosis("memory", "warning", f"{one.root} and {other.root} are clones with separate memories", fix)
+    if (sync := sync_state.load(home)) and sync.remote:
+        if sync.error:
+            yield Diagnosis("sync", "warning", sync.error, "Mend that and try `nightcap sync`.")
+        else:
+            yield Diagnosis("sync", "ok", f"with {sync.remote}")
 
 
 def examine(home: Home, now: datetime, call_models: bool) -> Iterator[Diagnosis]:

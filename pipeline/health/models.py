@@ -12,13 +12,13 @@ from pipeline.schedule.install import installed
 from pipeline.schedule.rehearsal import rehearse
 
 
-def check_model(config: Config, phase: Phase, call: bool, home: Home | None = None) -> Iterator[Diagnosis]:
+def check_model(config: Config, phase: Phase, call: bool, home: Home) -> Iterator[Diagnosis]:
     model = config.extract if phase == "extract" else config.consolidate
     if model.model == BUILTIN:
         yield Diagnosis("model", "ok", f"{phase}: built-in rules (`nightcap init` chooses a real model)")
         return
     if call:
-        timer = installed(home := home or Home())
+        timer = installed(home)
         rehearse(home, {phase: model}, timer.env if timer else timer_variables(home))
     yield Diagnosis("model", "ok", f"{phase}: {model.model} {'answered' if call else 'was not tried'}")
 

@@ -73,7 +73,8 @@ def _verdict(run: Run, check: Check, memory: ScopeMemory, here: bool) -> Verdict
 
 
 def _audit(run: Run, entry: Entry, memory: ScopeMemory) -> str | None:
-    if not _PATH_OR_COMMAND.search(entry.text):
+    # A lesson names what is missing on purpose.
+    if entry.trigger or not _PATH_OR_COMMAND.search(entry.text):
         return ""
     from pipeline.verify.audit import findings_in
 
@@ -82,7 +83,7 @@ def _audit(run: Run, entry: Entry, memory: ScopeMemory) -> str | None:
     except OSError as error:
         run.report.warn(f"{entry.id} could not be audited: {error}.")
         return None
-    return "; ".join(f"{f.claim} {f.reason}" if f.kind == "path" else f.reason for f in found if f.sure)
+    return "; ".join(dict.fromkeys(f"{f.claim} {f.reason}" if f.kind == "path" else f.reason for f in found if f.sure))
 
 
 def apply(memory: ScopeMemory, results: Results, now: datetime) -> ScopeMemory:

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import threading
+from collections import Counter
 
 import pytest
 
@@ -429,7 +430,10 @@ def test_a_fork_sends_no_copied_turn_again(nightcap, models):
 def test_replay_tells_the_demo_story_and_leaves_no_home(nightcap):
     replay = nightcap.json("replay")
     assert {step["agent"] for step in replay["steps"]} == {"codex", "claude", "hermes", "messages"}
-    assert {"added", "superseded", "restated", "archived"} <= set(changes(replay))
+    states = Counter(entry["state"] for entry in replay["entries"])
+    assert (states["superseded"], states["archived"]) == (1, 1)
+    assert {"convention", "pitfall", "habit"} <= {e["kind"] for e in replay["entries"] if e["state"] == "active"}
+    assert ["harbor" in item["text"] for step in replay["steps"] for item in step["recalled"]] == [True]
     assert not nightcap.home.exists()
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pipeline.agents.memory_folders import MemoryFolder, memories_in
 from pipeline.errors import NightcapError
+from pipeline.store import files
 from pipeline.text.clean import decode, one_line
 from pipeline.text.redact import redact
 from pipeline.text.tokens import count_tokens
@@ -80,11 +81,21 @@ def _listing(texts: list[str], op: bool, report: AuditReport) -> Listing | None:
         return None
 
 
+def _without_lessons(file: Path, text: str) -> str:
+    """In Nightcap's own memory, a lesson names what is missing on purpose."""
+    try:
+        stored = files.load("", {files.ENTRIES: file.with_name(files.ENTRIES).read_bytes()})
+    except (OSError, ValueError):
+        return text
+    tags = [f"[{entry.id} " for entry in stored.active() if entry.trigger]
+    return "\n".join("" if any(tag in line for tag in tags) else line for line in text.split("\n"))
+
+
 def _findings(
     memory: MemoryFolder, texts: dict[Path, str], today: date, listing: Listing | None
 ) -> Iterator[tuple[Path, Finding]]:
     for file in texts.keys() & memory.files:
-        for finding in findings_in(texts[file], memory.root, today):
+        for finding in findings_in(_without_lessons(file, texts[file]), memory.root, today):
             # A memory may name its own files by a relative path.
             if finding.kind != "path" or not (file.parent / finding.claim).exists():
                 yield file, finding

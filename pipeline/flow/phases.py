@@ -1,0 +1,71 @@
+"""Sets up Phase 1 and Phase 2 as the config says: with a model, or with the built-in rules."""
+
+import shutil
+from collections.abc import Sequence
+from functools import partial
+
+from pipeline.builtin.consolidate import edit_by_rule
+from pipeline.builtin.extract import Builtin
+from pipeline.builtin.habits import habits_in
+from pipeline.builtin.lessons import lessons_in
+from pipeline.config import BUILTIN, ModelConfig
+from pipeline.consolidate import pacing
+from pipeline.consolidate.loop import ModelEditor
+from pipeline.consolidate.phase import Consolidation, Editor, consolidate
+from pipeline.extract.asking import Asker
+from pipeline.extract.batch import Batches
+from pipeline.extract.phase import Keyless, extract
+from pipeline.extract.scan import Scan
+from pipeline.flow.options import Options
+from pipeline.flow.publishing import take_hand_edits
+from pipeline.memory.entry import ACCEPTED
+from pipeline.memory.tombstones import is_purged
+from pipeline.models import open_model
+from pipeline.models.base import Model
+from pipeline.models.meter import Meter
+from pipeline.run.state import Run
+from pipeline.sandbox.launch import open_sandbox
+from pipeline.store.ledger import Raw, open_ledger
+from pipeline.store.memory import Store, StoredMemory
+
+
+def _model(config: ModelConfig, options: Options, meter: Meter) -> Model:
+    return meter.wrap((options.open_model or open_model)(config), config)
+
+
+def phase_one(run: Run, options: Options, meter: Meter, stored: StoredMemory, found: Scan) -> None:
+    config, purged = run.config.extract, list(filter(is_purged, stored.entries()))
+    if options.extractor:
+        return extract(run, found, purged, options.extractor)
+    if config.model == BUILTIN:
+        rules = Builtin((entry for entry in stored.entries() if entry.state in ACCEPTED), found.seen)
+        keyless = Keyless(lambda unread: lessons_in(unread) + habits_in(unread), rules.sighted)
+        return extract(run, found, purged, rules, keyless)
+    batches = Batches(run, meter, submitting=options.batch)
+    batches.collect()
+    with open_ledger(run.home) as ledger:
+        answers, meter.backlog = ledger.answers(), bool(ledger.pending())
+    extract(run, found, purged, Asker(_model(config, options, meter), run.config, answers, batches.defer))
+    return batches.submit()
+
+
+def phase_two(run: Run, options: Options, meter: Meter, store: Store, pending: Sequence[Raw]) -> list[Consolidation]:
+    if not pending or pacing.must_wait(run):
+        return []
+    consolidations = consolidate(run, take_hand_edits(run, store), pending, lambda: open_editor(run, options, meter))
+    with open_ledger(run.home, write=True) as ledger:
+        pacing.record(run, ledger, consolidations)
+    return consolidations
+
+
+def open_editor(run: Run, options: Options, meter: Meter) -> Editor:
+    config = run.config.consolidate
+    if config.model == BUILTIN:
+        return edit_by_rule
+    sandbox = open_sandbox(run.config.sandbox == "required")
+    run.report.sandbox = sandbox.kind
+    if sandbox.kind == "none":
+        run.report.warn(f"No sandbox could start, so Phase 2's tools were confined by path only. {sandbox.diagnosis}")
+    # A killed run leaves its staging folder behind.
+    shutil.rmtree(folder := run.home.root / "staging", ignore_errors=True)
+    return ModelEditor(_model(config, options, meter), config, sandbox, folder, partial(meter.affords, config))
