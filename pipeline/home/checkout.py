@@ -14,10 +14,10 @@ _PACK_INDEX = b"\xfftOc\0\0\0\2"
 
 
 def text_of(*parts: str) -> str:
-    """The start of a small file, or "" when it cannot be read."""
+    """A small file's text, or "" when it cannot be read."""
     try:
         with open(os.path.join(*parts), "rb") as file:
-            return file.read(4_000_000).decode("utf-8", "surrogateescape")
+            return file.read().decode("utf-8", "surrogateescape")
     except (OSError, ValueError):
         return ""
 

@@ -36,6 +36,13 @@ def _json(*parts: str) -> "dict[str, Any]":
     return found if isinstance(found, dict) else {}
 
 
+def _modified(path: str, unknown: float) -> float:
+    try:
+        return os.path.getmtime(path)
+    except (OSError, ValueError):
+        return unknown
+
+
 class Projects:
     def __init__(self, home: Home) -> None:
         self.home, self._file = home, home.root / "folders.json"
@@ -105,7 +112,11 @@ class Projects:
             yield from (scope for scope, project in self._stored.items() if here.remote in project.get("keys", ()))
             yield from (seen.scope for seen in shared if here.remote in seen.keys)
             # A known folder may have been given this remote since the last run.
-            others = ((seen, Checkout(seen.folder)) for seen in shared if seen.folder)
+            saved = _modified(str(self._file), 0)
+            changed = (
+                seen for seen in shared if seen.folder and _modified(f"{seen.folder}/.git/config", saved) >= saved
+            )
+            others = ((seen, Checkout(seen.folder)) for seen in changed)
             yield from (
                 seen.scope for seen, there in others if there.remote == here.remote and self._is_still(seen, there)
             )
@@ -199,6 +210,10 @@ class Projects:
             seen.keys = []
         new.apart = (here.remote or min(new.keys, default="")) in others
         return new.scope, set(new.keys) - others
+
+    def rejoin(self, apart: str, scope: str) -> None:
+        for seen in self._of(apart):
+            seen.scope, seen.apart = scope, False
 
     def look_again(self) -> None:
         """Note what has changed in the known folders, such as a remote."""

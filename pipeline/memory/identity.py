@@ -1,7 +1,7 @@
 """What a project is known by, wherever it is checked out."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipeline.home.checkout import COMMIT, REMOTE, of_kind
 
@@ -12,9 +12,11 @@ class Identity:
     """Its remotes and first commits, past and present."""
     merged: tuple[str, ...] = ()
     """The scopes that were merged into it."""
+    split: tuple[str, ...] = ()
+    """The scopes that were set apart from it."""
 
     def adding(self, keys: Iterable[str] = (), merged: Iterable[str] = ()) -> "Identity":
-        return Identity(tuple(sorted({*self.keys, *keys})), tuple(sorted({*self.merged, *merged})))
+        return replace(self, keys=tuple(sorted({*self.keys, *keys})), merged=tuple(sorted({*self.merged, *merged})))
 
     def matches(self, other: "Identity") -> bool:
         """Repositories made from one template share a first commit, so it counts only where neither has a remote."""

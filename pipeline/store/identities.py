@@ -41,6 +41,10 @@ def settle(scopes: dict[str, ScopeMemory], before: Mapping[str, ScopeMemory], pr
             scopes[into.scope] = merged(into, scopes.pop(scope))
         elif root := scopes[scope].root:
             projects.meet(project_root(root))
+    for scope in scopes.keys() & before.keys():
+        # Folders are not in history, so they follow here when `link --apart` is undone.
+        for undone in set(before[scope].identity.split) - set(scopes[scope].identity.split):
+            projects.rejoin(undone, scope)
     projects.look_again()
     for scope, memory in scopes.items():
         if memory.entries and memory != before.get(scope):

@@ -56,10 +56,11 @@ def set_apart(stored: StoredMemory, root: str, sessions: Collection[str]) -> tup
         return bool(sources) and sources <= set(sessions)
 
     taken = {id_: replace(entry, scope=scope) for id_, entry in old.entries.items() if is_its_own(entry)}
+    left = tuple(key for key in old.identity.keys if key not in keys)
     stored.scopes[scope] = ScopeMemory(scope, root, taken)
     stored.scopes[old.scope] = replace(
         old,
         entries={id_: entry for id_, entry in old.entries.items() if id_ not in taken},
-        identity=replace(old.identity, keys=tuple(key for key in old.identity.keys if key not in keys)),
+        identity=replace(old.identity, keys=left, split=(*old.identity.split, scope)),
     )
     return stored.scopes[scope], stored.scopes[old.scope]

@@ -51,3 +51,5 @@ def test_a_folder_that_is_set_apart_takes_what_was_learned_in_it(nightcap, tmp_p
     third = clone(second, tmp_path / "third", remote)
     found = [("pnpm" in text, "fly" in text) for text in map(nightcap.context, (nightcap.project, second, third))]
     assert found == [(True, False), (False, True), (remote == SHOP, remote == FORK)]
+    nightcap("undo")
+    assert "fly" in nightcap.context() == nightcap.context(second) == nightcap.context(third)
