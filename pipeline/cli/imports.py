@@ -39,7 +39,7 @@ def import_(
     now: Now = None,
     json: Json = False,
 ) -> None:
-    """Propose entries from an agent's own memory or a teammate's export, or with `import git` from a repository's history."""
+    """Propose entries from an agent's memory, a teammate's export, or with `import git` a repository's history."""
     if cwd and everywhere:
         raise UsageError("Give --cwd or --global, not both")
     store, now = open_store(), clock(now)

@@ -29,6 +29,13 @@ def names_in(*parts: str) -> list[str]:
         return []
 
 
+def modified(path: str, unknown: float) -> float:
+    try:
+        return os.path.getmtime(path)
+    except (OSError, ValueError):
+        return unknown
+
+
 def upward(folder: str) -> Iterator[str]:
     yield folder
     while folder != (folder := os.path.dirname(folder)):
@@ -110,8 +117,9 @@ class Checkout:
         """Stays through a rename or a change of remote, and differs for a clone or a copy."""
         try:
             with open(os.path.join(self.git or os.devnull, "logs", "HEAD"), "rb") as log:
-                # Inodes are used again, and two clones can begin their logs alike.
-                return f"{os.stat(self.git).st_ino}-{zlib.crc32(log.readline(1000)):08x}"
+                # None is enough alone: inodes are used again, a copy keeps the rest, and `description` may be missing.
+                born = modified(os.path.join(self.git, "description"), 0)
+                return f"{os.stat(self.git).st_ino}-{born}-{zlib.crc32(log.readline(1000)):08x}"
         except OSError:
             return ""
 

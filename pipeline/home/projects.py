@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator
 from functools import cached_property
 
-from pipeline.home.checkout import COMMIT, REMOTE, Checkout, names_in, of_kind, remote_key, text_of, upward
+from pipeline.home.checkout import COMMIT, REMOTE, Checkout, modified, names_in, of_kind, remote_key, text_of, upward
 from pipeline.home.paths import Home, write_file
 from pipeline.home.project import NO_PROJECT, enclosing, project_root, refusal, slug
 
@@ -34,13 +34,6 @@ def _json(*parts: str) -> "dict[str, Any]":
     except ValueError:
         return {}
     return found if isinstance(found, dict) else {}
-
-
-def _modified(path: str, unknown: float) -> float:
-    try:
-        return os.path.getmtime(path)
-    except (OSError, ValueError):
-        return unknown
 
 
 class Projects:
@@ -112,9 +105,9 @@ class Projects:
             yield from (scope for scope, project in self._stored.items() if here.remote in project.get("keys", ()))
             yield from (seen.scope for seen in shared if here.remote in seen.keys)
             # A known folder may have been given this remote since the last run.
-            saved = _modified(str(self._file), 0)
+            saved = modified(str(self._file), 0)
             changed = (
-                seen for seen in shared if seen.folder and _modified(f"{seen.folder}/.git/config", saved) >= saved
+                seen for seen in shared if seen.folder and modified(f"{seen.folder}/.git/config", saved) >= saved
             )
             others = ((seen, Checkout(seen.folder)) for seen in changed)
             yield from (

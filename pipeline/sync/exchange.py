@@ -165,7 +165,7 @@ def _project_records(machine: Machine, here: Mapping[str, str], shared: Snapshot
 def _visible(snapshot: Snapshot) -> dict[str, Entry]:
     """The entries, less those that went into another and were not forgotten, corrected, pinned or said meanwhile."""
     found = {id_: entries.entry_of(id_, record) for id_, record in snapshot.entries.items()}
-    holders = {id_: holder for id_, record in snapshot.entries.items() if (holder := entries.holder_of(record))}
+    holders = {id_: into for id_, record in snapshot.entries.items() if (into := entries.holder_of(record))}
 
     absorbed = set()
     for entry in [found[id_] for id_ in sorted(holders) if found[id_].text]:
@@ -176,7 +176,8 @@ def _visible(snapshot: Snapshot) -> dict[str, Entry]:
         # Where two went each into the other, both come back, to be merged one way.
         if id_ in passed or not (holder := found.get(id_)):
             continue
-        found[id_] = replace(holder, aliases=tuple(dict.fromkeys((*holder.aliases, entry.id, *entry.aliases))))
+        aliases = dict.fromkeys(alias for alias in (*holder.aliases, entry.id, *entry.aliases) if alias != id_)
+        found[id_] = replace(holder, aliases=tuple(aliases))
         said_since = _last_heard(entry) > _last_heard(holder)
         if holder.text and not (entry.pinned or said_since or entry.state in ("forgotten", "superseded")):
             absorbed.add(entry.id)

@@ -23,6 +23,6 @@ def repository(folder, remote=None, message=None):
 
 def clone(source, folder, remote=None):
     """With `remote` as its origin, or with none."""
-    git(source, "clone", "--template=", "--no-local", source, folder)
+    git(source, "clone", "--no-local", source, folder)
     git(folder, "remote", *(("set-url", "origin", remote) if remote else ("remove", "origin")))
     return folder

@@ -66,7 +66,8 @@ def test_no_key_holds_a_password(user, password):
 def test_a_clone_and_a_renamed_folder_are_the_same_project(machine, tmp_path, remote):
     scope = machine.meet(shop := repository(tmp_path / "shop", remote))
     assert machine.hook(clone(shop, tmp_path / "second", remote)) == scope
-    assert machine.hook(renamed := shop.rename(tmp_path / "store")) == scope
+    renamed = shop.rename(tmp_path / "store")
+    assert machine.hook(renamed) == scope
     assert machine.hook(shop / "src") == scope, "a session in the folder that is gone"
     git(tmp_path, "clone", renamed, "third")
     assert machine.hook(tmp_path / "third") == scope
@@ -95,7 +96,8 @@ def test_repositories_that_share_a_name_or_a_template_stay_apart(machine, tmp_pa
 
 def test_a_second_clone_that_is_pointed_at_another_repository_leaves_the_project(machine, tmp_path):
     scope = machine.meet(shop := repository(tmp_path / "shop", SHOP))
-    assert machine.meet(second := clone(shop, tmp_path / "second", SHOP)) == scope
+    second = clone(shop, tmp_path / "second", SHOP)
+    assert machine.meet(second) == scope
     git(second, "remote", "set-url", "origin", "https://example.com/me/shop.git")
     assert machine.hook(second) == scope
     git(second, "remote", "set-url", "origin", OTHER)

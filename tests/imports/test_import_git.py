@@ -16,7 +16,9 @@ RULE = "From now on, all money is stored in cents."
 
 def mined(*messages, author="Dev"):
     parts = (message.partition("\n") for message in messages)
-    history = [CommitMessage(f"{n:07}", "", day(n), author, subject, body) for n, (subject, _, body) in enumerate(parts)]
+    history = [
+        CommitMessage(f"{n:07}", "", day(n), author, subject, body) for n, (subject, _, body) in enumerate(parts)
+    ]
     return [found.text for found in mine(history, "/shop")]
 
 

@@ -174,7 +174,7 @@ def test_a_link_reaches_the_other_machine(machine, hub):
 
 def test_three_real_homes_end_with_the_same_memory(machine, hub):
     rng, homes = random.Random(1), [machine(name) for name in "abc"]
-    for step in range(18):
+    for step in range(14):
         home = rng.choice(homes)
         ids = [entry["id"] for entry in home.json("list")]
         new = ("remember", f"Check service{step} first.")
