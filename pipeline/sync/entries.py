@@ -61,9 +61,11 @@ def record_of(entry: Entry, stamps: Stamps, used: datetime | None = None) -> Rec
 
 
 def absorbed_record(holders: list[str], stamps: Stamps) -> Record:
-    """For an entry that has become an alias. Its pin and its state are its holder's business now."""
+    """For an entry that has become an alias. Its holder has its pin and its quotes, where a purge finds them."""
     holder = next((id_ for id_ in holders if records.is_unchanged(stamps, INTO, id_)), min(holders))
-    record = records.record_of({INTO: holder} | ({"pinned": False} if "pinned" in stamps else {}), stamps)
+    record = records.record_of(
+        {INTO: holder, "evidence": ()} | ({"pinned": False} if "pinned" in stamps else {}), stamps
+    )
     return record | _life({"state": "active"}, stamps)
 
 
