@@ -47,7 +47,7 @@ def test_a_flag_that_the_help_merely_lists_was_not_dictated():
 def test_the_trigger_leaves_out_what_belongs_to_the_task():
     rows = ran("vcs drop topic/a1", 1, "error: 'topic/a1' is not merged"), ran("vcs pull"), ran("vcs drop topic/a1")
     lesson = grounded("`vcs drop` fails until you run `vcs pull`.", "vcs drop topic/a1", *rows)
-    assert (lesson.authority, lesson.trigger) == ("tool", "error: '' is not merged")
+    assert (lesson.authority, lesson.trigger) == ("tool", "error: '…' is not merged")
 
 
 def test_only_what_the_shell_said_can_be_about_the_whole_machine():

@@ -28,6 +28,7 @@ WINDOW = 16
 _EDITS = re.compile(r"edit|write(?!_stdin)|patch|replace|create", re.I)
 _ONLY_ASKS = frozenset({"--help", "-h", "help", "--version", "which", "command", "type", "where", "echo"})
 _PLACE_IN_CODE = re.compile(r"\w\.[a-z]{1,4}[:(]\d+[:,)]")
+GLOB = re.compile(r"[*?\[]")
 TOO_MANY = re.compile(r"unexpected argument|at most|too many", re.I)
 
 
@@ -116,8 +117,8 @@ class Failure:
         error = SHELL_SAYS.sub("", self.error, count=1)
         for part in self.culprits:
             surplus = TOO_MANY.search(error) and not part.startswith("-")
-            if surplus or re.search(r"[*?\[]", part) or not (part.isidentifier() or part in lesson):
-                error = error.replace(part, "")
+            if surplus or GLOB.search(part) or not (part.isidentifier() or part in lesson):
+                error = error.replace(part, "…")
         return error.strip()
 
     def trap(self, lesson: str) -> str:
