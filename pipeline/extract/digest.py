@@ -116,7 +116,7 @@ def _call(turn: Turn, command: str, output: str = "", failed: bool = False) -> s
 
 
 def _whole(turn: Turn) -> str:
-    return turn.command or "" if is_shell(turn) else f"{turn.tool} {turn.command or ''}"
+    return (turn.command or "") if is_shell(turn) else f"{turn.tool} {turn.command or ''}"
 
 
 def _focus(turn: Turn, step: str) -> str:
@@ -151,7 +151,7 @@ def _traps(turns: Sequence[Turn]) -> dict[int, str]:
         trap = failure.trap(failure.error)
         if failure.may_be_a_trap and (trap not in best or (failure.retry and not best[trap].retry)):
             best[trap] = failure
-    shown = {}
+    shown: dict[int, str] = {}
     for failure in sorted(best.values(), key=lambda failure: not (failure.culprits or failure.retry))[:MOST_FAILURES]:
         shown |= {id(turn): _call(turn, command) for turn, command in _way_round(failure)}
         command = _focus(failure.turn, failure.step.text)

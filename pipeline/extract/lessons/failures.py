@@ -72,12 +72,8 @@ class Failure:
     @cached_property
     def retry(self) -> Worked | None:
         """The first step that did the same job and worked."""
-        worked = (
-            Worked(turn, step)
-            for turn in self.working
-            if is_shell(turn) == is_shell(self.turn)
-            for step in steps_of(turn)
-        )
+        alike = (turn for turn in self.working if is_shell(turn) == is_shell(self.turn))
+        worked = (Worked(turn, step) for turn in alike for step in steps_of(turn))
         return next((each for each in worked if self._same_job(each.step)), None)
 
     @property
@@ -137,13 +133,13 @@ class Failure:
         arguments = step.call[1:]
         if step.program.rpartition("/")[2] in {word.rpartition("/")[2] for word in words}:
             kept = set(arguments) - set(self.culprits)
-            return kept.intersection(step.head) <= words and 2 * len(kept & words) + (step.program in words) >= len(
-                kept
-            )
-        renamed = self.not_installed and (
-            other.program.startswith(step.program) or other.call == step.call[-len(other.call) :]
-        )
-        return renamed or (bool(arguments) and other.call[-len(arguments) :] == arguments)
+            half_kept = 2 * len(kept & words) + (step.program in words) >= len(kept)
+            return half_kept and kept.intersection(step.head) <= words
+        # A missing program may go by a longer name, or be a wrapper that can be left out.
+        longer, unwrapped = other.program.startswith(step.program), other.call == step.call[-len(other.call) :]
+        if self.not_installed and (longer or unwrapped):
+            return True
+        return bool(arguments) and other.call[-len(arguments) :] == arguments
 
 
 def is_edit(turn: Turn) -> bool:
