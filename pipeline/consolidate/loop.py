@@ -1,7 +1,7 @@
 """The tool loop in which the larger model edits the staged files."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,6 +27,19 @@ def _within(messages: list[Message], room: int) -> tuple[Message, ...]:
         if sum(sizes) > room and message.role == "tool" and sizes[index] > 50:
             messages[index], sizes[index] = replace(message, content="(too long to keep: search instead)"), 20
     return tuple(messages)
+
+
+def _first_request(task: EditRequest, config: ConsolidateConfig) -> Request:
+    """Its output is what is expected: the model copies each raw memory out, and reads its copy in the next step."""
+    messages = (Message("system", load_prompt(config, "consolidate")), Message("user", briefing(task)))
+    return Request("consolidate", messages, count_tokens("\n".join(map(markdown.line, task.raws))), tools=TOOLS)
+
+
+def expected_requests(task: EditRequest, config: ConsolidateConfig) -> Iterator[Request]:
+    """For an estimate: each batch takes one edit and one closing word."""
+    for start in range(0, len(task.raws), RAWS_A_REQUEST):
+        request = _first_request(replace(task, raws=task.raws[start : start + RAWS_A_REQUEST]), config)
+        yield from (request, replace(request, max_output_tokens=10))
 
 
 def _staged(raws: Sequence[Entry], staging: Staging) -> StagedEdit:
@@ -57,18 +70,15 @@ class ModelEditor:
     def _room(self) -> int:
         return int((self.model.window - self._output) * 0.8)
 
-    def opening(self, task: EditRequest) -> tuple[EditRequest, list[Message]]:
+    def _opening(self, task: EditRequest) -> tuple[EditRequest, list[Message]]:
         """As many raw memories as the window and the budget leave room to finish."""
-        prompt, count = load_prompt(self.config, "consolidate"), RAWS_A_REQUEST
+        count = RAWS_A_REQUEST
         while True:
-            part = replace(task, raws=task.raws[:count])
-            messages = [Message("system", prompt), Message("user", briefing(part))]
-            # The model copies each raw memory out, and reads its copy in the next step.
-            copied = count_tokens("\n".join(map(markdown.line, part.raws)))
-            request = Request("consolidate", tuple(messages), copied, tools=TOOLS)
+            request = _first_request(part := replace(task, raws=task.raws[:count]), self.config)
+            copied = request.max_output_tokens
             fits = copied <= self._output / 2 and request_tokens(request) + copied <= self._room
             if len(part.raws) == 1 or (fits and self.affords(request, USUAL_STEPS)):
-                return part, messages
+                return part, list(request.messages)
             count = len(part.raws) // 2
 
     def _converse(self, task: EditRequest, messages: list[Message], staging: Staging) -> None:
@@ -99,7 +109,7 @@ class ModelEditor:
         raise ModelError(f"the model had not finished after max_steps ({self.config.max_steps})")
 
     def __call__(self, task: EditRequest) -> StagedEdit:
-        task, messages = self.opening(task)
+        task, messages = self._opening(task)
         raws, document = task.raws, redact(markdown.render(task.memory))
         with stage(self.folder, self.sandbox, document, task.summary) as staging:
             try:

@@ -10,6 +10,11 @@ from pipeline.text.terms import KINDS, is_number, is_value, negative, pieces, te
 MOST_HOLDERS = 40
 
 
+def _keys(text: str) -> frozenset[str]:
+    """A rule of one term, such as "Use pnpm", can be found by its first word too."""
+    return terms(text).union(pieces(text)[:1]) if len(terms(text)) == 1 else terms(text)
+
+
 class Index:
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
         self._entries: list[Entry] = []
@@ -18,15 +23,15 @@ class Index:
             self.add(entry)
 
     def add(self, entry: Entry) -> None:
-        for term in terms(entry.text):
+        for term in _keys(entry.text):
             self._holding[term].append(len(self._entries))
         self._entries.append(entry)
 
     def near(self, text: str, most: int = 12) -> list[Entry]:
         """Those that share the rarest terms with the text, nearest first."""
         scores: defaultdict[int, float] = defaultdict(float)
-        for term in sorted(terms(text) & self._holding.keys()):
-            for place in self._holding[term][-MOST_HOLDERS:]:
+        for term in sorted(_keys(text)):
+            for place in self._holding.get(term, [])[-MOST_HOLDERS:]:
                 scores[place] += len(self._holding[term]) ** -0.5
         return [self._entries[place] for place in sorted(scores, key=lambda place: (-scores[place], -place))[:most]]
 
@@ -55,7 +60,7 @@ def nearly_repeats(one: str, other: str) -> bool:
     numbered = any(map(is_number, fewer)) and any(map(is_number, more))
     if shared:
         return len(fewer) == 2 and (len(more) == 2 or numbered)
-    return len(fewer) == len(more) == 1 and pieces(one)[0] == pieces(other)[0]
+    return len(fewer) == len(more) == 1 and pieces(one)[:1] == pieces(other)[:1]
 
 
 def may_restate(new: str, old: str) -> bool:

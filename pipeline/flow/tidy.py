@@ -1,0 +1,90 @@
+"""Has Phase 2 look over the entries that a scope already holds."""
+
+from dataclasses import dataclass, replace
+
+from pipeline.config import BUILTIN
+from pipeline.consolidate.loop import expected_requests
+from pipeline.consolidate.phase import Consolidation, edit_scope, next_request
+from pipeline.errors import NightcapError, UsageError
+from pipeline.flow.steps import Options, open_editor, take_hand_edits
+from pipeline.home.paths import GLOBAL
+from pipeline.memory.entry import Entry, ScopeMemory
+from pipeline.memory.markdown import topic_of
+from pipeline.models.call import estimate
+from pipeline.run.spending import metering, total
+from pipeline.run.state import Run
+from pipeline.store import locks
+from pipeline.store.ledger import open_ledger
+from pipeline.store.memory import Store, StoredMemory
+
+
+@dataclass(frozen=True, slots=True)
+class Tidied:
+    """The changes and the spend are in the run's report."""
+
+    scope: str
+    entries: int
+    """How many were to be looked over."""
+    left: int
+
+
+def _note(scope: str) -> str:
+    """The ledger's note of what a tidy that was cut short has looked over."""
+    return f"tidied {scope}"
+
+
+def _plan(run: Run, stored: StoredMemory, root: str | None) -> tuple[Consolidation, dict[str, Entry]]:
+    scope = stored.projects.scope_of(root)
+    if scope in stored.lost:
+        raise NightcapError(str(stored.lost[scope]))
+    memory = stored.scopes.get(scope, ScopeMemory(scope, root))
+    with open_ledger(run.home) as ledger:
+        done = set(ledger.note(_note(scope)) or ())
+    entries = sorted((e for e in memory.active() if not e.pinned), key=lambda entry: (topic_of(entry), entry.said))
+    left = [entry for entry in entries if entry.id not in done] or entries
+    shared = {} if scope == GLOBAL else dict(stored.scopes[GLOBAL].entries)
+    return Consolidation(memory, memory, left, tidying=True), shared
+
+
+def _estimate(run: Run, store: Store, root: str | None) -> Tidied:
+    stored, config = store.read(run.now), run.config.consolidate
+    plan, shared = _plan(run, stored, root)
+    tidied, calls = Tidied(plan.memory.scope, len(plan.left), len(plan.left)), []
+    while plan.left:
+        task = next_request(run, plan, shared, stored.usage, 0)
+        calls += [estimate(request, config) for request in expected_requests(task, config)]
+        asked = {entry.id for entry in task.raws}
+        plan = replace(plan, left=[entry for entry in plan.left if entry.id not in asked])
+    run.report.dry_run, run.report.spend = True, total(calls)
+    return tidied
+
+
+def tidy(run: Run, store: Store, root: str | None, dry: bool = False) -> Tidied:
+    """Tidy the project at `root`, or without one the global scope, as one change that `undo` takes back."""
+    if run.config.consolidate.model == BUILTIN:
+        raise UsageError("Tidying needs a model for Phase 2, and none is set", "Run `nightcap init` to choose one.")
+    if dry:
+        return _estimate(run, store, root)
+    with locks.running(run.home):
+        stored = take_hand_edits(run, store)
+        plan, shared = _plan(run, stored, root)
+        scope, count = plan.memory.scope, len(plan.left)
+        with metering(run) as meter:
+            limit = run.config.consolidate.max_retirements
+            edit_scope(run, plan, shared, stored.usage, lambda: open_editor(run, Options(), meter), limit)
+        if len(plan.left) < count:
+            _publish(run, store, plan)
+    return Tidied(scope, count, len(plan.left))
+
+
+def _publish(run: Run, store: Store, plan: Consolidation) -> None:
+    scope = plan.memory.scope
+    with store.edit("tidy", run.now) as stored:
+        if stored.scopes.get(scope) != plan.before or scope in stored.lost:
+            raise NightcapError(f"The memory of {scope} changed while it was being tidied", "Run `nightcap tidy` again.")
+        stored.scopes[scope] = plan.memory
+        stored.changes += plan.notes
+    run.report.changes += stored.changes
+    done = {entry.id for entry in plan.memory.active()} - {entry.id for entry in plan.left}
+    with open_ledger(run.home, write=True) as ledger:
+        ledger.set_note(_note(scope), sorted(done) if plan.left else [])
