@@ -13,7 +13,7 @@ from pipeline.memory.decay import Usage
 from pipeline.memory.entry import Entry, ScopeMemory
 from pipeline.memory.gate import GateResult, Limits, gate
 from pipeline.memory.likeness import Index, nearly_repeats, same_terms
-from pipeline.memory.sightings import sight, without_promoted
+from pipeline.memory.sightings import seen_in, sight, without_promoted
 from pipeline.memory.summary import render_summary, summary_lines, with_outline
 from pipeline.memory.triage import triage
 from pipeline.models.base import Fatal, OverBudget
@@ -43,7 +43,7 @@ class Consolidation:
 
 def _placed(entry: Entry, project: str, index_of: Callable[[str], Index]) -> Entry:
     """A correction or a repeat belongs where the entry that it speaks of is, whichever scope Phase 1 guessed."""
-    if entry.authority != "stated" or project == GLOBAL:
+    if entry.authority != "stated" or entry.state == "sighted" or project == GLOBAL:
         return entry
     in_project, in_global = (
         [other.text for other in index_of(scope).near(entry.text) if nearly_repeats(entry.text, other.text)]
@@ -117,7 +117,9 @@ def consolidate(
     scopes: dict[str, list[tuple[Raw, Entry]]] = {GLOBAL: []}
     index_of = cache(lambda scope: Index(memories[scope].active() if scope in memories else ()))
     for raw in pending:
-        entry = _placed(raw.entry, stored.projects.scope_of(raw.root), index_of)
+        project = stored.projects.scope_of(raw.root)
+        known_in = seen_in(raw.entry, [memories[scope] for scope in (project, GLOBAL) if scope in memories])
+        entry = _placed(replace(raw.entry, scope=known_in), project, index_of)
         scopes.setdefault(entry.scope, []).append((raw, entry))
     consolidations: list[Consolidation] = []
     going = True
