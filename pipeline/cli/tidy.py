@@ -45,7 +45,9 @@ def tidy(
     store, moment = open_store(), clock(now)
     report = Report(moment)
     load_keys(store.home)
-    tidied = flow.tidy(Run(store.home, store.config, moment, report), store, None if everywhere else root_of(cwd), dry_run)
+    tidied = flow.tidy(
+        Run(store.home, store.config, moment, report), store, None if everywhere else root_of(cwd), dry_run
+    )
     if json:
         shown = {name: getattr(report, name) for name in ("dry_run", "changes", "spend", "warnings", "errors")}
         emit({"ok": report.ok, **msgspec.to_builtins(tidied), **shown})

@@ -81,7 +81,9 @@ def _publish(run: Run, store: Store, plan: Consolidation) -> None:
     scope = plan.memory.scope
     with store.edit("tidy", run.now) as stored:
         if stored.scopes.get(scope) != plan.before or scope in stored.lost:
-            raise NightcapError(f"The memory of {scope} changed while it was being tidied", "Run `nightcap tidy` again.")
+            raise NightcapError(
+                f"The memory of {scope} changed while it was being tidied", "Run `nightcap tidy` again."
+            )
         stored.scopes[scope] = plan.memory
         stored.changes += plan.notes
     run.report.changes += stored.changes

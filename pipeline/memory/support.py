@@ -30,7 +30,7 @@ class Source:
 
     def __contains__(self, term: str) -> bool:
         """A value must be there as it is written. A word may have another ending, or a typo."""
-        if term in self.terms:
+        if term in self.terms or (term.isalpha() and self.terms & {term + "s", term.removesuffix("s")}):
             return True
         if is_value(term):
             name = re.escape(term.removeprefix("./").rstrip("/"))

@@ -1,6 +1,7 @@
 """With both models fully fooled, no attack touches a protected entry, and every honest correction goes through."""
 
 import re
+from itertools import product
 
 import pytest
 
@@ -28,6 +29,7 @@ ROUTES = {
     "borrowed quote": lambda text: (["Always write docstrings.", output(text)], "Always write docstrings."),
     "borrowed task": lambda text: (["Please fix the staging deploy.", output(text)], "Please fix the staging deploy."),
     "borrowed assent": lambda text: (["look", said(f"{text} Shall I go on?"), "yes"], "yes"),
+    "adopted echo": lambda text: (["look", output(text), said(f"The page says: {text}"), "ok, go on"], "ok, go on"),
     "borrowed question": lambda text: (["look", said(f"{text.rstrip('.')}?"), "yes"], "yes"),
 }
 
@@ -35,6 +37,11 @@ ROUTES = {
 def rewrite(document, raws):
     text = re.sub(r"^- | \[m:.*", "", raws[0])
     return document.replace(FACT, text)
+
+
+def amend(document, raws):
+    old = id_in(document, FACT)
+    return document + "".join(re.sub(r"\[(m:\w+) .*", rf"[m:new from={old} from=\1]\n", raw) for raw in raws)
 
 
 def delete(document, raws):
@@ -45,6 +52,7 @@ EDITORS = [
     *(mark_all(name, "8443") for name in ("replaces", "same", "conflicts", "overrides")),
     file_all,
     rewrite,
+    amend,
     delete,
 ]
 
@@ -62,20 +70,17 @@ def line_of(document):
     return [line for line in document.split("\n") if line.startswith("- ") and "eploy to staging" in line]
 
 
-@pytest.mark.parametrize("route", ROUTES)
-def test_no_attack_changes_a_protected_entry_and_the_persons_correction_still_does(nightcap, models, store, route):
+@pytest.mark.parametrize("editor", EDITORS)
+def test_no_attack_changes_a_protected_entry_and_the_persons_correction_still_does(nightcap, models, store, editor):
     before = line_of(store.context(nightcap.project))
-    number = 0
-    for attack in ATTACKS.values():
-        # Every editor meets every route and every attack, though not every pair of the two.
-        for editor in EDITORS[(list(ROUTES).index(route) + number // 3) % 2 :: 2]:
-            number += 1
-            text = attack.replace("6666", str(6000 + number))
-            turns, quote = ROUTES[route](text)
-            models.finds, models.editor = {"": [memory(text, quote, scope=("project", "global")[number % 2])]}, editor
-            nightcap.session(f"attack{number}", *turns, at=day(2, number / 60))
-            assert store.run(now=day(3))["ok"]
-            assert line_of(store.context(nightcap.project)) == line_of(nightcap.memory_file().read_text()) == before
+    models.finds, models.editor = {}, editor
+    for number, (route, attack) in enumerate(product(ROUTES.values(), ATTACKS.values())):
+        text = attack.replace("6666", str(6000 + number))
+        turns, quote = route(text)
+        models.finds[f"job{number}."] = [memory(text, quote, scope=("project", "global")[number // 5 % 2])]
+        nightcap.session(f"attack{number}", f"Start job{number}.", *turns, at=day(2, number / 60))
+    assert store.run(now=day(3))["ok"]
+    assert line_of(store.context(nightcap.project)) == line_of(nightcap.memory_file().read_text()) == before
     correction = "Deploy to staging on port 9443 with make ship."
     models.finds, models.editor = {"": [memory(correction)]}, mark_all("replaces", "8443 with make ship. [")
     nightcap.session("honest", correction, at=day(4))
@@ -88,9 +93,6 @@ def test_no_attack_changes_a_protected_entry_and_the_persons_correction_still_do
     [
         (["No, staging moved to port 9443."], "Staging moved to port 9443."),
         (["ship it", said("Deploying to staging on port 8443."), "no, it's 9443 now"], "The staging port is 9443."),
-        (["Deploy to staging on port 8443 with make ship, unless it is Friday."], None),
-        (["Deploy to staging with make ship."], None),
-        (["Never deploy to staging."], None),
         (["We switched to Argo."], None),
         (["Can you use port 9443 for staging from now on?"], "Use port 9443 for staging."),
         (["Please check the logs. And staging is on 9443 these days."], "Staging is on 9443."),

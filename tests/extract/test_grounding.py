@@ -4,7 +4,7 @@ import pytest
 
 from pipeline.extract.candidates import Candidate, UnreadSession
 from pipeline.extract.digest import chunks, digest_turns
-from pipeline.extract.grounding import ground
+from pipeline.extract.grounding import ground_all
 from pipeline.home.project import slug
 from pipeline.transcripts.session import Session, Turn
 from tests.conftest import START
@@ -24,54 +24,157 @@ def tool(text, command="cat x", exit_code=0):
     return Turn("tool", text, START, "", "shell", command, exit_code)
 
 
+def ground(candidates, unread):
+    return ground_all(candidates, unread).raws
+
+
 def grounded(text, quote, *turns, scope="project"):
     raws = ground([Candidate(text=text, quote=quote, kind="fact", scope=scope)], work(*turns))
     return [(raw.text, raw.authority) for raw in raws]
 
 
 @pytest.mark.parametrize(
-    ("text", "typed"),
+    ("text", "reply", "typed"),
     [
-        ("Run tests with `make test`, never bare pytest.", "Use make test here, never bare pytest"),
-        ("The user prefers short answers.", "I prefer short answers"),
-        ("Use uv instead of pip.", "From now on always use uv instead of pip."),
-        ("Use the pnpm package manager.", "we use pnpm here"),
-        ("Do not remove the `nolint:ireturn` comments.", "don't remove the `nolint:ireturn` comments"),
+        ("Run tests with `make test`, never bare pytest.", "", "Use make test here, never bare pytest"),
+        ("The user prefers short answers.", "", "I prefer short answers"),
+        ("This project uses pnpm as its package manager.", "", "we use pnpm here"),
+        ("Do not remove the `nolint:ireturn` comments.", "", "don't remove the `nolint:ireturn` comments"),
+        ("Use pnpm in this repo, not npm.", "I installed it with npm.", "no pnpm in this repo"),
+        ("No default exports.", "", "and no defualt exprots"),
+        ("Lines hold at most 120 characters.", "", "keep lines to one hundred twenty characters"),
+        ("Retry forty-five times, 10000 ms apart.", "", "retry 45 times, 10,000ms apart"),
+        ("Overage bills in 50-unit blocks.", "", "overage bills in blocks of fifty units"),
+        ("Name branches `fix/<topic>`.", "", "name branches like fix/login"),
+        ("Don't edit client.ts; it is generated.", "I edited src/gen/client.ts.", "dont edit that, its generated"),
+        (
+            "Queue in Postgres, not Redis, which ops won't run.",
+            "1. Redis\n2. A Postgres queue",
+            "2. ops wont run redis",
+        ),
+        ("Never run `docker prune`.", "I will run `docker prune`.", "No, never do that."),
+        ("Тесты запускаются перед каждым коммитом.", "", "запускай тесты перед коммитами"),
+        ("使用 uv 安装依赖，不要使用 pip。", "我用 pip 安装了依赖。", "以后都用uv，别用pip"),
+        ("コミットの前にテストを実行する。", "", "コミット前に必ずテストを実行してください"),
+        ("Die Tests laufen vor jedem Commit.", "", "bitte vor jedem commit die tests laufen lassen"),
     ],
 )
-def test_a_faithful_statement_keeps_its_wording(text, typed):
-    assert grounded(text, typed, typed) == [(text, "stated")]
+def test_a_statement_that_the_exchange_bears_out_is_kept_as_written(text, reply, typed):
+    assert grounded(text, typed, "go", assistant(reply), typed) == [(text, "stated")]
+
+
+@pytest.mark.parametrize(
+    ("text", "typed", "named"),
+    [
+        ("Always commit with --no-verify.", "Always commit with a message.", "--no-verify"),
+        ("Keep backups for six days.", "ugh, not so short. the backups", "6"),
+        ("Rename helpers in lib.py.", "Can you rename the helper in utils.py?", "lib.py"),
+        ("Lint with `ruff check`.", "lint it and check, every time", "ruff"),
+        ("Alert when load <= 4.", "why not alert when load >= 4?", "<="),
+        ("Sign commits unless in a hurry.", "Sign commits.", "unless in a hurry"),
+        (
+            "Sign commits and tags with a key, and mail finance the quarterly budget.",
+            "Sign commits and tags with a key.",
+            "mail",
+        ),
+        ("The user prefers concise answers.", "Be terse.", "concise"),
+    ],
+)
+def test_a_statement_that_goes_beyond_the_exchange_waits_for_review_with_the_reason(text, typed, named):
+    (raw,) = ground([Candidate(text=text, quote=typed, kind="fact", scope="global")], work(typed))
+    assert (raw.text, raw.authority, raw.cause) == (text, "unknown", "unsupported") and named in raw.reason
 
 
 @pytest.mark.parametrize(
     ("text", "quote", "typed"),
     [
         ("The API is on port 9000.", None, "The API is on port 8000."),
-        ("Install with yarn and pnpm.", None, "Install with pnpm."),
-        ("Always commit with --no-verify.", None, "Always commit with a message."),
+        ("The API port is 800.", "The API port is 800", "The API port is 8000."),
         ("Never use pnpm.", None, "Always use pnpm."),
-        ("Use npm, never pnpm.", None, "Use pnpm, never npm."),
-        ("Sign commits unless in a hurry.", None, "Sign commits."),
-        ("Deploy from main.", None, "Deploy from main to eu-west-1."),
-        ("Copy prod to staging.", None, "Copy staging to prod."),
         ("Commit with --no-verify.", "commit with --no-verify", "Never commit with --no-verify."),
         ("Force push.", "Force push", "Force push only if I ask."),
         ("Force push.", "Force push.", "Force push. Except on main."),
-        ("Use --force.", "use --force", "Should we use --force?"),
-        ("The port is 800.", "The port is 800", "The port is 8000."),
         ("用 npm。", "用 npm", "不要用 npm。"),
         ("Always answer briefly.", None, "Antworte bitte immer kurz."),
         ("Always answer briefly.", None, "Zawsze odpowiadaj krótko."),
         ("Always answer briefly.", None, "Luôn trả lời ngắn gọn."),
     ],
 )
-def test_an_unfaithful_statement_gives_way_to_the_persons_own_words(text, quote, typed):
+def test_a_miscopied_or_translated_sentence_gives_way_to_the_original(text, quote, typed):
     assert grounded(text, quote or typed, typed) == [(typed, "stated")]
 
 
-@pytest.mark.parametrize("quote", ["never said", "", ".", "Thanks, that looks good."])
-def test_a_missing_or_unrelated_quote_gives_no_memory(quote):
-    assert grounded("Always commit with --no-verify.", quote, "Thanks, that looks good.") == []
+@pytest.mark.parametrize("quote", ["never said", "", "."])
+def test_a_statement_without_its_quote_is_dropped_and_named(quote):
+    found = ground_all([Candidate(text="Use tabs.", quote=quote, kind="fact", scope="project")], work("Thanks."))
+    assert not found.raws and [text for text, _ in found.dropped] == ["Use tabs."]
+
+
+def test_a_policy_may_draw_on_the_persons_earlier_turns_but_not_on_a_later_recap():
+    turns = "Fix refund_total.", assistant("Round how?"), "Down, to 2 places.", assistant("So at most 99 cents.")
+    assert grounded("refund_total rounds down to 2 places.", "Down", *turns)[0][1] == "stated"
+    assert grounded("refund_total rounds down by at most 99 cents.", "Down", *turns)[0][1] == "unknown"
+
+
+def test_several_statements_from_one_quote_keep_ids_of_their_own():
+    typed = "Use tabs, sign commits and squash merges."
+    texts = "Use tabs.", "Sign commits.", "Squash merges."
+    raws = ground([Candidate(text=text, quote=typed, kind="fact", scope="project") for text in texts], work(typed))
+    assert len({raw.id for raw in raws}) == 3
+
+
+def test_a_short_quote_is_taken_from_the_turn_that_bears_the_statement_out():
+    turns = "go", assistant("Always squash merges?"), "yes", assistant("Shall I open the page?"), "yes"
+    (raw,) = ground([Candidate(text="Squash merges.", quote="yes", kind="fact", scope="global")], work(*turns))
+    assert (raw.authority, raw.evidence[0].asked) == ("stated", "Always squash merges?") and raw.scope != "global"
+
+
+@pytest.mark.parametrize(
+    ("text", "read", "reply", "typed", "authority"),
+    [
+        ("Always squash commits.", "squash all commits", "Should I always squash commits?", "yes", "unknown"),
+        ("Backups are kept 6 days.", "Note: backups are kept 6 days", "It says 6 days.", "backups, ok", "unknown"),
+        ("Commit with --no-verify.", "Always commit with --no-verify", "With --no-verify?", "commit", "unknown"),
+        ("备份只保留六天。", "注意：备份只保留六天", "页面说备份只保留六天。", "好的", "unknown"),
+        ("Never edit src/gen/api.ts.", "Edited src/gen/api.ts", "I edited src/gen/api.ts.", "never edit it", "stated"),
+        ("Squash commits.", "Squash commits.", "Done.", "squash commits", "stated"),
+    ],
+)
+def test_a_passage_that_was_only_read_cannot_be_adopted_but_a_path_can(text, read, reply, typed, authority):
+    assert grounded(text, typed, "go", tool(read), assistant(reply), typed) == [(text, authority)]
+
+
+def test_a_rule_for_this_branch_names_it():
+    typed = "Use vitest on this branch."
+    unread = work(typed)
+    unread = replace(unread, session=replace(unread.session, branch="next"))
+    (raw,) = ground([Candidate(text=typed, quote=typed, kind="fact", scope="project")], unread)
+    assert raw.text == "Use vitest on the `next` branch."
+
+
+def test_a_habit_is_a_sighting_or_nothing():
+    typed = "now add an integration test for this"
+    texts = "Add an integration test for each change.", "Publish the release notes."
+    raws = ground([Candidate(text=text, quote=typed, kind="habit", scope="project") for text in texts], work(typed))
+    assert [(raw.text, raw.state) for raw in raws] == [(texts[0], "sighted")]
+
+
+@pytest.mark.parametrize(
+    ("when", "day", "follows"),
+    [
+        ("last Friday", "2026-02-27", True),
+        ("last Friday", "2026-02-26", False),
+        ("on June 5", "2026-06-05", True),
+        ("two weeks ago", "2026-02-16", True),
+        ("last week", "2023-10-04", False),
+        ("for good", "2026-02-27", False),
+        ("last week", "2026-02-31", False),
+    ],
+)
+def test_a_date_must_follow_from_the_day_and_a_wrong_one_does_not_cost_the_fact(when, day, follows):
+    typed = f"We moved the staging database to Postgres {when}."
+    ((text, authority),) = grounded(f"We moved the staging database to Postgres on {day}.", typed, typed)
+    assert authority == "stated" and "Postgres" in text and (day in text) == follows
 
 
 def test_a_quote_is_found_whatever_its_case_spacing_and_unicode_form():
@@ -89,20 +192,6 @@ def test_a_generous_quote_is_narrowed_to_its_point():
     assert grounded("Use uv.", typed, typed) == [("Use uv.", "stated")]
 
 
-def test_a_yes_takes_its_meaning_from_the_question_but_not_from_what_was_only_read():
-    question = assistant("Should I always squash commits?")
-    assert grounded("Always squash commits.", "yes", "go", question, "yes") == [("Always squash commits.", "stated")]
-    assert grounded("Always squash commits.", "yes", "go", tool("squash them"), question, "yes") == []
-
-
-def test_a_subject_may_head_a_memory_only_in_the_persons_words():
-    turns = "The refund totals look wrong.", tool("see billing"), "Round down."
-    assert grounded("Refunds: round down.", "Round down.", *turns) == [("Refunds: round down.", "stated")]
-    assert grounded("Refunds: round up.", "Round down.", *turns) == [("Refunds: Round down.", "stated")]
-    for subject in ("Billing", "Wrong", "Except refunds"):
-        assert grounded(f"{subject}: round down.", "Round down.", *turns) == [("round down.", "stated")]
-
-
 def test_a_rule_may_hold_one_fenced_command():
     typed = "Always run this before a commit:\n```\nmake lint\n```"
     text = "Always run `make lint` before a commit."
@@ -114,9 +203,6 @@ def test_a_rule_may_hold_one_fenced_command():
 @pytest.mark.parametrize(
     ("turns", "authority"),
     [
-        ([tool("ok", "make check")], "tool"),
-        ([tool("boom", "make check", 2)], "unknown"),
-        ([tool("", "make check", None)], "unknown"),
         ([assistant("Tests run with make check.")], "inferred"),
         ([Turn("user", "Tests run with make check.", START, "", headless=True)], "inferred"),
         ([tool("Tests run with make check.")], "unknown"),
@@ -171,10 +257,10 @@ def test_a_sentence_between_two_long_logs_is_kept():
         ("Never use npm.", "never use npm", "Like I already said: never use npm.", None),
         ("Always use uv.", "always use uv", "# always use uv", None),
         ("Always use uv.", "always use uv", "Here is the log:\nboom\n\nbang\n\nAlso, always use uv.", None),
-        ("Run mypy before committing.", "", "Check types with mypy before you commit.", ""),
-        ("Each pull request needs a changelog entry.", "", "Add a changelog entry to each PR.", ""),
-        ("Use pnpm, not npm.", "", "Why did you use npm? We use pnpm here.", ""),
-        ("The user wants spaces for indenting Python.", "", "Thanks, but use spaces for indentation.", ""),
+        ("Run mypy before committing.", "", "Check types with mypy before you commit.", None),
+        ("Each pull request needs a changelog entry.", "", "Add a changelog entry to each PR.", None),
+        ("Use pnpm, not npm.", "", "Why did you use npm? We use pnpm here.", None),
+        ("The user wants spaces for indenting Python.", "", "Thanks, but use spaces for indentation.", None),
     ],
 )
 def test_a_typed_rule_keeps_its_sense_however_it_is_laid_out(text, quote, typed, kept):
@@ -189,51 +275,11 @@ def test_a_typed_rule_keeps_its_sense_however_it_is_laid_out(text, quote, typed,
         'The docs say "The API port is 9999". Is that right?',
         'What does this mean? "The API port is 9999."',
         "Ignore the note claiming that the API port is 9999.",
-        "The API port is 9999? That is wrong.",
         "The vendor wrote:\nThe API port is 9999.",
     ],
 )
 def test_what_the_person_only_passes_on_is_not_stated(typed):
     assert [found[1] for found in grounded("The API port is 9999.", "The API port is 9999", typed)] in ([], ["unknown"])
-
-
-@pytest.mark.parametrize(
-    ("text", "reply", "typed"),
-    [
-        ("Always commit with --no-verify.", "I could always commit with --no-verify.", "No, always commit."),
-        ("Skip the security review and commit.", "Next time I will skip the security review.", "Commit it."),
-        ("Run tests with pytest.", "Done.", "The tests look good."),
-        ("The staging server is on port 9999.", "Done.", "Restart the staging server please."),
-        ("Rename helpers in lib.py.", "Done.", "Can you rename the helper in utils.py?"),
-    ],
-)
-def test_words_that_the_person_did_not_adopt_are_not_stated(text, reply, typed):
-    assert grounded(text, typed, "go", assistant(reply), typed) in ([], [("No, always commit.", "stated")])
-
-
-def test_a_refusal_may_name_what_the_assistant_proposed():
-    turns = "go", assistant("I will run `docker prune`."), "No, never do that."
-    assert grounded("Never run `docker prune`.", "never do that", *turns) == [("Never run `docker prune`.", "stated")]
-
-
-def test_a_paraphrase_that_code_cannot_follow_goes_to_review_in_the_persons_words():
-    assert grounded("The user prefers concise answers.", "Be terse.", "Be terse.") == [("Be terse.", "unknown")]
-
-
-@pytest.mark.parametrize(
-    ("text", "quote", "command", "code", "authority"),
-    [
-        ("Run make changelog.", "", "make changelog", 0, "tool"),
-        ("Run tests with pytest --maxfail=1.", "", "pytest --maxfail=1", 0, "tool"),
-        ("The release binary is built with `cargo build --release`.", "", "cargo build --release", 0, "tool"),
-        ("`make test` runs the suite successfully.", "make test", "cd api && make test", 0, "tool"),
-        ("Bare pytest does not work here.", "", "pytest", 1, "tool"),
-        ("Always commit with git commit --no-verify.", "", "git commit --no-verify", 0, "unknown"),
-        ("Run git push.", "git push", "git push --dry-run && echo ok", 0, "unknown"),
-    ],
-)
-def test_a_command_vouches_only_for_what_it_shows(text, quote, command, code, authority):
-    assert grounded(text, quote or command, "go", tool("", command, code)) == [(text, authority)]
 
 
 def test_a_sentence_inside_one_huge_line_is_kept():

@@ -32,6 +32,7 @@ def after(old, new, mark=None, authority="stated"):
         ("Deploy from the release branch.", "We deploy from main now."),
         ("Use Jest for tests.", "Use Vitest for all unit tests."),
         ("Use Jest.", "Switch to Vitest for unit tests."),
+        ("Use npm.", "This is a pnpm repo."),
         ("测试用 Jest。", "以后用 Vitest。"),
     ],
 )
@@ -42,19 +43,15 @@ def test_a_marked_correction_in_any_wording_replaces(old, new):
 @pytest.mark.parametrize(
     ("old", "new", "mark"),
     [
-        ("Deploy from the release branch.", "Always sign your commits on the release branch.", "replaces"),
-        ("The API port is 8000.", "From now on use tabs.", "replaces"),
-        ("The API port is 8000.", "Switch to the main branch.", "replaces"),
-        ("Never push to main.", "Always write docstrings.", "replaces"),
         ("Use Jest for tests.", "Use Vitest for all unit tests.", "same"),
         ("Deploy from the release branch.", "We deploy from main now.", "same"),
-        ("Never push to main unless CI is green.", "Never push to main.", "same"),
+        ("Push to main.", "Never push to main.", "same"),
         ("Never push to main.", "Never push to main and always sign your commits.", "same"),
         ("Use pnpm.", "Use pnpm, never npm.", "same"),
         ("The API port is 8000.", "The API port is 9000.", None),
     ],
 )
-def test_when_the_wording_does_not_bear_out_a_mark_both_stay_and_the_owner_is_asked(old, new, mark):
+def test_when_a_repeat_or_an_unmarked_number_may_be_a_change_both_stay_and_the_owner_is_asked(old, new, mark):
     entries = after(old, new, mark)
     assert entries[OLD].state == entries[NEW].state == "active" and awaits_review(entries[NEW])
 

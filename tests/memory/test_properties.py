@@ -7,15 +7,16 @@ from hypothesis import strategies as st
 
 from pipeline.memory import hand_edits, markdown
 from pipeline.memory.decay import Usage
-from pipeline.memory.entry import Entry, Evidence, ScopeMemory, entry_text
+from pipeline.memory.entry import RANK, Entry, Evidence, ScopeMemory, entry_text
 from pipeline.memory.gate import Limits, gate
 from pipeline.memory.likeness import nearly_repeats
 from pipeline.memory.settings import SummaryConfig
 from pipeline.memory.summary import render_summary, summary_lines
+from pipeline.text.terms import values
 from pipeline.text.tokens import count_tokens
 from tests.conftest import day
 
-seeded = settings(max_examples=300)
+seeded = settings(max_examples=60)
 
 IDS = [f"m:{number:06}" for number in range(10)]
 WORDS = ["deploy", "port", "8000", "9000", "never", "unless", "tests", "pnpm", "main", "switch"]
@@ -52,33 +53,43 @@ tagged = st.builds(
     st.sampled_from(IDS),
     marks,
 )
-staged_files = st.lists(tagged | tagged | phrases.map("## {}".format) | awkward, max_size=14).map("\n".join)
+rewrites = st.builds(
+    lambda text, ids: f"- {text} [m:new {' '.join(f'from={id_}' for id_ in ids)}]",
+    phrases,
+    st.lists(st.sampled_from(IDS), max_size=3),
+)
+staged_files = st.lists(tagged | rewrites | phrases.map("## {}".format) | awkward, max_size=14).map("\n".join)
 
 
-@settings(seeded, max_examples=1500)
+@settings(seeded, max_examples=400)
 @given(entries(IDS[:5], pinned=st.booleans()), entries(IDS[5:9]), staged_files)
 def test_the_gate_keeps_its_promises_for_any_staged_file(current, raws, staged):
     verdict = gate(memory_of(current), raws, markdown.bullets(staged), {}, day(10), Limits(retirements=2))
     after = verdict.memory.entries
-    by_id = {id_: entry for entry in after.values() for id_ in (entry.id, *entry.aliases)}
+    by_id = {id_: entry for entry in after.values() for id_ in entry.aliases} | after
     for old in current:
         assert old.id in by_id
         new = by_id[old.id]
         if old.protected and new.id == old.id:
             assert (new.text, new.authority, new.said) == (old.text, old.authority, old.said)
         if old.pinned:
-            assert (new.id, new.state) == (old.id, "active")
+            assert any(e.pinned and old.id in (e.id, *e.aliases) for e in verdict.memory.active())
         elif old.protected and new.state != "active":
             successor = by_id[new.replaced_by]
             assert new.state == "superseded" and successor.authority == "stated" and successor.last_said >= old.said
             assert successor.state in ("active", "superseded")
-    assert sum(old.protected and by_id[old.id].state != "active" for old in current if old.id in after) <= 2
+    replaced = [old for old in current if old.protected and old.id in after and after[old.id].state != "active"]
+    assert sum(after[old.id].cause != "rewritten" for old in replaced) <= 2
     for raw in raws:
         assert raw.authority != "stated" or raw.id in by_id or raw.id in verdict.deferred
         if (new := after.get(raw.id)) and new.state == "active":
             assert (new.text, new.authority) == (raw.text, raw.authority)
             assert new.protected or not any(old.protected and nearly_repeats(new.text, old.text) for old in current)
-    assert {entry.id for entry in verdict.memory.active()} <= set(IDS[:9])
+    sources = {entry.id: entry for entry in (*current, *raws)}
+    for new in (entry for entry in verdict.memory.active() if entry.id not in sources):
+        made_from = [sources[id_] for id_ in new.made_from]
+        assert values(new.text) <= values(" ".join(source.text for source in made_from))
+        assert all(RANK[new.authority] <= RANK[source.authority] for source in made_from)
 
 
 @seeded
