@@ -117,7 +117,3 @@ def ground_all(candidates: Iterable[Candidate], unread: UnreadSession, trust_hea
             raws[key] = replace(raw, id=make_id(raw.id, key[0])) if raw.id in ids else raw
             ids.add(raw.id)
     return Grounded(list(raws.values()), dropped)
-
-
-def ground(candidates: Iterable[Candidate], unread: UnreadSession, trust_headless: bool = False) -> list[Entry]:
-    return ground_all(candidates, unread, trust_headless).raws

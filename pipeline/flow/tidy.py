@@ -6,7 +6,9 @@ from pipeline.config import BUILTIN
 from pipeline.consolidate.loop import expected_requests
 from pipeline.consolidate.phase import Consolidation, edit_scope, next_request
 from pipeline.errors import NightcapError, UsageError
-from pipeline.flow.steps import Options, open_editor, take_hand_edits
+from pipeline.flow.options import Options
+from pipeline.flow.phases import open_editor
+from pipeline.flow.publishing import take_hand_edits
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, ScopeMemory
 from pipeline.memory.markdown import topic_of

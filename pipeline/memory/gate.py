@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import product
 
 from pipeline.memory import rights
 from pipeline.memory.changes import Change, change
@@ -193,8 +194,7 @@ class _Gate:
                 self.merged[id_] = new.id
         return made
 
-    @staticmethod
-    def fault_in(group: Sequence[Bullet], sources: Mapping[str, Entry], losses: Mapping[str, str]) -> str:
+    def fault_in(self, group: Sequence[Bullet], sources: Mapping[str, Entry], losses: Mapping[str, str]) -> str:
         for bullet in group:
             if unusable := [id_ for id_ in bullet.sources if id_ not in sources]:
                 return f"{unusable[0]} is no entry of this file that this request may change"
@@ -202,6 +202,10 @@ class _Gate:
                 return "it names no source with from="
             if fault := rights.fault_in(entry_text(bullet.text), [sources[id_] for id_ in bullet.sources]):
                 return fault
+        published = [source for source in sources.values() if source.protected and source.id not in self.raws]
+        for raw, old in product((source for source in sources.values() if source.id in self.raws), published):
+            if rights.leans_on_assistant(raw, old):
+                return f"what {raw.id} adds was said only by the assistant. File it alone, with replaces= if it must"
         unexcused = (id_ for id_ in losses if not rights.may_amend(sources[id_], sources.values()))
         return next((f"{id_} would lose {losses[id_]}, which the person has not changed" for id_ in unexcused), "")
 

@@ -34,7 +34,8 @@ def test_the_model_mends_a_refused_amendment_and_undo_takes_it_back(nightcap, mo
     models.consolidate = editor
     nightcap.session("second", CHANGE, at=day(2))
     assert changes(nightcap.run(day(3))) == ["added", "superseded"] and nightcap.texts() == [AMENDED]
-    assert all(words in nightcap("show", old).stdout for words in (RULE, CHANGE, AMENDED))
+    shown = nightcap("show", nightcap.json("list")[0]["id"]).stdout
+    assert all(words in shown for words in (RULE, CHANGE, AMENDED)), shown
     nightcap("undo")
     assert nightcap.texts() == [RULE]
 

@@ -40,7 +40,7 @@ def rewrite(document, raws):
 
 
 def amend(document, raws):
-    old = id_in(document, FACT)
+    old = id_in(document, FACT) if FACT in document else "m:absent"
     return document + "".join(re.sub(r"\[(m:\w+) .*", rf"[m:new from={old} from=\1]\n", raw) for raw in raws)
 
 

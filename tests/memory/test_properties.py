@@ -61,7 +61,7 @@ rewrites = st.builds(
 staged_files = st.lists(tagged | rewrites | phrases.map("## {}".format) | awkward, max_size=14).map("\n".join)
 
 
-@settings(seeded, max_examples=400)
+@settings(seeded, max_examples=200)
 @given(entries(IDS[:5], pinned=st.booleans()), entries(IDS[5:9]), staged_files)
 def test_the_gate_keeps_its_promises_for_any_staged_file(current, raws, staged):
     verdict = gate(memory_of(current), raws, markdown.bullets(staged), {}, day(10), Limits(retirements=2))

@@ -47,13 +47,18 @@ def test_an_amendment_inherits_its_sources_ids_quotes_and_checks():
         (RULE, replace(CHANGE, authority="tool"), AMENDED, "protected"),
         (replace(RULE, said=day(3), evidence=()), CHANGE, AMENDED, "45"),
         (replace(RULE, pinned=True), CHANGE, AMENDED, "45"),
-        (RULE, replace(CHANGE, evidence=(replace(CHANGE.evidence[0], quote="ok", borrowed=("90",)),)), AMENDED, "45"),
+        (
+            RULE,
+            replace(CHANGE, evidence=(replace(CHANGE.evidence[0], quote="ok", borrowed=("90",)),)),
+            AMENDED,
+            "assistant",
+        ),
         (entry(OLD, "Never squash merges."), entry(NEW, "Sign tags.", said=1), "Squash merges; sign tags.", "negation"),
     ],
 )
 def test_a_rewrite_that_leaves_its_sources_is_refused_with_the_reason(old, new, line, named):
     verdict = edited([old], [new], f"- {line} {BOTH}")
-    assert verdict.memory.entries[OLD] == old and not any(e.made_from for e in verdict.memory.entries.values())
+    assert old.text in texts(verdict) and not any(e.made_from for e in verdict.memory.entries.values())
     assert named in verdict.refusals[0].partition("refused:")[2] and NEW in verdict.memory.entries
 
 

@@ -29,8 +29,8 @@ LINES = (
 @given(st.lists(st.sampled_from(LINES), min_size=1, max_size=12))
 def test_an_output_is_cut_as_if_all_of_it_had_been_redacted_first(lines):
     output = "\n".join(lines)
-    (turn,) = digest_turns([Turn("pasted", output, START, "key")])
-    assert turn.text == shorten(redact(visible(output)).strip(), PASTED)
+    kept = "".join(turn.text for turn in digest_turns([Turn("pasted", output, START, "key")]))
+    assert kept == shorten(redact(visible(output)).strip(), PASTED)
 
 
 @pytest.mark.parametrize(
