@@ -9,7 +9,7 @@ from itertools import product
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import ACCEPTED, IN_REVIEW, RANK, TOMBSTONES, Entry
 from pipeline.memory.fingerprints import fingerprint
-from pipeline.memory.likeness import changes_number
+from pipeline.memory.likeness import changes_number, same_terms
 from pipeline.memory.tombstones import is_forgotten
 from pipeline.memory.triage import for_review
 from pipeline.text.words import wording
@@ -210,7 +210,8 @@ class _Meeting:
     def join_twins(self) -> None:
         """The same rule, learned on both sides, is one entry with the evidence of both."""
         for one, other in self.alike(fingerprint):
-            if one.state not in TOMBSTONES and other.state not in TOMBSTONES:
+            same = wording(one.text) == wording(other.text) or same_terms(one.text, other.text)
+            if same and one.state not in TOMBSTONES and other.state not in TOMBSTONES:
                 self.join(one, other)
 
     def join(self, one: Entry, other: Entry) -> None:
