@@ -12,7 +12,8 @@ import msgspec
 from pipeline.config import load_config, load_keys
 from pipeline.connect.refresh import refresh
 from pipeline.errors import UsageError
-from pipeline.flow.steps import Options, run_once
+from pipeline.flow.options import Options
+from pipeline.flow.steps import run_once
 from pipeline.home.paths import Home
 from pipeline.home.project import project_root
 from pipeline.memory.entry import TOMBSTONES, Entry

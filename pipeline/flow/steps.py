@@ -16,8 +16,6 @@ from pipeline.store.memory import Store, StoredMemory
 if TYPE_CHECKING:
     from pipeline.consolidate.phase import Consolidation
 
-__all__ = ["Options", "run_once"]
-
 
 def run_once(run: Run, options: Options | None = None) -> Report:
     options, store = options or Options(), Store(run.home, run.config, warn=run.report.warn)
