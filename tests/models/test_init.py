@@ -6,11 +6,13 @@ import pty
 import subprocess
 import tomllib
 from contextlib import suppress
+from unittest.mock import patch
 
 import pytest
 from dotenv import dotenv_values
 
-from pipeline.config import ModelConfig
+from pipeline.config import ModelConfig, load_keys
+from pipeline.home.paths import Home
 from pipeline.models.base import ModelError
 from pipeline.models.trial import try_model
 from tests.schedule.test_schedule import add_program
@@ -27,11 +29,15 @@ def saved(nightcap):
     return tomllib.loads((nightcap.home / "config.toml").read_text())
 
 
-def test_openai_is_tried_then_saved_with_its_key_kept_private(nightcap):
+def test_openai_is_saved_with_its_key_kept_private_and_what_is_saved_passes_the_trial(nightcap):
     key = "dummy 'key' $HOME #1"
     with ScriptedServer(capable) as server:
         env = {"OPENAI_API_KEY": key, "OPENAI_BASE_URL": server.url, "CODEX_HOME": "/somewhere/my codex"}
-        done = nightcap("init", "--provider", "openai", env=env)
+        done = nightcap("init", "--provider", "openai", "--no-check", env=env)
+        with patch.dict(os.environ):
+            load_keys(Home(nightcap.home))
+            for phase, settings in saved(nightcap).items():
+                try_model(ModelConfig(**settings), phase)
     assert [seen.model for seen in server.requests] == ["gpt-5.4-mini", "gpt-5.4", "gpt-5.4"]
     assert saved(nightcap) == {
         "extract": {"model": "openai/gpt-5.4-mini", "effort": "low"},
@@ -51,7 +57,7 @@ def test_a_new_choice_keeps_comments_and_other_settings_but_not_the_old_model_s(
     )
     with ScriptedServer(capable) as server:
         flags = ("--provider", "local", "--api-base", server.url, "--model", "Qwen/small", "--consolidate-model", "big")
-        result = nightcap.json("init", *flags, "--no-check", env={"OPENAI_API_KEY": "dummy-key"})
+        result = nightcap.json("init", *flags, env={"OPENAI_API_KEY": "dummy-key"})
     assert saved(nightcap) == {
         "idle_hours": 2,
         "extract": {"model": "openai/Qwen/small", "api_base": server.url, "attempts": 5},

@@ -38,7 +38,9 @@ def in_parallel(model, count):
 
 
 def test_a_transient_failure_is_retried_and_only_the_answer_is_paid_for():
-    answers = iter([Answer(status=429, headers=AT_ONCE), Answer(status=500), Answer("ok", usage=(300, 10))])
+    answers = iter(
+        [Answer(status=429, headers=AT_ONCE), Answer(status=500, headers=AT_ONCE), Answer("ok", usage=(300, 10))]
+    )
     with ScriptedServer(lambda seen: next(answers)) as server:
         meter, model = metered(server)
         assert model.complete(REQUEST).message.content == "ok"

@@ -92,7 +92,10 @@ def wait_until_unlocked(work):
 
 def test_a_timeout_ends_the_children_too(sandbox, work):
     script = "exec 9>lock; : >started; flock 9; sleep 600 & sleep 600"
-    assert shell(sandbox, script, work, writable=work, timeout=2).timed_out
+    # A busy machine may need longer to get as far as starting them.
+    for seconds in (0.3, 2, 20):
+        if not (work / "started").exists():
+            assert shell(sandbox, script, work, writable=work, timeout=seconds).timed_out
     wait_until_unlocked(work)
 
 

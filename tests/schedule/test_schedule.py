@@ -3,9 +3,13 @@
 import plistlib
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from pipeline.home.paths import Home, write_file
+from pipeline.schedule.timers import render, timer_for
 from tests.conftest import ROOT
 
 CRONTAB = """#!/bin/sh
@@ -52,9 +56,18 @@ def verify(*units):
 
 
 @needs_systemd
-@pytest.mark.parametrize("folder", ["plain", "100% née %h", 'it\'s "$HOME" a\\b'])
-def test_systemd_accepts_the_units(nightcap, tmp_path, folder):
+@pytest.mark.parametrize("folder", ["100% née %h", 'it\'s "$HOME" a\\b'])
+def test_systemd_accepts_units_with_odd_paths(nightcap, tmp_path, folder, monkeypatch):
     move_to(nightcap, tmp_path / folder)
+    monkeypatch.setattr(sys, "argv", nightcap.command)
+    files = render(timer_for(Home(nightcap.home), "systemd"))
+    for path, text in files.items():
+        write_file(Path(path), text.encode())
+    verify(*files)
+
+
+@needs_systemd
+def test_a_systemd_timer_is_enabled_and_removed(nightcap):
     service, timer = nightcap.json("schedule")["files"]
     verify(service, timer)
     assert f"enable --now {timer.rpartition('/')[2]}" in (nightcap.user / "calls").read_text()
@@ -100,7 +113,8 @@ def test_a_scheduler_that_refuses_leaves_nothing_behind(nightcap):
 
 
 def test_a_new_kind_of_timer_replaces_the_old(nightcap, tmp_path):
-    move_to(nightcap, tmp_path / "a & <b>")
+    nightcap.home = tmp_path / "a & <b>"
+    nightcap.env["NIGHTCAP_HOME"] = str(nightcap.home)
     nightcap("schedule", "cron")
     nightcap("schedule", "launchd")
     assert not (nightcap.user / "table").exists()

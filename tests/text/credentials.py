@@ -112,5 +112,7 @@ HARMLESS = [
     '"password": "Enter your password", "token": "Token"',
     "| field | password |\n|---|---|\n| type | varchar(255) |\n| required | yes |",
     "Das Passwort steht in der Datei config2.yaml. 密码保存在 vault 里。",
+    "Pin the runner to 2022. The password timeout is 900000, and the password policy is min-12-chars.",
+    "Sign commits with key 3AA5C34371567BD2, as asked in shop-api#1829 about passwords by @someone",
     "docker run --user 1000:1000 -p 8080:80 postgres:16",
 ]  # fmt: skip

@@ -104,3 +104,15 @@ def test_redacting_twice_changes_nothing_more(text):
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=14).map("".join))
 def test_what_is_not_removed_stays_as_it_was(text):
     assert re.fullmatch(".+".join(map(re.escape, redact(text).split("[redacted]"))), text, re.DOTALL)
+
+
+@given(
+    st.sampled_from(
+        ["Never log the password", "Ask for the PIN", "Rotate the API key", "Log in as admin", "不要记录密码"]
+    ),
+    st.sampled_from(["", ".", ":"]),
+    st.text("0123456789abcdefghjkmnpqrstvwxyz", min_size=6, max_size=6),
+)
+def test_an_entry_s_tag_is_never_taken_for_the_value(text, end, id_):
+    lines = f"- {text}{end} [m:{id_} stated 2026-12-01 same={id_}]\n" * 2
+    assert redact(lines) == lines

@@ -23,7 +23,8 @@ _BELOW = re.compile(
 _IS = re.compile(
     r"(?i)(?:\b(?:is|was|to|now|be|by|ist|lautet|auf|est|es|é|è|är|er|là|это)|'s|->|[—是为為は는은:=：])\W{0,3}$"
 )
-_ANOTHER_CLAUSE = re.compile(r"[.,;] |[(){}]|\w=|\w:...")
+# Another clause, or another subject, as in "the password timeout is".
+_ABOUT_ANOTHER = re.compile(r"[.,;] |[(){}\[]|\w=|\w:...|^ (?!t?here|which|that)[a-z]{4,} (?:is|was)\b")
 _IS_THE = re.compile(
     r"""(?i)["'`]? (?:is|was|as|for|ist|als|est|comme|es|como|é|è|[是—=-]|<-|\(?that's) |["']? ?\||[是が]"""
 )
@@ -80,7 +81,8 @@ def _stands_out(value: str, label: Label) -> bool:
 
 
 def _follows(value: str, label: Label, between: str) -> bool:
-    if _AFTER_ID.search(between[-14:]):
+    pins_something = label.word == "pin" and label.name != "PIN" and len(between.split()) > 1
+    if pins_something or _AFTER_ID.search(between[-14:]):
         return False
     if label.announces is Announces.ACCOUNT or label.word == "credential":
         account = label.word if label.word in ("admin", "root") and not label.suffix else ""
@@ -88,7 +90,7 @@ def _follows(value: str, label: Label, between: str) -> bool:
         logs_in = label.word == "login" and between == " " and values.is_generated(value)
         if paired or logs_in or values.has_password_symbols(value):
             return True
-    given = between == " " or (_IS.search(between[-12:]) and not _ANOTHER_CLAUSE.search(between))
+    given = between == " " or (_IS.search(between[-12:]) and not _ABOUT_ANOTHER.search(between))
     return fits(value, label) if given and not label.suffix else _stands_out(value, label)
 
 

@@ -20,13 +20,16 @@ _NAMED_THING = re.compile(
     r"""(?ix)
       [\w.@~/-]*\.[a-z]{1,7}(?:[:\#]L?\d+)*             # a file, a host or an e-mail address
     | [\w@/=<>^~:-]*\d\.[\dx][\w.:+-]*                  # a version, or what has one
-    | [a-z@/-]+@(?:v?\d{1,2}|latest) | (?:pr|issue|[\w-]+/[\w-]+)?\#\d{1,5} | (?-i:[A-Z]+-\d+)   # a release or a ticket
+    | [a-z@/-]+@(?:v?\d{1,2}|latest) | (?:pr|issue|(?-i:[\w-]+/[\w-]+|[a-z]+-[a-z-]+))?\#\d{1,5}
+    | @[a-z/-]+ | (?-i:[A-Z]+-\d+)   # a release or a ticket
     | [\d:/TZ+-]+ | \d+-?[a-z]+ | 0x[\da-f]{1,16}       # a date or an amount
     | (?:sha|md|argon|base|aes|utf|pbkdf|rsa|ed|[hre]s|oauth|auth|x|u?int|float|[uif]|iso|rfc|cve|v|ipv|win|python|node
         |fido|pkcs|wpa|ec|s|k|log|http|tls|(?:var)?char)-?\d+[a-z]{0,3}(?:[-_]\w+)*   # a standard
     """
 )
-_HASH = re.compile(r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_HASH = re.compile(
+    r"[0-9a-f]{7,12}|[0-9a-f]{40}|[0-9a-f]{64}|[0-9A-F]{16}|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+)
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _SPEAKABLE = re.compile(r"(?i)(?=.*[aeiouy])(?!.*[^aeiouy]{5})[a-z]{2,}")
 # Addresses, arithmetic, patterns and formats have symbols too.
