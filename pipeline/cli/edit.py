@@ -7,7 +7,7 @@ import typer
 
 from pipeline.api import clock, editing, open_store
 from pipeline.cli.options import Id
-from pipeline.cli.output import Json
+from pipeline.cli.output import Json, say
 from pipeline.cli.owner import print_result
 from pipeline.cli.scope import Cwd, Everywhere, chosen_root
 from pipeline.errors import UsageError
@@ -25,6 +25,9 @@ def ask_line(prompt: str, text: str) -> str:
     readline.set_startup_hook(lambda: readline.insert_text(text))
     try:
         return input(f"{prompt}: ").strip() or text
+    except (KeyboardInterrupt, EOFError):
+        say()
+        raise
     finally:
         readline.set_startup_hook()
 

@@ -48,7 +48,7 @@ def evidence_lines(entry: Entry) -> Iterator[str]:
             yield f"  in answer to “{item.asked}”"
 
 
-def _hanging(line: str, indent: int) -> str:
+def hanging(line: str, indent: int) -> str:
     """Wrapped for a terminal. For a pipe it stays one line, so that it can be searched."""
     if not sys.stdout.isatty():
         return line
@@ -82,7 +82,7 @@ def list_(
         say(place(stored, scope), bold=True)
         for topic, listed in topics.items():
             say(f"  {topic}", color="cyan")
-            say("\n".join(_hanging(f"    {describe(entry)}", 14) for entry in listed))
+            say("\n".join(hanging(f"    {describe(entry)}", 14) for entry in listed))
         say()
     if entries:
         total = f"{plural(len(entries), 'entry')}."
@@ -155,5 +155,5 @@ def show(id_: Id, now: Now = None, json: Json = False) -> None:
         ("Command run", _how_often([at for _, at in uses])),
         ("Expires", "" if left is None else f"in {plural(max(0, left.days), 'day')}, unless used or said again"),
     ]
-    say(_hanging(f"{entry.id}  {entry.text or '(purged)'}", 10), bold=True)
-    return say("\n".join(_hanging(f"  {label:<12}{value}".rstrip(), 14) for label, value in rows if value))
+    say(hanging(f"{entry.id}  {entry.text or '(purged)'}", 10), bold=True)
+    return say("\n".join(hanging(f"  {label:<12}{value}".rstrip(), 14) for label, value in rows if value))

@@ -9,7 +9,7 @@ import typer
 
 from pipeline.api import as_json, clock, editing, open_store, root_of
 from pipeline.cli.edit import ask_line, at_a_terminal
-from pipeline.cli.entries import describe, evidence_lines, place
+from pipeline.cli.entries import describe, evidence_lines, hanging, place
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.report import change_lines
 from pipeline.cli.scope import Cwd, Everywhere, chosen_root
@@ -32,12 +32,12 @@ _CHOICES = ("approve", "both", "reject", "edit", "move", "skip", "quit")
 def _print_item(stored: StoredMemory, entry: Entry, progress: str) -> None:
     scored = score(entry)
     say(f"{progress}  {place(stored, entry.scope)}")
-    say(f"  {describe(entry)}", bold=True)
+    say(hanging(f"  {describe(entry)}", 12), bold=True)
     lines = [f"held because: {entry.reason}"] * bool(entry.reason) + list(evidence_lines(entry))
     lines.append(f"score {scored.value:.2f}: " + "; ".join(f"{weight:+.2f} {why}" for why, weight in scored.reasons))
     for rival in reviewing.rivals(stored, entry):
         lines += [f"would replace {describe(rival)}", *(f"  {line}" for line in evidence_lines(rival))]
-    say("\n".join(f"    {line}" for line in lines))
+    say("\n".join(hanging(f"    {line}", 8) for line in lines))
 
 
 def _print_changes(changes: list[Change], json: bool) -> None:

@@ -10,12 +10,19 @@ from pipeline.memory import markdown
 from pipeline.memory.entry import TOMBSTONES, Entry, Evidence, ScopeMemory
 from pipeline.memory.fingerprints import fingerprint, terms
 from pipeline.memory.markdown import Bullet, Heading
-from pipeline.memory.tombstones import is_forgotten, is_purged, share_a_scope, turns_of, wordings
+from pipeline.memory.tombstones import (
+    TELLING_TERMS,
+    fingerprints_of,
+    is_forgotten,
+    is_purged,
+    share_a_scope,
+    turns_of,
+    wordings,
+)
 
 PLACEHOLDER = "(purged)"
 # Something shorter, such as "shop", is also part of paths, names and other sentences, where it has to stay.
 SHORTEST_PHRASE = 12
-TELLING_TERMS = 3
 
 _CHANGE = re.compile(rf" *+\w++ ++({markdown.ID})  ")
 
@@ -38,7 +45,7 @@ class Erasure:
 
     @cached_property
     def _wordings(self) -> frozenset[str]:
-        return frozenset(text for version in self.versions for text in wordings(version) if text)
+        return frozenset(text for version in self.versions for text in wordings(version))
 
     @cached_property
     def _phrases(self) -> re.Pattern[str]:
@@ -64,11 +71,7 @@ class Erasure:
         turns = {item.turn: item for version in self.versions for item in version.evidence if item.turn}
         evidence = tuple(replace(_wordless(turns[turn]), source="") for turn in sorted(turns))
         own = (alias for alias in entry.aliases if alias in self.ids)
-        # A quote such as "yes, do that" also stands behind memories that have nothing to do with this one.
-        telling = {text for text in self._wordings if len(terms(text)) >= TELLING_TERMS} | {
-            version.text for version in self.versions
-        }
-        aliases = (*own, *sorted(set(map(fingerprint, telling - {""}))))
+        aliases = (*own, *sorted({mark for version in self.versions for mark in fingerprints_of(version)}))
         wordless = Entry(entry.id, entry.scope, "", entry.authority, entry.said, evidence, aliases=aliases)
         return wordless.moved("forgotten", now, "purged")
 

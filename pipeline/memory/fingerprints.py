@@ -65,9 +65,15 @@ def _stem(word: str) -> str:
     return re.sub(r"(?<=\w{3})e$", "", re.sub(r"(?<=\w\w)(\w)\1$", r"\1", word))
 
 
-def terms(text: str, leaving_out: frozenset[str] = _FILLER) -> list[str]:
+@lru_cache(maxsize=16384)
+def terms(text: str, leaving_out: frozenset[str] = _FILLER) -> tuple[str, ...]:
     """The stems of the words that carry the text's meaning, in order."""
-    return [_stem(word) for word in _tokens(re.sub(r"\bbut\b", " ", fold(text))) if word not in leaving_out]
+    return tuple(_stem(word) for word in _tokens(re.sub(r"\bbut\b", " ", fold(text))) if word not in leaving_out)
+
+
+def qualifiers(text: str) -> frozenset[str]:
+    """Its negations and conditions."""
+    return _NEGATIONS_AND_CONDITIONS.intersection(_tokens(fold(text)))
 
 
 def _whole(text: str) -> str:

@@ -9,7 +9,9 @@ from hypothesis import given, strategies
 
 from pipeline.api import open_store
 from pipeline.home.paths import Home
+from pipeline.memory.entry import Entry, Evidence
 from pipeline.memory.fingerprints import fingerprint, format_1_fingerprint
+from pipeline.memory.tombstones import is_forgotten
 from pipeline.owner import purge
 from pipeline.store import locks
 from tests.conftest import ROOT, changes, day, snapshot
@@ -127,6 +129,28 @@ def test_only_the_same_rule_in_the_same_project_is_kept_out(nightcap, ids, tmp_p
     nightcap.session("elsewhere", PNPM, at=day(1, 1), cwd=tmp_path / "blog")
     added = sorted((change["scope"][:4], change["text"]) for change in nightcap.run(day(2))["changes"])
     assert added == [("blog", PNPM), ("shop", "Never use pnpm.")]
+
+
+@pytest.mark.parametrize(
+    ("forgotten", "again", "kept_out"),
+    [
+        ({"text": "Never push to main."}, {"text": "Never push to the main branch."}, True),
+        ({"text": "Never push to main."}, {"text": "Push to main."}, False),
+        ({"text": "Deploy from main."}, {"text": "Deploy from main unless red."}, False),
+        ({"text": "Use tabs, not spaces."}, {"text": "Use spaces, not tabs."}, False),
+        ({"text": "Keep coverage >= 80."}, {"text": "Keep coverage <= 80."}, False),
+        ({"text": "Test with Node."}, {"text": "Test with Node 22."}, False),
+        ({"quote": "squash commits when merging"}, {"quote": "Squash commits when merging!"}, True),
+        ({"quote": "yes, do that"}, {"quote": "yes, do that"}, False),
+        ({"trigger": "python: command not found"}, {"trigger": "python: command not found"}, True),
+    ],
+)
+def test_a_forgotten_memory_is_known_in_an_older_session(forgotten, again, kept_out):
+    def entry(turn, text="", quote="", trigger=""):
+        evidence = (Evidence(quote, "user", day(0), "a session", turn),)
+        return Entry(f"m:{turn}", "shop", text or turn, "stated", day(0), evidence, trigger=trigger)
+
+    assert is_forgotten(entry("second", **again), entry("former", **forgotten).moved("forgotten", day(1))) == kept_out
 
 
 def test_the_same_words_in_another_project_are_left_alone(nightcap, ids, tmp_path):
