@@ -31,7 +31,7 @@ Row = tuple[str, str]
 
 def describe(entry: Entry) -> str:
     """Most entries are active and stated, so only the others say what they are."""
-    notes = [note for note in (entry.state, entry.authority) if note not in ("active", "stated")]
+    notes: list[str] = [note for note in (entry.state, entry.authority) if note not in ("active", "stated")]
     notes += filter(None, ["pinned" * entry.pinned, entry.flag])
     return f"{entry.id}  {entry.text}" + (f"  ({', '.join(notes)})" if notes else "")
 

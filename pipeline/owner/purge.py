@@ -89,7 +89,8 @@ def _clean_home(home: Home, erasure: Erasure) -> None:
     database.compact(home.ledger)
     for log in home.root.glob("*.log*"):
         write_file(log, _cleaned_text(erasure, log.read_bytes()))
-    for folder in (repair.damaged_folder(home), home.root / "staging"):
+    # A killed run or sync leaves its working folder behind.
+    for folder in (repair.damaged_folder(home), home.root / "staging", home.root / "sync.clone"):
         if folder.exists():
             shutil.rmtree(folder)
 

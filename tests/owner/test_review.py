@@ -86,9 +86,10 @@ def at_a_terminal(nightcap, arguments, answers):
             while not re.search(rb"\n.*(skips\)|Wording|`global`): ", shown[start:]):
                 shown += os.read(ours, 4096)
             if answer == "\x03":
+                # Python misses a signal that comes just before it waits for a key, until the next key.
                 process.send_signal(signal.SIGINT)
-            else:
-                os.write(ours, answer.encode())
+                answer = "\n"
+            os.write(ours, answer.encode())
         with suppress(OSError):
             while chunk := os.read(ours, 4096):
                 shown += chunk
