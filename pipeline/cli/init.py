@@ -14,6 +14,7 @@ from pipeline.agents import agent_variables
 from pipeline.cli.output import Json, emit, say
 from pipeline.config import Config, ModelConfig, load_config, load_keys
 from pipeline.errors import NightcapError, UsageError
+from pipeline.health.sources import check_sources
 from pipeline.home.paths import Home, write_file
 from pipeline.models.base import ModelError, Phase
 from pipeline.models.catalog import UNKNOWN_PRICES, billed_as, prices
@@ -167,6 +168,9 @@ def init(
     missing = sorted({name for name in map(key_variable, models.values()) if name and name not in variables})
     for name in missing:
         tell(f"{name} is not set. Add it to {home.env} before the first run.")
+    for found in check_sources(home, config):
+        if found.state != "ok":
+            tell(f"Sessions may be missed: {found.detail.rstrip('.')}. {found.fix}")
     tell("Next: `nightcap run --dry-run` shows what is due and what it would cost.")
     if as_json:
         phases = {phase: {"model": chosen.model, "sends_to": places[phase]} for phase, chosen in models.items()}

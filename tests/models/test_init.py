@@ -155,3 +155,10 @@ def test_a_model_of_unknown_price_is_pointed_out_until_it_has_a_base_model(night
     assert "price is not known" in nightcap(*init).stdout
     assert "price is not known" not in nightcap(*init, "--base-model", "azure/gpt-5.4").stdout
     assert saved(nightcap)["extract"]["base_model"] == "azure/gpt-5.4"
+
+
+def test_it_points_out_when_there_will_be_no_sessions_to_read(nightcap):
+    assert "Sessions may be missed" in nightcap("init", "--provider", "builtin").stdout
+    nightcap.configure()
+    nightcap.session("one", "hello")
+    assert "Sessions may be missed" not in nightcap("init", "--provider", "builtin").stdout
