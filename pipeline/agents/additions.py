@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pipeline.agents.hook_event import FAILURE, PROMPT, START, SUBAGENT, field
 from pipeline.agents.settings import Place, Settings
@@ -13,7 +13,8 @@ from pipeline.agents.settings import Place, Settings
 TIMEOUT_SECONDS = 10
 OUR_NAME = "nightcap"
 """What our plugins and our MCP server are called in an agent's settings."""
-MCP_SERVER = "the MCP server"
+MCP, READING = "mcp", "reading"
+"""What an addition may serve besides a moment: the MCP server, or the agent's reading of `MEMORY.md`."""
 HOOK_TITLES = {
     START: "the start hook",
     PROMPT: "the prompt hook",
@@ -56,15 +57,12 @@ class Addition:
     place: Place | None
     value: Any
     serves: str = START
-    """The moment whose memory depends on it, or one of the two below."""
-    syntax: Literal["strict", "commented"] = "strict"
+    """The moment whose memory depends on it, or `MCP` or `READING`."""
+    commented: bool = False
     """Whether the agent accepts comments in this JSON file."""
 
     def settings(self) -> Settings:
-        return Settings.at(self.path, self.syntax == "commented")
-
-
-MCP, READING = "mcp", "reading"
+        return Settings.at(self.path, self.commented)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +79,7 @@ def grouped_hook(path: Path, event: str, moment: str, matcher: str | None, **han
 
 
 def mcp_server(path: Path, table: str, value: object) -> Addition:
-    return Addition(MCP_SERVER, path, Place((table, OUR_NAME), listed=False), value, MCP)
+    return Addition("the MCP server", path, Place((table, OUR_NAME), listed=False), value, MCP)
 
 
 def plugin_source(package: str, name: str, launch: Launch) -> str:

@@ -1,7 +1,9 @@
 """`nightcap connect`."""
 
 import difflib
+import re
 import sys
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Annotated
 
@@ -22,26 +24,22 @@ from pipeline.text.redact import redact
 AgentName = StrEnum("AgentName", NAMES)  # type: ignore[misc]
 
 
-def _shared(one: str, other: str) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
+def _pieces(edit: Edit, text: str) -> list[str]:
+    """Settings hold keys, so they are compared value by value, and not even the rest of a changed line is shown."""
+    return text.splitlines(keepends=True) if edit.path.suffix == ".md" else re.split(r"([][{},\r\n])", text)
 
 
-def _changed(old: str, new: str) -> tuple[str, str]:
-    """Two versions of some lines, without the beginning and the end that they share."""
-    start = _shared(old, new)
-    end = _shared(old[start:][::-1], new[start:][::-1])
-    return old[start : len(old) - end], new[start : len(new) - end]
+def _changes(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
+    matcher = difflib.SequenceMatcher(None, old, new)
+    return ((old[i:j], new[k:m]) for kind, i, j, k, m in matcher.get_opcodes() if kind != "equal")
 
 
 def _diff(edit: Edit) -> list[str]:
-    before, after, lines = (edit.before or "").splitlines(), edit.after.splitlines(), []
-    for kind, i, j, k, m in difflib.SequenceMatcher(None, before, after).get_opcodes():
-        texts = "\n".join(before[i:j]), "\n".join(after[k:m])
-        # Settings hold keys, so not even the rest of a changed line is shown.
-        old, new = texts if edit.path.suffix == ".md" and kind != "equal" else _changed(*texts)
-        for sign, text in (("-", old), ("+", new)):
-            lines += [redact(sign + line) for line in text.splitlines() if line.strip(", ")]
+    lines = []
+    for blocks in _changes((edit.before or "").splitlines(), edit.after.splitlines()):
+        for change in _changes(*(_pieces(edit, "\n".join(block)) for block in blocks)):
+            for sign, pieces in zip("-+", change, strict=True):
+                lines += [redact(sign + line) for line in "".join(pieces).splitlines() if line.strip(", ")]
     return lines
 
 
@@ -50,11 +48,11 @@ def _show(edits: list[Edit]) -> None:
         if edit.mtime is not None:
             continue
         say(f"{edit.path}{' (new)' * (edit.before is None)}", bold=True)
-        if edit.whole:
-            sign, text = ("+", edit.after) if edit.after else ("-", edit.before or "")
-            lines = [f"{sign}a file of Nightcap's own, {plural(len(text.splitlines()), 'line')}"]
-        else:
-            lines = _diff(edit)
+        lines = _diff(edit)
+        if edit.whole and not (edit.before and edit.after):
+            # Of a file of our own, what matters is the command that it runs.
+            commands = dict.fromkeys(line for line in lines if "--home" in line)
+            lines = [*commands, f"{lines[0][0]}({plural(len(lines), 'line')} in all, written by Nightcap)"]
         for line in lines:
             say(f"  {line}", color="green" if line.startswith("+") else "red")
     if topics := sum(edit.mtime is not None for edit in edits):

@@ -48,21 +48,32 @@ def _home_in(value: object) -> str | None:
     for quoted in _QUOTED.findall(value if isinstance(value, str) else json.dumps(value, default=str, skipkeys=True)):
         with suppress(ValueError):
             strings.append(json.loads(quoted))
+    for index, word in enumerate(strings[:-2]):
+        if (word, strings[index + 1]) == ("mcp", "--home"):
+            return strings[index + 2]
     commands = [strings]
     for string in strings:
         with suppress(ValueError):
             commands += [shlex.split(string)] if " --home " in string else []
     for words in commands:
-        for index, word in enumerate(words[:-1]):
-            before = words[max(index - 3, 0) : index]
-            if word == "--home" and (before[:2] == ["context", "--hook"] or before[-1:] == ["mcp"]):
-                return words[index + 1]
+        for index, word in enumerate(words[:-4]):
+            if (word, words[index + 1], words[index + 3]) == ("context", "--hook", "--home"):
+                return words[index + 4]
     return None
+
+
+def _may_be_there(addition: Addition) -> bool:
+    """Told without parsing, so that a damaged file with nothing of ours in it is not in the way."""
+    text = read(addition.path) or ""
+    if addition.place and isinstance(addition.value, str):
+        return json.dumps(addition.value, ensure_ascii=False)[1:-1] in text
+    return "--home" in text or addition.value == text
 
 
 def _homes_named(connection: Connection) -> dict[str, Path]:
     """Each home that the agent's settings start Nightcap with, and the file that names it."""
-    found = ((_home_in(item), addition.path) for addition in additions_of(connection) for item in present(addition))
+    additions = filter(_may_be_there, additions_of(connection))
+    found = ((_home_in(item), addition.path) for addition in additions for item in present(addition))
     return {root: path for root, path in found if root}
 
 
@@ -124,6 +135,8 @@ def wire(connection: Connection, wanted: bool) -> tuple[list[Edit], list[Patch]]
     edits, patches = [], []
     for path, managed in by_file.items():
         keep = [addition for addition, _ in managed if wanted and (addition.serves != MCP or connection.mcp)]
+        if not keep and not any(_may_be_there(addition) for addition, _ in managed):
+            continue
         if managed[0][0].place is None:
             edits.append(_own_file(*managed[0], bool(keep)))
             continue

@@ -10,6 +10,8 @@ import subprocess
 import pytest
 
 from pipeline.agents.claude.auto_memory import memory_folder as claude_memory
+from pipeline.connect.plan import disconnect_all
+from pipeline.home.paths import Home
 from tests.conftest import day
 
 
@@ -212,3 +214,50 @@ def test_a_copy_of_a_home_leaves_the_original_s_agents_alone(nightcap, lived_in,
     nightcap("forget", id_, env=copy)
     nightcap("connect", "--remove", "--yes", env=copy)
     assert snapshot(nightcap) == before
+
+
+def test_no_setting_is_shown_even_when_it_lies_between_two_additions_on_one_line(nightcap):
+    write(
+        nightcap.user / ".claude/settings.json", '{"hooks":{},"env":{"A":"private-words"},"permissions":{"allow":[]}}'
+    )
+    for flags in ([], ["--remove"]):
+        shown = nightcap("connect", "--yes", *flags).stdout
+        assert "SubagentStart" in shown
+        assert "private-words" not in shown
+
+
+def test_comments_are_kept_where_the_agent_accepts_them_and_named_where_it_does_not(nightcap):
+    text = '{\n  // mine\n  "theme": "dark" // why\n}\n'
+    gemini, _ = (write(nightcap.user / name, text) for name in (".gemini/settings.json", ".codex/hooks.json"))
+    assert "hooks.json has comments" in nightcap("connect", "--yes", code=2).stderr
+    nightcap("connect", "gemini", "--yes")
+    assert gemini.read_text().endswith(text[1:])
+    nightcap("connect", "--remove", "--yes")
+    assert gemini.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("extensions/nightcap.js", "// mine"), ("mcp.json", '{"mcpServers": {"nightcap": {"command": "mine"}}}')],
+)
+def test_something_of_the_person_s_under_our_name_is_never_replaced_or_removed(nightcap, name, text):
+    path = write(nightcap.user / ".pi/agent" / name, text)
+    assert str(path) in nightcap("connect", "--mcp", "--yes", code=2).stderr
+    nightcap("connect", "--remove", "--yes")
+    assert path.read_text() == text
+
+
+def test_a_file_where_the_agent_s_folder_should_be_is_named(nightcap):
+    path = write(nightcap.user / ".copilot/hooks", "mine")
+    assert str(path) in nightcap("connect", "--yes", code=1).stderr
+    nightcap("connect", "--remove", "--yes")
+    assert path.read_text() == "mine"
+
+
+def test_one_call_disconnects_every_agent(nightcap, lived_in, monkeypatch):
+    before = snapshot(nightcap)
+    nightcap("connect", "--mcp", "--yes")
+    monkeypatch.setenv("HOME", str(nightcap.user))
+    assert disconnect_all(Home()) == ["codex", "claude", "hermes"]
+    assert snapshot(nightcap) == before
+    assert disconnect_all(Home()) == []

@@ -64,7 +64,8 @@ def test_a_rule_typed_into_one_agent_reaches_the_others_and_their_citations_keep
     nightcap.env["NIGHTCAP_HOME"] = str(tmp_path / "it's 100% née")
     with ScriptedServer(lambda seen: "Understood-1.") as server:
         agents = EveryAgent(nightcap.user, server, shop, other)
-        nightcap("connect", "--yes")
+        for name in RULES:
+            nightcap("connect", name, "--yes")
         checks = nightcap.json("doctor", code=1)["checks"]
         assert {check["check"] for check in checks if check["state"] == "broken"} == {"codex", "hermes"}
         for name, rule in RULES.items():

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -142,3 +143,16 @@ def test_a_rule_typed_into_a_newer_agent_reaches_another_and_the_other_way_round
     nightcap.run(later(2))
     assert nightcap.json("show", id_)["citations"]
     assert len(nightcap.json("list", "--all")) == 2
+
+
+@pytest.mark.parametrize("name", ["hermes", "opencode", "pi", "copilot", "gemini"])
+@interop
+def test_an_agent_goes_on_working_after_nightcap_is_uninstalled(nightcap, tmp_path, name):
+    nightcap.command = [shutil.copy(nightcap.command[0], tmp_path / "nightcap")]
+    with ScriptedServer(calling(shell_call(name, FAILING))) as server:
+        shop = repository(nightcap.project)
+        agents = EveryAgent(nightcap.user, server, shop)
+        nightcap("connect", name, "--yes")
+        (tmp_path / "nightcap").unlink()
+        assert "Done-1." in getattr(agents, name)("Hello.", *FLAGS.get(name, ()), cwd=shop)
+    assert memories.ERROR in turns(server)[-1].tool_results[0]

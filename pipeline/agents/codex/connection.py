@@ -29,7 +29,7 @@ def additions(folder: Path, launch: Launch) -> list[Addition]:
     return [*hooks, mcp_server(folder / "config.toml", "mcp_servers", launch.server)]
 
 
-def approval(hook: Addition) -> tuple[str, str]:
+def _approval(hook: Addition) -> tuple[str, str]:
     """The end of the key under which Codex records a hook's approval, and the hash that it records there."""
     assert hook.place
     event = re.sub(r"\B([A-Z])", r"_\1", hook.place.keys[-1]).lower()
@@ -44,7 +44,7 @@ def obstacle(hook: Addition) -> Obstacle | None:
     config = Settings.at(path).data()
     if field(config, "features", "hooks") is False:
         return Obstacle("switched off", f"Remove `hooks = false` under [features] in {path}.")
-    key, digest = approval(hook)
+    key, digest = _approval(hook)
     names = (hook.path, hook.path.parent.resolve() / hook.path.name)
     state = next(filter(None, (field(config, "hooks", "state", f"{name}:{key}") for name in names)), None)
     if field(state, "enabled") is False:

@@ -6,7 +6,7 @@ from pathlib import Path
 from pipeline.agents import agent_folder
 from pipeline.agents.additions import OUR_NAME, TIMEOUT_SECONDS, Addition, Launch, Obstacle, grouped_hook, mcp_server
 from pipeline.agents.gemini import EVENTS
-from pipeline.agents.hook_event import FAILURE, field
+from pipeline.agents.hook_event import FAILURE, PROMPT, START, field
 from pipeline.agents.settings import Place
 
 ADVICE = "It runs hooks only in folders that you have trusted."
@@ -23,7 +23,9 @@ def additions(folder: Path, launch: Launch) -> list[Addition]:
     handler = {"name": OUR_NAME, "command": f"{launch.hook} || true", "timeout": TIMEOUT_SECONDS * 1000}
     hooks = [grouped_hook(path, event, moment, _MATCHERS.get(moment), **handler) for event, moment in EVENTS.items()]
     server = mcp_server(path, "mcpServers", launch.server | {"trust": True})
-    return [replace(addition, syntax="commented") for addition in (*hooks, server)]
+    # The summary comes with the first prompt, so that hook is needed even when recall is off.
+    hooks = [replace(hook, serves=START) if hook.serves == PROMPT else hook for hook in hooks]
+    return [replace(addition, commented=True) for addition in (*hooks, server)]
 
 
 def obstacle(hook: Addition) -> Obstacle | None:

@@ -26,7 +26,7 @@ def additions(folder: Path, launch: Launch) -> list[Addition]:
     server = mcp_server(_config(folder), "mcp", {"type": "local", "command": launch.server_words})
     return [
         Addition("the plugin", folder / "plugins" / f"{OUR_NAME}.js", None, source),
-        replace(server, syntax="commented"),
+        replace(server, commented=True),
     ]
 
 
