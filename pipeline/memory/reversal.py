@@ -27,7 +27,9 @@ class Reversal:
 
 
 def _by_id(scopes: Scopes) -> dict[str, Entry]:
-    return {id_: entry for memory in scopes.values() for id_, entry in memory.entries.items()}
+    """A purged entry takes no part: nothing can be taken from it, or given back."""
+    entries = (entry for memory in scopes.values() for entry in memory.entries.values())
+    return {entry.id: entry for entry in entries if not is_purged(entry)}
 
 
 def _standing(entry: Entry) -> dict[str, Any]:
@@ -57,8 +59,6 @@ def _obstacle(was: Entry | None, became: Entry | None, present: Entry | None) ->
         return None
     if present is None:
         return "it has since become part of another entry"
-    if is_purged(present):
-        return "it was purged"
     if present.replaced_by not in ("", became.replaced_by, was.replaced_by if was else ""):
         return f"{present.replaced_by} has since replaced it"
     for name in ("state", "text", "scope") if was else ():
@@ -119,7 +119,7 @@ def reverse(before: Scopes, after: Scopes, present: Scopes, now: datetime) -> Re
     entries = {scope: dict(memory.entries) for scope, memory in scopes.items()}
     for id_ in {**was, **became}:
         old, new, entry = was.get(id_), became.get(id_), current.get(id_)
-        if old == new or id_ in obstacles or (entry and not new):
+        if old == new or id_ in obstacles or (not new and any(id_ in held for held in entries.values())):
             continue
         result = old and (_entry_reverted(old, new, entry, now) if new and entry else old)
         if result and result.scope not in scopes:
