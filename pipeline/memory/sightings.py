@@ -3,15 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
-from functools import lru_cache
 
 from pipeline.memory.entry import IN_REVIEW, RANK, TOMBSTONES, Entry, ScopeMemory
+from pipeline.memory.rewording import likeness, same_step, same_step_of
 from pipeline.memory.settings import HabitsConfig
-from pipeline.text.terms import negative, terms
 from pipeline.text.words import wording
-
-# "Write a test" and "add a test" ask for the same. "Open the issue" and "close the issue" do not.
-_LIGHT_VERBS = terms("add write create include put give ask let perform")
 
 
 def sessions_of(entry: Entry) -> int:
@@ -19,34 +15,12 @@ def sessions_of(entry: Entry) -> int:
     return len({evidence.source for evidence in entry.evidence})
 
 
-@lru_cache(maxsize=65536)
-def _gist(text: str) -> frozenset[str]:
-    # No stemmer knows every language, and a long word's start is mostly its stem.
-    return frozenset(term[:7] if term.isalpha() else term for term in terms(text) - _LIGHT_VERBS)
-
-
-def _overlap(one: str, other: str) -> tuple[float, float]:
-    """The share of the shorter text's terms that both have, and that of the longer's."""
-    first, second = sorted((_gist(one), _gist(other)), key=len)
-    shared = len(first & second)
-    return (shared / len(first), shared / len(second)) if shared else (0, 0)
-
-
-def _same_step(one: str, other: str) -> bool:
-    """Whether one only adds to the other. A word in another's place may be all that tells two habits apart."""
-    of_shorter, of_longer = _overlap(one, other)
-    # One word alone, such as "test", is part of too many other things.
-    enough = of_longer == 1 or (of_longer >= 0.5 and min(len(_gist(one)), len(_gist(other))) > 1)
-    return of_shorter > 0.8 and enough and negative(one) == negative(other)
-
-
 def _same_habit(raw: Entry, entry: Entry) -> bool:
-    if _same_step(raw.text, entry.text):
-        return True
-    # A model may word one request in two ways, and may also make two habits of one request.
+    if likeness(raw.text, entry.text) < 0.5:
+        return False
     request = raw.evidence[0]
-    asked = (_same_step(request.quote, item.quote) for item in entry.evidence if item.turn != request.turn)
-    return entry.kind == "habit" and _overlap(raw.text, entry.text)[0] > 0.6 and any(asked)
+    asked_again = (same_step(request.quote, item.quote) for item in entry.evidence if item.turn != request.turn)
+    return same_step(raw.text, entry.text) or (same_step_of(request.quote, raw.text, entry.text) and any(asked_again))
 
 
 def _may_recur(raw: Entry) -> bool:
@@ -64,7 +38,7 @@ def _is_again(raw: Entry, entry: Entry) -> bool:
     if not entry.trigger:
         return raw.aliases[0] in entry.aliases
     # One vague error, such as "not found", can stand behind two of a model's lessons.
-    alike = raw.state == "sighted" or _overlap(raw.text, entry.text)[0] >= 0.3
+    alike = raw.state == "sighted" or likeness(raw.text, entry.text) >= 0.25
     return (raw.aliases[0] in entry.aliases and alike) or wording(raw.text) == wording(entry.text)
 
 
@@ -77,7 +51,7 @@ def _twin(raw: Entry, entries: Iterable[Entry]) -> Entry | None:
         return entry.state in TOMBSTONES or RANK[raw.authority] >= min(RANK[entry.authority], RANK["tool"])
 
     twins = (entry for entry in entries if may_join(entry) and _is_again(raw, entry))
-    return min(twins, key=lambda entry: (entry.state == "sighted", -sum(_overlap(raw.text, entry.text))), default=None)
+    return min(twins, key=lambda entry: (entry.state == "sighted", -likeness(raw.text, entry.text)), default=None)
 
 
 def _joined(entry: Entry, raw: Entry, now: datetime) -> Entry:
@@ -126,7 +100,10 @@ def without_promoted(memory: ScopeMemory) -> ScopeMemory:
     def is_held(sighting: Entry) -> bool:
         # One request can be the evidence of two habits, of which only one has recurred.
         holder = holders.get(sighting.evidence[0]) if sighting.evidence else None
-        return bool(holder and (sighting.trigger or _overlap(sighting.text, holder.text)[0] > 0.6))
+        if holder is None or sighting.trigger:
+            return holder is not None
+        quote = sighting.evidence[0].quote
+        return same_step(sighting.text, holder.text) or same_step_of(quote, sighting.text, holder.text)
 
     kept = {id_: entry for id_, entry in memory.entries.items() if entry.state != "sighted" or not is_held(entry)}
     return replace(memory, entries=kept)

@@ -30,6 +30,7 @@ def seen(*raws, entries=(), sessions=2):
     [
         (TEST, "Write integration tests."),
         ("Update the changelog.", "Update the changelog before a release."),
+        ("Get the designer's opinion on UI changes before coding.", "Run UI changes by the designer for an opinion."),
         ("Aktualisiere die Dokumentation.", "Die Dokumentation aktualisieren."),
         ("Обнови документацию проекта.", "Обнови документация проекта."),
         ("添加集成测试。", "为改动添加集成测试。"),
@@ -47,6 +48,8 @@ def test_one_habit_in_two_wordings_is_promoted_with_both_sessions(one, other):
         ("Open the tracker issue.", "Close the tracker issue."),
         ("Update the changelog.", "Do not update the changelog."),
         ("Have the designer review the plan.", "Have the lawyer review the plan."),
+        ("Have the designer review the sprint plan first.", "Have the lawyer review the sprint plan first."),
+        ("添加单元测试。", "添加集成测试。"),
         ("Add a test.", "Delete the flaky test."),
     ],
 )
@@ -58,6 +61,12 @@ def test_different_habits_stay_apart(one, other):
 def test_the_same_request_shows_that_two_wordings_are_one_habit():
     asked = "now cover it with an integration test"
     assert seen(habit(TEST, 1, asked), habit("Cover the work with an integration test.", 2, asked))[1]
+
+
+def test_two_steps_of_one_request_are_two_habits():
+    asked, steps = "update the api docs and the old api examples", ("Update the API docs.", "Update old API examples.")
+    _, left = seen(*(habit(text, session, asked) for session in (1, 2) for text in steps))
+    assert sorted(entry.text for entry in left) == sorted(steps)
 
 
 def test_asking_twice_in_one_session_is_not_a_habit():
