@@ -32,6 +32,10 @@ def test_a_placeholder_may_stand_for_the_tasks_own_names():
     assert grounded(text, FAILED, *TRAP).authority == "tool"
 
 
+def test_a_name_outside_backticks_needs_no_command():
+    assert grounded(LESSON.replace("here are", "he x86_64 build has"), FAILED, *TRAP).authority == "tool"
+
+
 def test_the_way_round_may_be_another_tool():
     rows = ran("rg Total src", 127, "bash: rg: command not found"), ran('{"pattern": "Total"}', None, "", "Grep")
     lesson = grounded("`rg` is not installed; search with the Grep tool.", "rg Total src", *rows)

@@ -9,7 +9,7 @@ from pipeline.transcripts.session import Turn
 
 _CODE = re.compile(r"`([^`]+)`")
 _WORD = re.compile(r"[-\w./~@$\\]+", re.A)
-_VALUE = re.compile(r"^-|[\d._~@$\\]|^/|/$")
+_VALUE = re.compile(r"^[-\d/]|[.~@$\\]|/$")
 _PLACEHOLDER = re.compile(r"<[^<>]{1,40}>|\{\w{1,40}\}|(?<![\w$-])[A-Z][A-Z_]*(?![\w=])|\.\.\.|\b(?:e\.g|i\.e)\b")
 _CLAUSE_END = re.compile(r"[;,.!?] | - |[\n；，。]")
 # An error that addresses its reader is no mere description of what went wrong.
@@ -27,7 +27,7 @@ def _description(error: str) -> str:
 
 def names(text: str) -> set[str]:
     """Its words, with paths taken apart, since a lesson gives only the part of one that lasts."""
-    return {part for word in words(text.casefold()) for part in re.split(r"[/\\]", word) if part.strip(".-~")}
+    return {part for word in words(text.casefold()) for part in re.split(r"[/\\@]", word) if part.strip(".-~")}
 
 
 def claimed(text: str, error: str) -> set[str]:
