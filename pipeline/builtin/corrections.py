@@ -10,7 +10,9 @@ from pipeline.text.terms import NEGATION, is_value, terms
 _CLAUSE = re.compile(r"[,;:.!?] |[，。；]| - |\bbut\b")
 _LIMIT = re.compile(r"\b(?:unless|except|if|when|before|after|until)\b")
 _CHOICE = re.compile(r"\b(?:uses?|using|with|from|to|on|is|prefer) (?:the )?(?=(\S+))")
-_ANNOUNCING = terms("switch moved migrated changed replaced renamed longer anymore correction actually going forward")
+_ANNOUNCING = terms(
+    "switch moved migrated changed replaced renamed longer anymore more correction actually going forward"
+)
 
 
 def _sides(text: str) -> tuple[frozenset[str], frozenset[str]]:
@@ -35,9 +37,9 @@ def plainly_corrects(new: str, old: str) -> bool:
         return False
     if (forbids - asks) & asked or (asks - forbids) & (forbade - asked):
         # "Never push to main" turns a word of "Deploy from main", but it forbids something else.
-        return (
-            forbids <= terms(old) and (bool(forbids & asked) or asks <= terms(old)) and (asked or forbade) <= terms(new)
-        )
+        no_more = forbids <= terms(old) and (bool(forbids & asked) or asks <= terms(old))
+        subject = asked or forbade
+        return no_more and 3 * len(subject & terms(new)) >= 2 * len(subject)
     gained, lost = asks - terms(old), asked - terms(new)
     if len(gained) != 1 or len(lost) != 1:
         return False
