@@ -36,6 +36,8 @@ def _unfinished(home: Home) -> Path:
 
 def purge(store: Store, id_: str, now: datetime) -> Purged:
     with locks.running(store.home):
+        # Left by a sync that was killed. A sync that brings a purge is still using its own.
+        shutil.rmtree(store.home.root / "sync.clone", ignore_errors=True)
         resume(store, now)
         return _erase(store, [store.read(now).find(id_).id], now)
 
@@ -89,8 +91,7 @@ def _clean_home(home: Home, erasure: Erasure) -> None:
     database.compact(home.ledger)
     for log in home.root.glob("*.log*"):
         write_file(log, _cleaned_text(erasure, log.read_bytes()))
-    # A killed run or sync leaves its working folder behind.
-    for folder in (repair.damaged_folder(home), home.root / "staging", home.root / "sync.clone"):
+    for folder in (repair.damaged_folder(home), home.root / "staging"):
         if folder.exists():
             shutil.rmtree(folder)
 

@@ -7,14 +7,10 @@ import subprocess
 import pytest
 from hypothesis import given, strategies
 
-from pipeline.api import open_store
-from pipeline.home.paths import Home
 from pipeline.memory.entry import Entry, Evidence
 from pipeline.memory.fingerprints import fingerprint, format_1_fingerprint
 from pipeline.memory.tombstones import is_forgotten
-from pipeline.owner import purge
-from pipeline.store import locks
-from tests.conftest import ROOT, changes, day, snapshot
+from tests.conftest import ROOT, Nightcap, changes, day, snapshot
 from tests.owner.conftest import PNPM, PORT, git, holders, rewrite
 from tests.scripted import memory, said
 
@@ -169,13 +165,16 @@ def test_a_purge_that_was_cut_short_is_finished_by_the_next_run(nightcap, secret
     assert holders(nightcap, "Zorblatt") == []
 
 
-def test_a_purge_from_another_machine_erases_the_words_here(nightcap, secret):
-    store = open_store(Home(nightcap.home))
-    for _ in range(2):
-        with locks.running(store.home):
-            purge.erase(store, [secret, "m:zzzzzz"], day(3))
-    assert holders(nightcap, "Zorblatt") == []
-    assert [change["title"] for change in nightcap.json("log")] == ["purge", "run", "run"]
+def test_a_purge_from_another_machine_erases_the_words_here(nightcap, secret, tmp_path):
+    laptop, remote = Nightcap(tmp_path / "laptop"), tmp_path / "remote.git"
+    git(nightcap, "init", "--quiet", "--bare", remote)
+    nightcap("sync", remote)
+    laptop("sync", remote)
+    assert "history" in holders(laptop, "Zorblatt")
+    nightcap("forget", secret, "--purge")
+    nightcap("sync")
+    assert laptop("sync").stderr == ""
+    assert holders(laptop, "Zorblatt") == [] and laptop.texts() == [PNPM, PORT]
 
 
 def test_what_format_one_purged_stays_purged(nightcap):
