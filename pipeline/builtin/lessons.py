@@ -49,5 +49,7 @@ def lessons_in(unread: UnreadSession) -> list[Entry]:
         if _may_be_told(way, failure, unread.session.turns):
             shown = [(failure.turn, failure.step), *filter(None, [way.worked])]
             aliases = (trap, make_id(trap, way.sentence)) if way.guess else (trap,)
-            lessons[trap] = replace(raw_lesson(way.sentence, unread, shown, failure), state="sighted", aliases=aliases)
+            raw = raw_lesson(way.sentence, unread, shown, failure)
+            # A model may make a lesson of the same failure, and the two must not share an id.
+            lessons[trap] = replace(raw, id=make_id(raw.id, "sighted"), state="sighted", aliases=aliases)
     return list(lessons.values())

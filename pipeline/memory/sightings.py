@@ -96,8 +96,11 @@ def without_promoted(memory: ScopeMemory) -> ScopeMemory:
     """Drops the sightings that an entry now holds. They stay until then, since Phase 2 may fail or wait."""
     filed = [entry for entry in memory.entries.values() if entry.state != "sighted"]
     holders = {item: entry for entry in filed for item in entry.evidence}
+    merged = {alias for entry in filed for alias in entry.aliases}
 
     def is_held(sighting: Entry) -> bool:
+        if sighting.id in merged:
+            return True
         # One request can be the evidence of two habits, of which only one has recurred.
         holder = holders.get(sighting.evidence[0]) if sighting.evidence else None
         if holder is None or sighting.trigger:
