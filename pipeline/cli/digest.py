@@ -6,10 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from pipeline.agents.sources import open_path, unique_turns
+from pipeline.agents.sources import including_opted_out, open_path, unique_turns
 from pipeline.cli.output import Json, emit, say, warn
+from pipeline.config import load_config
 from pipeline.errors import NightcapError
 from pipeline.extract.digest import digest_turns
+from pipeline.home.paths import Home
 from pipeline.text.clean import plural
 from pipeline.text.redact import redact
 from pipeline.transcripts.session import Session
@@ -23,6 +25,8 @@ def digest(
 ) -> None:
     """Show what the model would be sent from these transcripts. Nothing is sent or stored."""
     transcripts = open_path(path)
+    if load_config(Home()).read_opted_out:
+        transcripts = including_opted_out(transcripts)
     if not transcripts:
         warn(f"No transcripts were found in {path}.")
     failures: list[str] = []
@@ -56,6 +60,7 @@ def _document(session: Session) -> dict[str, Any]:
         "agent": session.agent,
         "cwd": session.cwd and redact(session.cwd),
         "skip": session.skip,
+        "front_end": redact(session.front_end),
         "turns": [{"speaker": t.speaker, "text": t.text, "at": t.at, "headless": t.headless} for t in turns],
     }
 

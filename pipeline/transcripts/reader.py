@@ -1,7 +1,7 @@
 """What a transcript format's reader offers. Each agent's `reader.py` implements it."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from pipeline.transcripts.files import File
 from pipeline.transcripts.markup import Markup
@@ -27,3 +27,11 @@ class Reader(Protocol):
 
     def claims_file(self, file: File) -> bool:
         """Whether a file with no record to tell by is its own: a database, or an empty or damaged file."""
+
+
+@runtime_checkable
+class CanOptOut(Protocol):
+    """A reader whose agent has a setting that keeps its sessions out of any memory."""
+
+    def opt_out_setting(self, home: str) -> str | None:
+        """The setting and its file, if it is in force."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -53,6 +54,16 @@ def claims_record(record: Record) -> bool:
 
 def claims_file(file: File) -> bool:
     return file.name.startswith("rollout-")
+
+
+def opt_out_setting(home: str) -> str | None:
+    path = os.path.join(home, "config.toml")
+    try:
+        with open(path, "rb") as file:
+            memories = mapping(tomllib.load(file).get("memories"))
+    except (OSError, ValueError):
+        return None  # Codex has its defaults, or does not start.
+    return f"generate_memories = false in {path}" if memories.get("generate_memories") is False else None
 
 
 def transcripts(files: Sequence[File]) -> list[Transcript]:
