@@ -50,6 +50,14 @@ def as_written(found: Iterable[str], text: str) -> str:
     return ", ".join([*spelled.values(), *sorted(wanted - spelled.keys())][:6])
 
 
+def missing_clause(text: str, missing: frozenset[str]) -> str:
+    """A long clause, or an exception, with none but missing terms. The rest of a text must not make up for it."""
+    for clause in _CLAUSE.split(fold(text)):
+        if terms(clause) <= missing and len(terms(clause)) >= (2 if _EXCEPTION.match(clause) else 4):
+            return f'"{clause.strip(" .")}"'
+    return ""
+
+
 def unsupported(statement: str, source: Source) -> str:
     """What the statement has that the source lacks, or "" when the source bears it out."""
     exact = values(statement)
@@ -59,8 +67,4 @@ def unsupported(statement: str, source: Source) -> str:
     missing = terms(statement) - held - KINDS
     if len(missing) > len(held) or not held:
         return as_written(terms(statement) - held, statement)
-    # A long true statement must not carry a short invented one.
-    for clause in _CLAUSE.split(fold(statement)):
-        if terms(clause) <= missing and len(terms(clause)) >= (2 if _EXCEPTION.match(clause) else 4):
-            return f'"{clause.strip(" .")}"'
-    return ""
+    return missing_clause(statement, missing)

@@ -62,6 +62,17 @@ def test_a_rewrite_that_leaves_its_sources_is_refused_with_the_reason(old, new, 
     assert named in verdict.refusals[0].partition("refused:")[2] and NEW in verdict.memory.entries
 
 
+@pytest.mark.parametrize(
+    ("old", "line"),
+    [
+        ("Squash merges.", "Never squash merges."),
+        ("Never push to main or release, unless CI is green.", "Never push to main or release."),
+    ],
+)
+def test_a_rewording_cannot_turn_a_rule_round_or_drop_its_exception(old, line):
+    assert texts(edited([entry(OLD, old)], [], f"- {line} [m:new from={OLD}]")) == [old]
+
+
 def test_a_split_stands_or_falls_whole():
     parts = ["Backups are kept for 45 days.", "Backups go to /srv/vault."]
     lines = [f"- {part} [m:new from={OLD}]" for part in parts]

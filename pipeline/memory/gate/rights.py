@@ -5,9 +5,8 @@ from dataclasses import replace
 from functools import reduce
 
 from pipeline.memory.entry import RANK, Entry
-from pipeline.memory.likeness import nearly_repeats
-from pipeline.memory.support import LONGEST, Source, as_written, unsupported
-from pipeline.text.terms import negative, terms, values
+from pipeline.memory.support import LONGEST, Source, as_written, missing_clause, unsupported
+from pipeline.text.terms import negative, pieces, terms, values
 
 
 def leans_on_assistant(new: Entry, old: Entry) -> bool:
@@ -21,10 +20,9 @@ def leans_on_assistant(new: Entry, old: Entry) -> bool:
 
 def is_assistants_variant(new: Entry, old: Entry) -> bool:
     """Whether `new` is mostly `old` again, with a difference that the person did not type."""
-    shared = terms(new.text) & terms(old.text)
-    mostly = 3 * len(shared) >= 2 * min(len(terms(new.text)), len(terms(old.text)))
-    only_agreed = not any(terms(evidence.quote) & terms(new.text) for evidence in new.evidence)
-    return (mostly or (only_agreed and nearly_repeats(new.text, old.text))) and leans_on_assistant(new, old)
+    shared, said, known = len(terms(new.text) & terms(old.text)), len(terms(new.text)), len(terms(old.text))
+    mostly = shared >= 0.6 * said or (shared >= 0.6 * known and 3 * shared >= said)
+    return mostly and leans_on_assistant(new, old)
 
 
 def refusal(new: Entry, old: Entry) -> str:
@@ -40,15 +38,22 @@ def refusal(new: Entry, old: Entry) -> str:
     return ""
 
 
+def _may_deny(text: str) -> bool:
+    """A bare "no" can be a negation, or only open a correction."""
+    return negative(text) or "no" in pieces(text)
+
+
 def lost(entry: Entry, texts: Iterable[str]) -> str:
-    """What the texts give up of the entry: a value, its negation, or most of its words. A pin gives up nothing."""
+    """What the texts give up of the entry: a value, a clause, its negation or most of its words. A pin gives up nothing."""
     kept = Source(texts)
     missing = terms(entry.text) - kept.holds(terms(entry.text))
     if missing & values(entry.text):
         return as_written(missing & values(entry.text), entry.text)
     if len(missing) > (0 if entry.pinned else 2 / 3 * len(terms(entry.text))):
         return as_written(missing, entry.text)
-    return "its negation" if negative(entry.text) and not (negative(kept.text) or "no" in kept.text.split()) else ""
+    if negative(entry.text) and not _may_deny(kept.text):
+        return "its negation"
+    return missing_clause(entry.text, missing)
 
 
 def _words_of(entry: Entry) -> list[str]:
@@ -69,6 +74,9 @@ def fault_in(text: str, sources: Sequence[Entry]) -> str:
     context = [*(source.topic for source in sources), *(e.asked for source in sources for e in source.evidence)]
     if extra := unsupported(text, Source([*words, *context])):
         return f"its sources do not have {extra}"
+    # Between several sources, a later one may rule out what an earlier one chose.
+    if len(sources) == 1 and negative(text) and not _may_deny(" ".join(words)):
+        return "it forbids something, and its source does not"
     unused = (source for source in sources if not Source(_words_of(source)).holds(terms(text)))
     return next((f"it takes nothing from {source.id}" for source in unused), "")
 

@@ -1,0 +1,59 @@
+"""Judges the lines of known entries and raw memories: copied, moved, changed or deleted."""
+
+from collections.abc import Mapping
+
+from pipeline.memory.changes import change
+from pipeline.memory.entry import Entry, Evidence, entry_text, make_id
+from pipeline.memory.gate.draft import Draft
+from pipeline.memory.likeness import nearly_repeats
+from pipeline.memory.markdown import Bullet
+from pipeline.memory.triage import for_review
+
+# An editor that deletes more unprotected entries than this at once has lost its way.
+MOST_DELETED = 5
+
+
+def file_raws(draft: Draft, lines: Mapping[str, list[Bullet]]) -> None:
+    """A raw memory goes in with the text and tag that grounding gave it, whatever the editor wrote."""
+    for raw in draft.raws.values():
+        if found := lines.get(raw.id):
+            draft.put(draft.placed(raw, found[-1]))
+            if any(b.id == raw.id and b.text not in ("", raw.text) and not b.marks for b in found):
+                draft.refusals.append(f"{raw.id} keeps its text. To reword it, use the tag [m:new from={raw.id}]")
+        elif raw.authority == "stated":
+            draft.put(draft.placed(raw, Bullet("")))
+        else:
+            draft.notes.append(change(raw, "declined"))
+
+
+def judge_lines(draft: Draft, lines: Mapping[str, list[Bullet]]) -> None:
+    for old in draft.before.active():
+        found = [bullet for bullet in lines.get(old.id, []) if bullet.id == old.id]
+        for text in dict.fromkeys(entry_text(b.text) for b in found if b.text not in ("", old.text)):
+            if text != old.text:
+                draft.revert(old, "its text was changed without a source")
+                _keep_rival(draft, text, old)
+        changed = [b for b in found if b.topic != old.topic or b.search_words]
+        if changed and not old.pinned and not draft.is_locked(old):
+            draft.put(draft.placed(old, changed[-1]))
+
+
+def _keep_rival(draft: Draft, text: str, old: Entry) -> None:
+    id_ = make_id(old.id, text)
+    if text and old.protected and id_ not in draft.entries:
+        evidence = Evidence(text[:500], "model", draft.now, "Phase 2")
+        rival = Entry(id_, old.scope, text[:500], "unknown", draft.now, (evidence,), old.kind, old.topic)
+        draft.put(for_review(rival, (old.id,), draft.now, "a model's edit of a protected entry"))
+
+
+def judge_deletions(draft: Draft, lines: Mapping[str, list[Bullet]]) -> None:
+    missing = [draft.entries[e.id] for e in draft.before.active() if e.id not in lines and e.id in draft.entries]
+    missing = [entry for entry in missing if entry.state == "active"]
+    declined = [raw for raw in draft.raws.values() if raw.id not in lines]
+    careless = len(missing) > MOST_DELETED or len(missing) == len(draft.before.active())
+    careless = careless or any(entry.protected for entry in missing)
+    for entry in missing:
+        if careless or any(nearly_repeats(raw.text, entry.text) for raw in declined):
+            draft.revert(entry, "it was deleted without a correction")
+        else:
+            draft.put(entry.moved("archived", draft.now, "removed in Phase 2"))

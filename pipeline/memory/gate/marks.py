@@ -1,0 +1,89 @@
+"""Carries out the marks in tags: same, replaces, overrides, conflicts and review."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pipeline.memory.changes import change
+from pipeline.memory.entry import ACCEPTED, RANK, Entry, entry_text
+from pipeline.memory.gate import rights
+from pipeline.memory.gate.draft import Draft
+from pipeline.memory.likeness import may_restate
+from pipeline.memory.markdown import Bullet
+
+
+def follow_marks(draft: Draft, bullets: Sequence[Bullet]) -> None:
+    marks = {(b.id, *mark): draft.entries[b.id].said for b in bullets if b.id in draft.entries for mark in b.marks}
+    # Restatements go first, because they can make an entry newer than the one that claims to replace it.
+    for id_, name, target in sorted(marks, key=lambda mark: (mark[1] != "same", marks[mark])):
+        new = draft.entries.get(id_ or "")
+        if not new or new.state != "active" or (draft.is_locked(new) and id_ not in draft.raws):
+            continue
+        if name == "review":
+            _doubt(draft, new, target)
+        elif (old := draft.current(target)) and old.id != new.id and old.state in ACCEPTED:
+            _follow_mark(draft, new, name, old)
+
+
+def _follow_mark(draft: Draft, new: Entry, name: str, old: Entry) -> None:
+    if name == "same":
+        _restate(draft, new, old)
+    elif name != "conflicts" or RANK[new.authority] > RANK[old.authority]:
+        _correct(draft, new, old)
+    elif draft.is_new(new) or not new.protected:
+        draft.hold(new, (old.id,), f"may conflict with {old.id}")
+    else:
+        draft.question(new, old, "a model could not tell")
+
+
+def _doubt(draft: Draft, entry: Entry, reason: str) -> None:
+    if entry.pinned or (entry.protected and entry.id in draft.before.entries and not draft.limits.tidying):
+        draft.revert(entry, "only its owner may take it out")
+    elif draft.may_retire([entry]):
+        draft.hold(entry, (), f"Phase 2 doubts it: {entry_text(reason)[:200] or 'no reason'}")
+    else:
+        draft.defer(entry)
+
+
+def _restate(draft: Draft, new: Entry, old: Entry) -> None:
+    stays, goes = (new, old) if RANK[new.authority] > RANK[old.authority] and not old.protected else (old, new)
+    if stays.id in draft.raws and goes.id not in draft.raws and RANK[goes.authority] >= RANK[stays.authority]:
+        stays, goes = goes, stays
+    published = not draft.is_new(goes)
+    if goes.pinned or (old.id in draft.shared and (stays is new or published or new.protected)):
+        return
+    outranks = goes.protected and (not stays.protected or (published and rights.lost(goes, [stays.text])))
+    if outranks or not may_restate(goes.text, stays.text):
+        draft.refusals.append(f"{goes.id} says something that {stays.id} does not. Merge them, or use replaces=")
+        if old.protected and new.protected:
+            draft.question(new, old, "a model took them for the same")
+        elif old.protected:
+            draft.hold(new, (old.id,), f"differs from {old.id}")
+    elif stays.id in draft.shared or (stays.protected and not goes.protected and not published):
+        del draft.entries[goes.id]
+        draft.notes.append(change(goes, "declined", f"repeats {stays.id}"))
+    else:
+        del draft.entries[goes.id]
+        draft.merged[goes.id] = stays.id
+        draft.put(stays.restated(goes, draft.now))
+
+
+def _correct(draft: Draft, new: Entry, old: Entry) -> None:
+    if old.last_said > new.last_said and RANK[old.authority] >= RANK[new.authority]:
+        # Newer means said later: an old claim met during backfill is the one that goes.
+        if old.id in draft.shared or (not draft.is_new(new) and old.state != "active"):
+            return
+        new, old = old, new
+    reason = rights.refusal(new, old) or ("it was not asked about" if draft.is_locked(old) else "")
+    if reason or (draft.limits.review_everything and draft.is_new(new) and not draft.is_new(old)):
+        if reason:
+            draft.notes.append(change(old, "reverted", reason))
+        if draft.is_new(new) or not new.protected:
+            draft.hold(new, (*new.rivals, old.id), reason or f"would replace {old.id}")
+    elif not draft.may_retire([old]):
+        draft.defer(new if draft.is_new(new) else old)
+    elif old.id in draft.shared:
+        draft.put(replace(new, overrides=(*new.overrides, old.id)))
+        draft.notes.append(change(old, "overridden", f"by {new.id}, in {new.scope} only"))
+    else:
+        draft.supersede(old, new)
+        draft.put(replace(new, overrides=tuple(dict.fromkeys((*new.overrides, *old.overrides)))))
