@@ -11,7 +11,7 @@ from typing import Protocol
 from pipeline.agents.additions import Addition, Launch, Obstacle
 from pipeline.agents.copies import Edit, ScopeCopies
 from pipeline.agents.hook_event import HookEvent
-from pipeline.agents.notes import Note
+from pipeline.agents.notes import MemoryFolder, Note
 
 
 class Agent(Protocol):
@@ -76,6 +76,12 @@ class Copier(Protocol):
 
 class NoteFormat(Protocol):
     """`notes.py`: how its own memory files are read."""
+
+    PLACES: tuple[str, ...]
+    """Patterns for its memory folders in a home or a repository, besides `memory` and `memories`."""
+
+    def memory_in(self, folder: Path) -> MemoryFolder | None:
+        """None for a folder that is not known to be its own."""
 
     def notes_in(self, file: Path, content: str) -> Iterator[Note] | None:
         """None for a file in another format."""

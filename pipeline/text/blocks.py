@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["lheading", "inline", "text_join"])
-_COMMENT = re.compile(r"(?s)(?<!`)<!--.{0,5000}?-->")
+_COMMENT = re.compile(r"(?s)(?<!`)<!--(?:(?!<!--).){0,5000}?-->")
 _LABELLED_LINE = re.compile(r"\n(?=\*\*[^*\n]{1,40}(?::\*\*|\*\*:)|(?:Why|How to apply|scope|applies_to):)")
 _BOLD = re.compile(r"(`[^`]*`)|(?<![\w/*])\*\*(?=[^\s/*])((?:`[^`]*`|[^*`])+)\*\*")
 

@@ -75,6 +75,10 @@ def test_a_rule_typed_into_one_agent_reaches_the_others_and_their_citations_keep
                 terminal.ask(rule, "Understood-1.")
         assert nightcap.json("doctor")["ok"]
 
+        # Entries whose clocks started 20 days ago, so that a citation made today visibly restarts one.
+        old = {
+            name: nightcap.json("remember", text, "--now", later(-20).isoformat())["id"] for name, text in OLD.items()
+        }
         nightcap.run(later(1))
         entries = nightcap.json("list")
         ids = {name: next(e["id"] for e in entries if word in e["text"]) for name, word in WORDS.items()}
@@ -86,10 +90,6 @@ def test_a_rule_typed_into_one_agent_reaches_the_others_and_their_citations_keep
             assert "on Fridays" in given(server)
             assert not any(word in sent(server) for word in WORDS.values())
 
-        # Entries whose clocks started 20 days ago, so that a citation made today visibly restarts one.
-        old = {
-            name: nightcap.json("remember", text, "--now", later(-20).isoformat())["id"] for name, text in OLD.items()
-        }
         for name, next_name in zip(RULES, ["claude", "hermes", "codex"], strict=True):
 
             def cite(seen, name=name, cited=(ids[next_name], old[name])):

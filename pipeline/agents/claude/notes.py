@@ -1,18 +1,24 @@
-"""Reads the topic files in Claude Code's memory folders."""
+"""Recognises Claude Code's memory folders, and reads their topic files."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.agents.notes import HOW, WHY, Note, goes_on, without_our_lines
+from pipeline.agents.claude.project_names import project_of
+from pipeline.agents.notes import HOW, WHY, MemoryFolder, Note, goes_on, indexed_folder, without_our_lines
 from pipeline.memory.entry import Kind
 from pipeline.text.blocks import Block, blocks, joined
 
+PLACES: tuple[str, ...] = (".claude/memory", "projects/*/memory")
 _FRONT_MATTER = re.compile(r"(?s)\A\s*+---\n(.*?)\n---[ \t]*(?:\n|\Z)")
 _FIELD = re.compile(r"""(?m)^[ \t]*+(\w+): *+["']?(.*?)["']?$""")
 _KINDS: dict[str, Kind] = {"user": "preference", "feedback": "convention"}
 # In characters: a longer memory is cut into pieces of about `_ROOM`.
 _LONGEST_WHOLE, _ROOM = 1800, 1000
+
+
+def memory_in(folder: Path) -> MemoryFolder | None:
+    return indexed_folder(folder, root) if (root := project_of(folder)) else None
 
 
 def notes_in(file: Path, content: str) -> Iterator[Note] | None:

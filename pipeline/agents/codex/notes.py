@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.agents.notes import Note, without_our_lines
+from pipeline.agents.notes import MemoryFolder, Note, existing, markdown_files, without_our_lines
 from pipeline.memory.entry import Kind
 from pipeline.text.blocks import Block, blocks
 
+PLACES: tuple[str, ...] = ()
 _SECTIONS: dict[str, Kind] = {
     "user profile": "preference",
     "user preferences": "preference",
@@ -15,6 +16,14 @@ _SECTIONS: dict[str, Kind] = {
     "reusable knowledge": "fact",
     "failures and how to do differently": "pitfall",
 }
+
+
+def memory_in(folder: Path) -> MemoryFolder | None:
+    if not (existing(folder, "raw_memories.md") or (folder / "rollout_summaries").is_dir()):
+        return None
+    # Its raw memories and rollout summaries are records of the past, not claims about today.
+    files = [*existing(folder, "MEMORY.md", "memory_summary.md"), *markdown_files(folder / "skills")]
+    return MemoryFolder(files, existing(folder, "memory_summary.md"))
 
 
 def notes_in(file: Path, content: str) -> Iterator[Note] | None:

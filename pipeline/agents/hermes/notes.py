@@ -4,11 +4,17 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.agents.notes import OURS, Note
+from pipeline.agents.notes import OURS, MemoryFolder, Note, existing, markdown_files
 from pipeline.memory.entry import Kind
 from pipeline.text.blocks import blocks, joined
 
+PLACES: tuple[str, ...] = ("profiles/*/memories",)
 _BREAK = re.compile(r"(?m)^§[ \t]*$")
+
+
+def memory_in(folder: Path) -> MemoryFolder | None:
+    files = existing(folder, "MEMORY.md", "USER.md")
+    return MemoryFolder(files, files) if folder / "USER.md" in files and markdown_files(folder) == files else None
 
 
 def notes_in(file: Path, content: str) -> Iterator[Note] | None:
