@@ -84,16 +84,16 @@ class Config(Table):
     trust_headless: bool | tuple[str, ...] = False
     read_opted_out: bool = False
     sources: tuple[Source, ...] = ()
-    exclude: ExcludeConfig = ExcludeConfig()
-    extract: ExtractConfig = ExtractConfig()
-    consolidate: ConsolidateConfig = ConsolidateConfig()
-    summary: SummaryConfig = SummaryConfig()
-    decay: DecayConfig = DecayConfig()
-    budget: BudgetConfig = BudgetConfig()
-    review: ReviewConfig = ReviewConfig()
-    verify: VerifyConfig = VerifyConfig()
-    habits: HabitsConfig = HabitsConfig()
-    recall: RecallConfig = RecallConfig()
+    exclude: ExcludeConfig = Field(default_factory=ExcludeConfig.model_construct)
+    extract: ExtractConfig = Field(default_factory=ExtractConfig.model_construct)
+    consolidate: ConsolidateConfig = Field(default_factory=ConsolidateConfig.model_construct)
+    summary: SummaryConfig = Field(default_factory=SummaryConfig.model_construct)
+    decay: DecayConfig = Field(default_factory=DecayConfig.model_construct)
+    budget: BudgetConfig = Field(default_factory=BudgetConfig.model_construct)
+    review: ReviewConfig = Field(default_factory=ReviewConfig.model_construct)
+    verify: VerifyConfig = Field(default_factory=VerifyConfig.model_construct)
+    habits: HabitsConfig = Field(default_factory=HabitsConfig.model_construct)
+    recall: RecallConfig = Field(default_factory=RecallConfig.model_construct)
 
     def transcript_sources(self) -> tuple[Source, ...]:
         """Those that are listed, else the agents' homes that exist on this machine."""

@@ -42,7 +42,8 @@ def _log(home: Home, lines: list[str]) -> None:
     """Add to the run log, whose oldest lines go when it is full."""
     with suppress(OSError, NightcapError):
         home.prepare()
-        entry = redact(visible("\n".join([f"== {clock():%Y-%m-%d %H:%M:%S} UTC", *lines, ""]))).encode()
+        said = redact(visible("\n".join(lines))) if lines else "Nothing was due."
+        entry = f"== {clock():%Y-%m-%d %H:%M:%S} UTC\n{said}\n".encode()
         text = (home.log.read_bytes() if home.log.exists() else b"") + entry
         write_file(home.log, text if len(text) <= LOG_BYTES else text[-LOG_BYTES:].partition(b"\n")[2])
 
@@ -90,7 +91,7 @@ def run(
     ]
     eventful = report.changed_transcripts or report.changes or problems or any(s.due for s in report.sessions)
     if not dry_run:
-        _log(home, [*report_lines(report), *problems] if eventful or not report.ok else ["Nothing was due."])
+        _log(home, [*report_lines(report), *problems] if eventful or not report.ok else [])
     if json:
         emit({"ok": report.ok, **msgspec.to_builtins(report)})
     elif not report.ok or (not quiet and (eventful or verbose or dry_run or sys.stdout.isatty())):

@@ -4,13 +4,18 @@ import re
 from collections.abc import Sequence
 
 from pipeline.evals.datasets.cases import Label
-from pipeline.memory.entry import Entry
+from pipeline.memory.entry import Entry, Evidence
 from pipeline.text.clean import fold
+
+
+def _by_origin(entry: Entry) -> Sequence[Evidence]:
+    """A rewritten entry says what was said last."""
+    return sorted(entry.evidence, key=lambda item: item.at, reverse=True) if entry.made_from else entry.evidence
 
 
 def origins(entry: Entry) -> list[str]:
     """The sessions in which it was said, starting with the one that gave its text."""
-    return [evidence.source.partition(" ")[2] for evidence in entry.evidence]
+    return [evidence.source.partition(" ")[2] for evidence in _by_origin(entry)]
 
 
 def _count(patterns: Sequence[str], text: str) -> int:
@@ -34,7 +39,7 @@ def is_whole(label: Label, entry: Entry) -> bool:
     if label.match or label.cues:
         return _in_period(label, entry) and _meets(label, entry.text)
     quotes = [
-        fold(e.quote) for e, origin in zip(entry.evidence, origins(entry), strict=True) if origin == label.session
+        fold(e.quote) for e, origin in zip(_by_origin(entry), origins(entry), strict=True) if origin == label.session
     ]
     return any(quote in fold(label.quote) or fold(label.quote) in quote for quote in quotes if quote)
 

@@ -5,7 +5,8 @@ import os
 from collections.abc import Container, Sequence
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+
+import msgspec
 
 from pipeline.config import BUILTIN, Config, ExcludeConfig
 from pipeline.home.project import slug
@@ -17,7 +18,7 @@ NOTHING_NEW = "nothing new since it was read"
 OVER_BUDGET = "waiting for tomorrow's budget"
 
 
-class NotDue(NamedTuple):
+class NotDue(msgspec.Struct, frozen=True, gc=False):
     cause: str
     detail: str = ""
 
@@ -49,7 +50,7 @@ def unread(turns: Sequence[Turn], seen: Container[int]) -> tuple[Turn, ...]:
 
 
 def _excluded(row: SessionRow, rules: ExcludeConfig) -> bool:
-    if any(fnmatchcase(row.id, pattern) for pattern in rules.sessions):
+    if rules.sessions and any(fnmatchcase(row.id, pattern) for pattern in rules.sessions):
         return True
     for pattern in rules.projects:
         pattern = os.path.expanduser(pattern).rstrip("/")

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+import msgspec
+
 from pipeline.config import Config, ModelConfig
 from pipeline.errors import UsageError
 from pipeline.home.bundled import bundled
@@ -13,8 +15,9 @@ from pipeline.memory.changes import Change
 from pipeline.text.clean import decode
 
 
-@dataclass(frozen=True, slots=True)
-class SessionOutcome:
+class SessionOutcome(msgspec.Struct, frozen=True, gc=False):
+    """A struct, since every run makes one for every session."""
+
     id: str
     outcome: Literal["extracted", "empty", "skipped", "failed"]
     reason: str

@@ -11,7 +11,7 @@ from pipeline.config import Config
 from pipeline.errors import NightcapError, UsageError
 from pipeline.home.paths import GLOBAL, Home
 from pipeline.home.projects import Projects
-from pipeline.memory import accidents, changes, hand_edits
+from pipeline.memory import accidents, changes
 from pipeline.memory.changes import Change
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import ACCEPTED, TOMBSTONES, Entry, ScopeMemory
@@ -164,7 +164,7 @@ class Store:
         """Memory as it stands, hand edits included. Takes no lock and writes nothing."""
         stored, outdated = self._stored()
         if not publish.interrupted(self.repository):
-            stored.scopes |= {scope: hand_edits.absorb(stored.scopes[scope], now) for scope in outdated}
+            _absorb(stored, outdated, now)
         return stored
 
     def mend(self, now: datetime) -> bool:
@@ -216,7 +216,7 @@ class Store:
 
     def _record_hand_edits(self, stored: StoredMemory, outdated: list[str], now: datetime) -> list[Change]:
         before = dict(stored.scopes)
-        stored.scopes |= {scope: hand_edits.absorb(before[scope], now) for scope in outdated}
+        _absorb(stored, outdated, now)
         # New settings and a damaged generated file also put a scope out of step.
         published = (decode(self._published(scope).get(files.MEMORY, b"")) for scope in outdated)
         edited = any(text != before[scope].document for scope, text in zip(outdated, published, strict=True))
@@ -268,6 +268,14 @@ class Store:
             # The change is published, so this must not look like its failure.
             if not (isinstance(error, GitError) and self.mend(now)):
                 self.warn(f"The memory's history could not be packed: {error}")
+
+
+def _absorb(stored: StoredMemory, outdated: list[str], now: datetime) -> None:
+    for scope in outdated:
+        # It needs the stemmer, which most commands need not wait for.
+        from pipeline.memory.hand_edits import absorb
+
+        stored.scopes[scope] = absorb(stored.scopes[scope], now)
 
 
 def _differs(old: ScopeMemory | None, new: ScopeMemory | None) -> bool:

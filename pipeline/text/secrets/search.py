@@ -1,0 +1,35 @@
+"""Runs every finder of secrets over a text."""
+
+from collections.abc import Iterator
+
+from pipeline.text.secrets import Span, assigned, commands, nearby, shapes
+from pipeline.text.secrets.labels import labels
+from pipeline.text.secrets.tables import in_columns
+
+_NEED_NO_LABEL = (
+    shapes.tokens,
+    shapes.passwords,
+    shapes.private_keys,
+    shapes.in_addresses,
+    commands.arguments,
+    commands.cookies,
+)
+
+
+def secrets(text: str) -> Iterator[Span]:
+    for find in _NEED_NO_LABEL:
+        yield from find(text)
+    found, taken = list(labels(text)), 0
+    for label in found:
+        if label.start < taken:
+            continue
+        if span := assigned.value_of(text, label):
+            yield span
+            taken = span[1]
+        else:
+            yield from nearby.around(text, label)
+    yield from in_columns(text, found)
+
+
+def has_secret_column(text: str) -> bool:
+    return any(in_columns(text, labels(text)))
