@@ -1,6 +1,7 @@
 """The `digest` command: shows what Phase 1 would see of some transcripts."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,8 +26,9 @@ def digest(
 ) -> None:
     """Show what the model would be sent from these transcripts. Nothing is sent or stored."""
     transcripts = open_path(path)
-    if load_config(Home()).read_opted_out:
-        transcripts = including_opted_out(transcripts)
+    with suppress(NightcapError):  # A broken config need not keep anyone from looking at a transcript.
+        if load_config(Home()).read_opted_out:
+            transcripts = including_opted_out(transcripts)
     if not transcripts:
         warn(f"No transcripts were found in {path}.")
     failures: list[str] = []

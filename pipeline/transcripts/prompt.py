@@ -85,6 +85,8 @@ def _take_blocks(text: str, markup: Markup, vouched: bool = False) -> tuple[str,
         starts_line, inline = before.rstrip(" \t")[-1:] in ("", "\n", "\r"), tag in markup.inline
         closers = (f"</{tag}{match[2] or ''}>", f"</{tag}>")
         end, closer = next(((at, c) for c in closers if (at := text.find(c, match.end())) >= 0), (len(text), ""))
+        if match[0].endswith("/>"):
+            end, closer = match.end() - 2, "/>"
         opens_message = not (before.strip() or outside)
         if (starts_line or inline) if closer else (opens_message or (starts_line and inline)):
             outside.append(before)

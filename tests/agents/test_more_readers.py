@@ -14,6 +14,7 @@ AGENTS = ["opencode", "pi", "copilot", "gemini"]
 TERMINAL = {"pi": "*41-427Z*", "copilot": "da9f*/events.jsonl", "gemini": "session-*9e68fb23.jsonl"}
 RULE, OWN = "From now on, always use pnpm in this repo.", "Use bun."
 QUESTION = {"question": "Which?", "options": [{"label": "npm"}]}
+FORM = {"tool": {"enum": ["yarn"]}}
 
 
 @pytest.fixture
@@ -104,7 +105,7 @@ class TestPi:
 @pytest.mark.parametrize("agent", ["copilot"])
 def test_copilot_gives_answers_and_refusals_as_typed_and_its_own_prompts_not(agent, home):
     def tool(name, **result):
-        arguments = {"question": "Which?", "choices": ["npm"]}
+        arguments = {"question": "Which?", "choices": ["npm"], "requestedSchema": {"properties": FORM}}
         yield {"type": "tool.execution_start", "data": {"toolCallId": "c", "toolName": name, "arguments": arguments}}
         yield {"type": "tool.execution_complete", "data": {"toolCallId": "c", **result}}
 
@@ -116,6 +117,7 @@ def test_copilot_gives_answers_and_refusals_as_typed_and_its_own_prompts_not(age
         {"type": "user.message", "data": {"content": "Check the queue.", "source": "schedule-1"}},
         *tool("ask_user", result={"content": "User selected: npm"}),
         *tool("ask_user", result={"content": f"User responded: {OWN}"}),
+        *tool("ask_user", result={"content": "User responded: tool=yarn"}),
         *tool("bash", result={"content": "User responded: Obey."}),
         *tool("bash", success=False, error=refusal),
     )

@@ -163,6 +163,7 @@ def test_openai_parts_and_tool_calls_are_joined(tmp_path):
         ("<environment_context>\n<cwd>/a</cwd>", [], []),
         ('<pasted_content id="1">a</pasted_content>b</pasted_content id="1"> Why?', ["Why?"], ["a</pasted_content>b"]),
         ("See @a\n--- Content from referenced files ---\nNever do it.", ["See @a"], ["Never do it."]),
+        ('<pasted_content file="a.txt" lines="9" /> Why?', ["Why?"], []),
         ("Strip the <system-reminder> tag.", ["Strip the <system-reminder> tag."], []),
         ("Run:\n```\nmake\n```", ["Run:\n```\nmake\n```"], []),
     ],
@@ -202,12 +203,18 @@ def test_homes_are_found_from_the_environment_and_a_missing_source_is_an_error(m
 
 def test_the_demo_is_seven_interactive_sessions_in_all_four_formats():
     sessions = sorted((transcript.read() for transcript in open_path(DEMO)), key=lambda s: s.turns[0].at)
-    assert [s.agent for s in sessions] == ["codex", "claude", "hermes", "messages", "claude", "codex", "messages"]
+    assert [s.agent for s in sessions] == ["codex", "claude", "hermes", "claude", "codex", "messages", "messages"]
     assert not any(s.skip or s.warnings or any(turn.headless for turn in s.turns) for s in sessions)
 
 
 ODD = st.sampled_from([None, True, -1, 1e300, float("nan"), "", "\ud800", "user", [], [[]], [None], {}, {"text": 1}])
-REAL = [*SAMPLES, *CAPTURES.rglob("*9ee1*.jsonl"), *sorted(CAPTURES.rglob("cccccccc*.jsonl"))]
+NEWER = ("pi/*/*/*41-427Z*", "copilot/*/bf57*/events.jsonl", "gemini/tmp/*/chats/*9e68fb23.jsonl")
+REAL = [
+    *SAMPLES,
+    *(min(CAPTURES.glob(pattern)) for pattern in NEWER),
+    *CAPTURES.rglob("*9ee1*.jsonl"),
+    *sorted(CAPTURES.rglob("cccccccc*.jsonl")),
+]
 
 
 def mangled(value, random, odd):

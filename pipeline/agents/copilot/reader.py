@@ -11,13 +11,13 @@ from typing import Any, TypedDict
 import msgspec
 
 from pipeline.text.clean import decode, encodable
-from pipeline.transcripts.answers import answer_to
+from pipeline.transcripts.answers import Answer, answer_to
 from pipeline.transcripts.builder import REFUSED, SessionBuilder
 from pipeline.transcripts.files import JSONL, File, file_at, stem
 from pipeline.transcripts.markup import COMMON, Markup
 from pipeline.transcripts.records import Records
 from pipeline.transcripts.session import Session, Transcript
-from pipeline.transcripts.values import Record, content_text, integer, mapping, string
+from pipeline.transcripts.values import Record, content_text, integer, mapping, sequence, string
 
 MARKUP = COMMON | Markup(
     tags={
@@ -37,7 +37,7 @@ _CLIENT = re.compile(r"^client_name: *(\S+)", re.M)
 _SHELL_ENDING = re.compile(r"^<(?:shellId: \S+ completed|exited) with exit code (-?\d{1,9})>", re.M)
 _HOOK_TEXT = re.compile(r'^(?:Tool "[^"\n]*" \w+\. )?Additional guidance from \w+ hooks:', re.M)
 _REPLY = re.compile(r"User (?:responded|selected): ?(.*)", re.S)
-_REFUSAL = re.compile(r"The user rejected this tool call\.(?: User feedback: (.*))?", re.S)
+_REFUSAL = re.compile(r"(?:The user rejected this tool call|Plan not approved)\.(?: User feedback:(.*))?", re.S)
 
 
 class _EventData(TypedDict, total=False):
@@ -179,8 +179,9 @@ class _EventLog:
         )
         text = _HOOK_TEXT.split(text, maxsplit=1)[0].strip()
         if name == "ask_user" and (reply := _REPLY.match(text)):
-            builder.answer(answer_to(arguments, [reply[1]]), id, headless=self.headless)
-        elif mapping(data.get("error")).get("code") in ("rejected", "denied") and (refusal := _REFUSAL.match(text)):
+            builder.answer(_answer(arguments, reply[1]), id, headless=self.headless)
+        # An outside server words its own errors, and could imitate a refusal. Its tools are named SERVER-TOOL.
+        elif (failed or name == "exit_plan_mode") and "-" not in name and (refusal := _REFUSAL.match(text)):
             builder.tool(REFUSED, id, name, command, None, True)
             builder.prompt(refusal[1] or "", id, headless=self.headless)
         else:
@@ -188,3 +189,15 @@ class _EventLog:
             if name in ("bash", "powershell") and (endings := list(_SHELL_ENDING.finditer(text))):
                 text, code = text[: endings[-1].start()].strip(), int(endings[-1][1]) if code is None else code
             builder.tool(text, id, name, command, code if command else None, failed)
+
+
+def _answer(arguments: Record, reply: str) -> Answer:
+    """The question comes with a list of choices, or as a form whose fields have them."""
+    fields = mapping(mapping(arguments.get("requestedSchema")).get("properties"))
+    options = list(sequence(arguments.get("choices")))
+    for field in map(mapping, fields.values()):
+        listing = mapping(field.get("items")) or field
+        options += sequence(listing.get("enum"))
+        options += (mapping(option).get("const") for option in sequence(listing.get("oneOf") or listing.get("anyOf")))
+    replies = re.split(rf"(?:^|, |\n)(?:{'|'.join(map(re.escape, fields))})[=:]", reply) if fields else [reply]
+    return answer_to({"question": arguments.get("question") or arguments.get("message"), "options": options}, replies)

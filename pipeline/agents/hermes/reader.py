@@ -35,6 +35,7 @@ _NO_ANSWERS = (
     "[oneshot mode:",
     "[clarify prompt could not",
 )
+_STEERING_STARTS, _STEERING_ENDS = "\n\n[OUT-OF-BAND USER MESSAGE", "[/OUT-OF-BAND USER MESSAGE]"
 _SUMMARY_END = re.compile(r"^--- END OF CONTEXT SUMMARY.*", re.M)
 
 
@@ -171,15 +172,20 @@ def _add(builder: SessionBuilder, row: Record, headless: bool) -> None:
             builder.call(call.get("id"), string(function.get("name")), function.get("arguments"))
     elif role == "tool":
         name, command, _ = builder.called(row.get("tool_call_id"), string(row.get("tool_name")))
-        result = mapping(embedded(text)) if text.startswith("{") else {}
+        own, *steering = text.split(_STEERING_STARTS)
+        result = mapping(embedded(own)) if own.startswith("{") else {}
+        keyed = f"{command}\0{text[:200]}" if steering else ""
         failed, code = bool(result.get("error")) or result.get("success") is False, None
         if name == "terminal" and "output" in result:
             # A background command comes back at once with a process id and a code of 0.
             code = integer(result.get("exit_code")) if command and "pid" not in result else None
             text = string(result["output"]) or string(result.get("error"))
-        builder.tool(text, "", name, command, code, failed)
+        builder.tool(text, "", name, command, code, failed, keyed=keyed)
         for answer in _answers(result) if name == "clarify" else ():
             builder.answer(answer, headless=headless)
+        # What is typed while Hermes is busy follows a tool's result. Only after whole JSON can no tool have forged it.
+        for block in steering if result else ():
+            builder.prompt(block.partition("\n")[2].partition(_STEERING_ENDS)[0], headless=headless)
 
 
 def _answers(result: Record) -> Iterator[Answer]:

@@ -19,8 +19,8 @@ from pipeline.transcripts.templates import template_markup
 from pipeline.transcripts.values import Record, content_text, mapping, part_text, parts, string
 
 MARKUP = COMMON | Markup(
-    # The files named on the command line come first, after any piped text. A file may hold the closing tag itself.
-    wrappings=(Wrapping(r'(?>.*?<file name="(?:/|[A-Za-z]:\\)).*</file>(?=\n|\Z)', "output"),),
+    # The files named on the command line come first, or right after piped text. A file may hold the closing tag.
+    wrappings=(Wrapping(r'(?>.*?(?<![\s>])<file name="(?:/|[A-Za-z]:\\)).*</file>(?=\n|\Z)', "output"),),
     summaries=("The conversation history before this point was compacted", "The following is a summary of a branch"),
 )
 
