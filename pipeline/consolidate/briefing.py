@@ -37,6 +37,8 @@ class EditRequest:
     judge: Callable[[StagedEdit], GateResult]
     """What the gate would make of an edit."""
     tidying: bool = False
+    opening: tuple[str, str] | None = None
+    """A prompt and a briefing in place of the usual ones, for a request that files no raw memory."""
 
     def standing(self) -> list[Entry]:
         """What a raw memory may restate or correct."""

@@ -31,7 +31,8 @@ def _within(messages: list[Message], room: int) -> tuple[Message, ...]:
 
 def _first_request(task: EditRequest, config: ConsolidateConfig) -> Request:
     """Its output is what is expected: the model copies each raw memory out, and reads its copy in the next step."""
-    messages = (Message("system", load_prompt(config, "consolidate")), Message("user", briefing(task)))
+    prompt, brief = task.opening or (load_prompt(config, "consolidate"), briefing(task))
+    messages = (Message("system", prompt), Message("user", brief))
     return Request("consolidate", messages, count_tokens("\n".join(map(markdown.line, task.raws))), tools=TOOLS)
 
 
@@ -77,7 +78,7 @@ class ModelEditor:
             request = _first_request(part := replace(task, raws=task.raws[:count]), self.config)
             copied = request.max_output_tokens
             fits = copied <= self._output / 2 and request_tokens(request) + copied <= self._room
-            if len(part.raws) == 1 or (fits and self.affords(request, USUAL_STEPS)):
+            if len(part.raws) <= 1 or (fits and self.affords(request, USUAL_STEPS)):
                 return part, list(request.messages)
             count = len(part.raws) // 2
 

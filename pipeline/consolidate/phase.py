@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from pipeline.consolidate.briefing import EditRequest, StagedEdit
+from pipeline.consolidate.habits import matched, matching_request
 from pipeline.errors import NightcapError, UsageError
 from pipeline.home.paths import GLOBAL
 from pipeline.memory import markdown
@@ -92,10 +93,19 @@ def edit_scope(
     may_retire: int,
 ) -> bool:
     """Has the editor work through what is left. False when no other scope should be tried."""
-    try:
+
+    def file_what_is_left() -> None:
         while consolidation.left:
             request = next_request(run, consolidation, shared, usage, may_retire - consolidation.retired)
             _accept(consolidation, request, open_editor()(request))
+
+    edited, habits = bool(consolidation.left), run.config.habits
+    try:
+        file_what_is_left()
+        memory = without_promoted(consolidation.memory)
+        if not consolidation.tidying and (request := matching_request(memory, habits, edited)):
+            consolidation.memory, consolidation.left = matched(memory, open_editor()(request), run.now, habits)
+            file_what_is_left()
     except UsageError:
         raise
     except OverBudget as error:
