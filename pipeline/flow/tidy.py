@@ -36,7 +36,7 @@ def _note(scope: str) -> str:
 
 
 def _plan(run: Run, stored: StoredMemory, root: str | None) -> tuple[Consolidation, dict[str, Entry]]:
-    scope = stored.projects.scope_of(root)
+    scope = stored.projects.scope_of(root) if root else GLOBAL
     if scope in stored.lost:
         raise NightcapError(str(stored.lost[scope]))
     memory = stored.scopes.get(scope, ScopeMemory(scope, root))

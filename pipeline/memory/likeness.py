@@ -64,8 +64,8 @@ def nearly_repeats(one: str, other: str) -> bool:
 
 
 def may_restate(new: str, old: str) -> bool:
-    """False when the wording shows that `new` may say something else or more, whatever a model says."""
+    """False when `new` adds a value, or is `old` with one word swapped or turned round, whatever a model says."""
     said, known = terms(new) - KINDS, terms(old) - KINDS
     reversed_ = said == known and negative(new) != negative(old)
     swapped = len(said - known) == len(known - said) == 1
-    return 2 * len(said & known) > len(said) and values(new) <= terms(old) and not (reversed_ or swapped)
+    return values(new) <= terms(old) and not (reversed_ or swapped)

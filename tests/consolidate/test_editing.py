@@ -75,6 +75,11 @@ def test_tidy_merges_and_regroups_after_a_dry_run_that_does_nothing(nightcap, mo
     assert nightcap.texts() == sorted(rules)
 
 
+def test_tidy_takes_one_scope(nightcap, models):
+    nightcap("remember", "Answer briefly.", "--global")
+    assert [nightcap.json("tidy", "--dry-run", *flag)["entries"] for flag in ([], ["--global"])] == [0, 1]
+
+
 def test_tidy_stops_at_the_budget_and_needs_a_model(nightcap, models):
     learn(nightcap, models, RULE)
     models.use(budget={"daily_tokens": 10})

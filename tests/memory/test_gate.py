@@ -43,11 +43,9 @@ def test_a_marked_correction_in_any_wording_replaces(old, new):
 @pytest.mark.parametrize(
     ("old", "new", "mark"),
     [
-        ("Use Jest for tests.", "Use Vitest for all unit tests.", "same"),
-        ("Deploy from the release branch.", "We deploy from main now.", "same"),
+        ("Use Jest for tests.", "Use Vitest for all tests.", "same"),
+        ("Keep backups for a while.", "Keep backups for 45 days.", "same"),
         ("Push to main.", "Never push to main.", "same"),
-        ("Never push to main.", "Never push to main and always sign your commits.", "same"),
-        ("Use pnpm.", "Use pnpm, never npm.", "same"),
         ("The API port is 8000.", "The API port is 9000.", None),
     ],
 )
@@ -60,6 +58,7 @@ def test_when_a_repeat_or_an_unmarked_number_may_be_a_change_both_stay_and_the_o
     ("old", "new"),
     [
         ("Use pnpm.", "Only use pnpm."),
+        ("Give short answers.", "Be brief in replies, and to the point."),
         ("Indent with 2 spaces.", "Indent with two spaces."),
         ("Run tests with make test, never bare pytest.", "Remember to use make test for the test suite."),
     ],

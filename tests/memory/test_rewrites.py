@@ -73,6 +73,11 @@ def test_a_rewording_cannot_turn_a_rule_round_or_drop_its_exception(old, line):
     assert texts(edited([entry(OLD, old)], [], f"- {line} [m:new from={OLD}]")) == [old]
 
 
+def test_an_amendment_need_not_repeat_the_number_that_it_withdraws():
+    change = entry(NEW, "Backups are kept for 90 days, up from 45.", said=1)
+    assert texts(edited([RULE], [change], f"- {AMENDED} {BOTH}")) == [AMENDED]
+
+
 def test_a_split_stands_or_falls_whole():
     parts = ["Backups are kept for 45 days.", "Backups go to /srv/vault."]
     lines = [f"- {part} [m:new from={OLD}]" for part in parts]

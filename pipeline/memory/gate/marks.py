@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pipeline.memory import rights
 from pipeline.memory.changes import change
 from pipeline.memory.entry import ACCEPTED, RANK, Entry, entry_text
-from pipeline.memory.gate import rights
 from pipeline.memory.gate.draft import Draft
 from pipeline.memory.likeness import may_restate
 from pipeline.memory.markdown import Bullet

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from pipeline.memory import rights
 from pipeline.memory.entry import ACCEPTED, Entry
-from pipeline.memory.gate import rights
 from pipeline.memory.gate.draft import Draft
 from pipeline.memory.likeness import Index, changes_number, same_terms
 from pipeline.memory.triage import rivals_of

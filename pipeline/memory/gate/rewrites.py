@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 
+from pipeline.memory import rights
 from pipeline.memory.changes import change
 from pipeline.memory.entry import ACCEPTED, Entry, entry_text
-from pipeline.memory.gate import rights
 from pipeline.memory.gate.draft import Draft
 from pipeline.memory.likeness import nearly_repeats
 from pipeline.memory.markdown import Bullet
@@ -29,11 +29,11 @@ def apply_rewrites(draft: Draft, bullets: Sequence[Bullet]) -> list[Bullet]:
 def _rewrite(draft: Draft, group: Sequence[Bullet]) -> list[Bullet]:
     named = {id_: draft.entries.get(id_) for bullet in group for id_ in bullet.sources}
     sources = {id_: e for id_, e in named.items() if e and e.state in ACCEPTED and not draft.is_locked(e)}
-    losses = {
-        id_: loss
-        for id_, source in sources.items()
-        if source.protected and (loss := rights.lost(source, (b.text for b in group if id_ in b.sources)))
-    }
+    losses = {}
+    for id_, source in sources.items():
+        kept = [*(b.text for b in group if id_ in b.sources), *rights.withdrawn(source, sources.values())]
+        if source.protected and (loss := rights.lost(source, kept)):
+            losses[id_] = loss
     if fault := _fault_in(draft, group, sources, losses):
         draft.refusals.append(f'"{group[0].text[:80]}" [m:new] is refused: {fault}')
         draft.notes += (change(e, "reverted", f"its rewrite was refused: {fault}") for e in sources.values())

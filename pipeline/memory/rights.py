@@ -6,7 +6,7 @@ from functools import reduce
 
 from pipeline.memory.entry import RANK, Entry
 from pipeline.memory.support import LONGEST, Source, as_written, missing_clause, unsupported
-from pipeline.text.terms import negative, pieces, terms, values
+from pipeline.text.terms import is_number, negative, pieces, terms, values
 
 
 def leans_on_assistant(new: Entry, old: Entry) -> bool:
@@ -44,7 +44,7 @@ def _may_deny(text: str) -> bool:
 
 
 def lost(entry: Entry, texts: Iterable[str]) -> str:
-    """What the texts give up of the entry: a value, a clause, its negation or most of its words. A pin gives up nothing."""
+    """What the texts give up of the entry: a value, a clause, its negation or most words; of a pinned one, any word."""
     kept = Source(texts)
     missing = terms(entry.text) - kept.holds(terms(entry.text))
     if missing & values(entry.text):
@@ -54,6 +54,13 @@ def lost(entry: Entry, texts: Iterable[str]) -> str:
     if negative(entry.text) and not _may_deny(kept.text):
         return "its negation"
     return missing_clause(entry.text, missing)
+
+
+def withdrawn(entry: Entry, sources: Iterable[Entry]) -> list[str]:
+    """Earlier sources' numbers that it repeats beside a number of its own, as in "30 seconds, not 60"."""
+    numbers = set(filter(is_number, terms(entry.text)))
+    earlier = {term for source in sources if source.last_said < entry.last_said for term in terms(source.text)}
+    return sorted(numbers & earlier) if numbers - earlier else []
 
 
 def _words_of(entry: Entry) -> list[str]:
