@@ -7,7 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from pipeline.agents.copies import Edit
+from pipeline.agents.files import read
 from pipeline.connect.state import Connection
+from pipeline.errors import NightcapError
 from pipeline.home.paths import write_file
 
 
@@ -23,6 +25,8 @@ def make(connection: Connection, path: Path) -> None:
 def apply(connection: Connection, edit: Edit) -> None:
     if not edit.changes:
         return
+    if read(edit.path) != edit.before:
+        raise NightcapError(f"Another program wrote to {edit.path} just now, so it was left alone", "Try again.")
     make(connection, edit.path)
     if not edit.after and (edit.whole or str(edit.path) in connection.made):
         edit.path.unlink()

@@ -9,11 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.agents.claude import copies as claude
-from pipeline.agents.copies import seal
+from pipeline.agents.copies import Edit, seal
 from pipeline.agents.hermes import copies as hermes
 from pipeline.agents.settings import Place, Settings, without_comments
 from pipeline.connect.editing import add, remove
-from pipeline.errors import UsageError
+from pipeline.connect.state import Connection
+from pipeline.connect.writing import apply
+from pipeline.errors import NightcapError, UsageError
 
 KEYS, ITEM = Place(("hooks", "start")), {"command": "'/a b/é😀' run # x: y", "timeout": 10}
 SERVER = Place(("hooks", "server"), listed=False)
@@ -129,6 +131,13 @@ def test_a_file_that_cannot_be_edited_safely_is_refused_by_name(name, text):
     with pytest.raises(UsageError, match=name) as caught:
         add(Settings(Path(name), text), KEYS, ITEM)
     assert "private-words" not in str(caught.value)
+
+
+def test_a_file_that_the_agent_wrote_since_it_was_read_is_left_alone(tmp_path):
+    (path := tmp_path / "settings.json").write_text("newer")
+    with pytest.raises(NightcapError, match="left alone"):
+        apply(Connection("claude", str(tmp_path), ""), Edit(path, "older", "ours"))
+    assert path.read_text() == "newer"
 
 
 own_text = st.lists(st.sampled_from(["note", "é" * 300, "\n", "\r\n", " ", "§", "\n§\n"])).map("".join)
