@@ -17,7 +17,7 @@ from pipeline.connect.faults import faults
 from pipeline.connect.state import Connection
 from pipeline.errors import NightcapError, UsageError
 from pipeline.home.paths import Home
-from pipeline.home.program import program, throwaway_warnings
+from pipeline.home.program import program, throwaway
 from pipeline.text.clean import plural
 from pipeline.text.redact import redact
 
@@ -117,7 +117,7 @@ def connect(
     chosen = _chosen(home, agent.value if agent else None, remove, native, mcp)
     plans = [(connection, plan.plan(home, connection, not remove)) for connection in chosen]
     edits = [edit for _, planned in plans for edit in planned]
-    warnings = [] if remove else throwaway_warnings(program()[0])
+    warnings = [str(complaint)] if not remove and (complaint := throwaway(program()[0])) else []
     if not json:
         _show(edits)
     for warning in warnings:

@@ -27,7 +27,3 @@ def throwaway(path: str) -> NightcapError | None:
         f"{path} lies in a cache that uvx or pipx may empty at any time",
         "Install Nightcap with `uv tool install` or `pipx install`, then run this command again.",
     )
-
-
-def throwaway_warnings(path: str) -> list[str]:
-    return [str(complaint)] if (complaint := throwaway(path)) else []
