@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, takewhile
 
-from pipeline.extract.lessons.commands import is_shell, steps_of
+from pipeline.extract.lessons.commands import Step, is_shell, steps_of
 from pipeline.extract.lessons.errors import has_failed
 from pipeline.extract.lessons.failures import Failure, failures, is_edit
 from pipeline.text.clean import visible
@@ -25,6 +25,7 @@ MOST_FAILURES = 12
 _WORDY = re.compile(r"[^\W\d_]|[ ,'’，。]")
 _OPTION = re.compile(r"\W{0,6}(?:\w{2,12} ?)??(\d{1,2}|[A-Z]|[a-z](?=\)))(?:[.):|、：]| [|–—(-]|\*\*)(?!\d)")
 _BREAK = re.compile(r"(?<=[^\d\s][.!?:;]) |(?<=[。！？；])| (?=\(?\d\) )")
+_PARENTS = re.compile(r"(?<=^cd )\S{20,}/(?=\S)")
 _LABEL = re.compile(r"(?<![A-Za-z0-9.])(?:\d{1,2}|[A-Za-z])(?![A-Za-z0-9'])")
 
 
@@ -119,9 +120,13 @@ def _whole(turn: Turn) -> str:
     return (turn.command or "") if is_shell(turn) else f"{turn.tool} {turn.command or ''}"
 
 
-def _focus(turn: Turn, step: str) -> str:
-    """The whole command if it fits, else the step that matters."""
-    return step if len(redact(turn.command or "")) > COMMAND and step in redact(_whole(turn)) else _whole(turn)
+def _focus(turn: Turn, step: Step) -> str:
+    """The whole command if it fits, else the step that matters, and the folder in which it ran."""
+    whole = _whole(turn)
+    if len(whole) <= COMMAND or step.text not in whole or redact(whole) != whole:
+        return whole
+    moves = [other.text for other in takewhile(step.__ne__, steps_of(turn)) if other.program == "cd"]
+    return " && ".join([*(_PARENTS.sub("…/", move) for move in moves[-1:]), step.text])
 
 
 def _way_round(failure: Failure) -> Iterator[tuple[Turn, str]]:
@@ -133,6 +138,8 @@ def _way_round(failure: Failure) -> Iterator[tuple[Turn, str]]:
         return sum(len(word) for word in step.operands if word in (turn.command or ""))
 
     def acts(turn: Turn) -> bool:
+        if not is_shell(failure.turn):
+            return not is_shell(turn) and not is_edit(turn)
         looks = not is_shell(turn) or all(other.only_looks for other in steps_of(turn))
         return not looks or (not retry and turn is failure.following[0] and not is_edit(turn))
 
@@ -141,7 +148,7 @@ def _way_round(failure: Failure) -> Iterator[tuple[Turn, str]]:
         for turn in (calls[::-1] if unchanged else sorted(calls, key=shared, reverse=True))[:AFTER_FAILURE]:
             yield turn, _whole(turn)
     if retry:
-        yield retry.turn, _focus(retry.turn, retry.step.text)
+        yield retry.turn, _focus(retry.turn, retry.step)
 
 
 def _traps(turns: Sequence[Turn]) -> dict[int, str]:
@@ -154,7 +161,7 @@ def _traps(turns: Sequence[Turn]) -> dict[int, str]:
     shown: dict[int, str] = {}
     for failure in sorted(best.values(), key=lambda failure: not (failure.culprits or failure.retry))[:MOST_FAILURES]:
         shown |= {id(turn): _call(turn, command) for turn, command in _way_round(failure)}
-        command = _focus(failure.turn, failure.step.text)
+        command = _focus(failure.turn, failure.step)
         shown[id(failure.turn)] = _call(failure.turn, command, shorten(failure.error, ERROR), failed=True)
     return shown
 

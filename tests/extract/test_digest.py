@@ -60,6 +60,17 @@ def test_a_way_round_by_another_program_is_kept():
     assert "jobs/48151623" in digest("go", failed, ran("make a"), ran("make b"), ran("curl ci/jobs/48151623"), *ROUTINE)
 
 
+def test_the_folder_of_a_long_retry_is_kept():
+    failed = ran("git add api/a.py", 128, "fatal: pathspec 'api/a.py' did not match any files")
+    retry = ran(f"cd .. && git add api/a.py && git commit -m '{FILLER}'")
+    assert "$ cd .. && git add api/a.py (exit 0)" in digest("go", failed, retry, *ROUTINE)
+
+
+def test_what_let_another_tool_work_is_kept():
+    drop, stop = ran("{}", None, "", "DropPool"), ran('{"worker": 1}', None, "", "StopWorker")
+    assert "StopWorker" in digest("go", drop | {"text": "Error: the pool is busy"}, stop, drop, *ROUTINE)
+
+
 def test_a_mended_test_and_a_search_that_found_nothing_are_left_out():
     mended = ran("pytest", 1, "ValueError: invalid total"), edited(), ran("pytest")
     missed = ran("rg total", 1), ran("cat src/total.py", 1, "cat: src/total.py: No such file or directory")

@@ -16,7 +16,9 @@ def grounded(text, quote, *rows, kind="pitfall", scope="project"):
     return ground_lesson(Candidate(text=text, quote=quote, kind=kind, scope=scope), unread(*rows))
 
 
-@pytest.mark.parametrize("quote", [FAILED, f"$ {FAILED} (exit 101)", "cargo test --l […] parser", ERROR])
+@pytest.mark.parametrize(
+    "quote", [FAILED, f"$ {FAILED} (exit 101)", "cargo test --l […] parser", f"cd …/shop && {FAILED}", ERROR]
+)
 def test_a_lesson_keeps_its_error_and_both_commands(quote):
     lesson = grounded(LESSON, quote, *TRAP)
     assert (lesson.text, lesson.authority, lesson.trigger) == (LESSON, "tool", ERROR)

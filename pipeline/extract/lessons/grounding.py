@@ -19,6 +19,7 @@ from pipeline.transcripts.session import Turn
 
 LONGEST_LESSON, LONGEST_QUOTE = 400, 200
 
+_FOLDER = re.compile(r"^(?:\[tool\] )?(?:\$ )?cd [^&]{1,200}&& ")
 _DIGEST_MARKS = re.compile(r"^(?:\[tool\] )?\$ | \((?:exit -?\d+|failed)\)|\[…\]|\n", re.M)
 
 
@@ -41,6 +42,7 @@ def raw_lesson(text: str, unread: UnreadSession, shown: Sequence[tuple[Turn, Ste
 
 def _quoted(quote: str, text: str) -> bool:
     """Whether the quote's first piece is in the text. The digest shortens commands, and marks their outcome."""
+    quote = _FOLDER.sub("", quote)
     pieces = [piece for part in _DIGEST_MARKS.split(redact(quote)) if (piece := fold(part.strip("` ")))]
     return bool(pieces) and len(pieces[0]) > 1 and pieces[0] in fold(text)
 
