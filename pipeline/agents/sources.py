@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from msgspec import structs
+
 from pipeline.agents import NAMES, detect, messages, reader_of
 from pipeline.errors import NightcapError, UsageError
 from pipeline.transcripts.session import Session, Transcript
@@ -26,7 +28,7 @@ def discover(type_: str, place: Path, read_opted_out: bool = False) -> list[Tran
 
 def including_opted_out(transcripts: Iterable[Transcript]) -> list[Transcript]:
     """The transcripts, to be read whatever the agent's memory setting. The new stamp has them all read again."""
-    return [replace(t, stamp=f"{t.stamp}+all", read=partial(_read_whole, t)) for t in transcripts]
+    return [structs.replace(t, stamp=f"{t.stamp}+all", read=partial(_read_whole, t)) for t in transcripts]
 
 
 def _read_whole(transcript: Transcript) -> Session:

@@ -12,8 +12,7 @@ from pipeline.evals.delivery import Delivery, delivery_of
 from pipeline.evals.recorded_models import RecordedModels
 from pipeline.evals.recording import Recording
 from pipeline.evals.variants import Variant, keep_nothing
-from pipeline.extract.asking import Asker
-from pipeline.extract.candidates import Extractor, UnreadSession
+from pipeline.extract.candidates import UnreadSession
 from pipeline.extract.idle import OVER_BUDGET
 from pipeline.flow.options import Options
 from pipeline.flow.replay import replay
@@ -63,15 +62,6 @@ def _transcript(index: int, session: Session) -> Transcript:
     return Transcript(f"{index:06}:{session.id}", session.id, session.id, "fixed", lambda: session)
 
 
-def _asker(model: Model, config: Config, recorded: RecordedModels) -> Extractor:
-    def want_all(requests: dict[str, Request], unread: UnreadSession) -> None:
-        """A session fails at its first missing chunk, and the later ones are needed too."""
-        for request in requests.values():
-            recorded.recording.want(request, config.extract)
-
-    return Asker(model, config, {}, None if recorded.meter else want_all)
-
-
 def _failures(reports: Sequence[Report]) -> tuple[str, ...]:
     unread = [
         f"Phase 1: {session.reason}"
@@ -93,11 +83,19 @@ def play(case: Case, variant: Variant, recorded: RecordedModels, backfill: bool,
         own = variant.config.extract if phase is config.extract else variant.config.consolidate
         return recorded.open(phase, own.attempts)
 
-    extractor = variant.baseline
-    if config.extract.model != BUILTIN:
-        extractor = _asker(meter.wrap(open_model(config.extract), config.extract), config, recorded)
+    def want_all(requests: dict[str, Request], unread: UnreadSession) -> None:
+        """A session fails at its first missing chunk, and the later ones are needed too."""
+        for request in requests.values():
+            recorded.recording.want(request, config.extract)
+
     transcripts = [_transcript(*numbered) for numbered in enumerate(case.sessions)]
-    options = Options(transcripts, open_model=open_model, extractor=extractor, meter=meter)
+    options = Options(
+        transcripts,
+        open_model=open_model,
+        extractor=variant.baseline,
+        defer=None if recorded.meter else want_all,
+        meter=meter,
+    )
     end = max(turn.at for session in case.sessions for turn in session.turns) + timedelta(hours=config.idle_hours + 1)
     with TemporaryDirectory(prefix="nightcap-eval-") as scratch:
         home = Home(scratch)

@@ -49,12 +49,16 @@ def unread_sessions(
 
 
 @dataclass(frozen=True, slots=True)
-class Keyless:
-    """Goes with the built-in rules, which are given the sessions oldest first and one at a time."""
+class Finders:
+    """What looks for memories in a session."""
 
-    sightings: Callable[[UnreadSession], list[Entry]]
+    extractor: Extractor
+    sightings: Callable[[UnreadSession], list[Entry]] = lambda unread: []
     """What code finds by itself, which needs no grounding."""
-    sighted: Set[int]
+    in_order: bool = False
+    """Whether the sessions must come oldest first and one at a time."""
+    sighted: Set[int] = frozenset()
+    """Keys that the extractor wants kept with those of the turns that were read."""
 
 
 @dataclass
@@ -128,19 +132,17 @@ class _Outcomes:
         self.rows, self.raws, self.seen, self.saved_at = [], [], set(), time.monotonic()
 
 
-def extract(
-    run: Run, found: Scan, purged: Sequence[Entry], extractor: Extractor, keyless: Keyless | None = None
-) -> None:
+def extract(run: Run, found: Scan, purged: Sequence[Entry], finders: Finders) -> None:
     """A model takes the newest sessions first, since a budget may leave the rest for another day."""
-    width = 1 if keyless else run.config.extract.concurrency
-    outcomes = _Outcomes(run, extractor, keyless.sighted if keyless else frozenset())
+    width = 1 if finders.in_order else run.config.extract.concurrency
+    outcomes = _Outcomes(run, finders.extractor, finders.sighted)
     running: dict[Future[Grounded], tuple[Due, UnreadSession]] = {}
 
     purged_turns = {turn for tombstone in purged for turn in turns_of(tombstone)}
 
     def read(unread: UnreadSession) -> Grounded:
-        grounded = ground_all(extractor(unread), unread, run.config.trusts(unread.session.front_end))
-        raws = grounded.raws + (keyless.sightings(unread) if keyless else [])
+        grounded = ground_all(finders.extractor(unread), unread, run.config.trusts(unread.session.front_end))
+        raws = grounded.raws + finders.sightings(unread)
         # What is not kept is named in the log, where purged words must not come back.
         nameable = purged_turns.isdisjoint(turn.key for turn in unread.turns)
         return Grounded(without_purged(raws, purged), grounded.dropped if nameable else [])
@@ -158,7 +160,7 @@ def extract(
     pool = ThreadPoolExecutor(width)
     try:
         waiting = {due.row.uid: due for due in found.due}
-        for due, unread in unread_sessions(run, found, newest_first=not keyless):
+        for due, unread in unread_sessions(run, found, newest_first=not finders.in_order):
             run.progress("Extracting", len(found.due) - len(waiting) - len(running), len(found.due))
             if outcomes.stopped:
                 break

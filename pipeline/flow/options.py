@@ -9,6 +9,7 @@ from pipeline.transcripts.session import Transcript
 
 # Most runs find nothing due, and need not wait for these.
 if TYPE_CHECKING:
+    from pipeline.extract.asking import Deferral
     from pipeline.extract.candidates import Extractor
     from pipeline.models.base import Model
     from pipeline.models.meter import Meter
@@ -22,4 +23,5 @@ class Options:
     batch: bool = False
     open_model: "Callable[[ModelConfig], Model] | None" = None
     extractor: "Extractor | None" = None
+    defer: "Deferral | None" = None
     meter: "Meter | None" = None

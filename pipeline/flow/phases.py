@@ -14,7 +14,7 @@ from pipeline.consolidate.loop import ModelEditor
 from pipeline.consolidate.phase import Consolidation, Editor, consolidate
 from pipeline.extract.asking import Asker
 from pipeline.extract.batch import Batches
-from pipeline.extract.phase import Keyless, extract
+from pipeline.extract.phase import Finders, extract
 from pipeline.extract.scan import Scan
 from pipeline.flow.options import Options
 from pipeline.flow.publishing import take_hand_edits
@@ -36,16 +36,18 @@ def _model(config: ModelConfig, options: Options, meter: Meter) -> Model:
 def phase_one(run: Run, options: Options, meter: Meter, stored: StoredMemory, found: Scan) -> None:
     config, purged = run.config.extract, list(filter(is_purged, stored.entries()))
     if options.extractor:
-        return extract(run, found, purged, options.extractor)
+        return extract(run, found, purged, Finders(options.extractor))
     if config.model == BUILTIN:
         rules = Builtin((entry for entry in stored.entries() if entry.state in ACCEPTED), found.seen)
-        keyless = Keyless(lambda unread: lessons_in(unread) + habits_in(unread), rules.sighted)
-        return extract(run, found, purged, rules, keyless)
+        keyless = Finders(rules, lambda unread: lessons_in(unread) + habits_in(unread), True, rules.sighted)
+        return extract(run, found, purged, keyless)
     batches = Batches(run, meter, submitting=options.batch)
     batches.collect()
     with open_ledger(run.home) as ledger:
         answers, meter.backlog = ledger.answers(), bool(ledger.pending())
-    extract(run, found, purged, Asker(_model(config, options, meter), run.config, answers, batches.defer))
+    asker = Asker(_model(config, options, meter), run.config, answers, options.defer or batches.defer)
+    # A trap that the model passes over still counts if it recurs.
+    extract(run, found, purged, Finders(asker, lessons_in))
     return batches.submit()
 
 

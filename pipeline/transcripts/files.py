@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
+
+import msgspec
 
 JSONL = (".jsonl", ".jsonl.zst")
 ANY_JSON = (*JSONL, ".ndjson", ".json", ".json.zst")
 
 
-class File(NamedTuple):
+class File(msgspec.Struct, frozen=True, gc=False):
     path: str
     name: str
     stamp: str

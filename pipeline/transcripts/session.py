@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+import msgspec
+
 Speaker = Literal["user", "pasted", "assistant", "tool"]
 
 
@@ -48,8 +50,7 @@ class Session:
     """All the turns of a session that is skipped only because it opted out."""
 
 
-@dataclass(frozen=True, slots=True)
-class Transcript:
+class Transcript(msgspec.Struct, frozen=True):
     """A session that has been found, and not yet read."""
 
     uid: str
