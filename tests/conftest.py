@@ -1,5 +1,6 @@
 """Runs the command in a scratch HOME with a cleared environment."""
 
+import gc
 import json
 import os
 import subprocess
@@ -13,6 +14,7 @@ import tomlkit
 from hypothesis import HealthCheck, settings
 
 from tests.in_process import in_process
+from tests.scratch import prefer_memory
 from tests.scripted import Models
 from tests.server import ScriptedServer
 
@@ -28,6 +30,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 needs_shared = pytest.mark.skipif(not (SHARED / "corpora").is_dir(), reason="the outside corpora are not present")
+
+
+def pytest_configure():
+    prefer_memory()
+    # As in the command itself: the libraries leave a million objects that the collector would search again and again.
+    gc.set_threshold(200_000)
 
 
 def day(number, hours=0):
@@ -53,7 +61,7 @@ class Nightcap:
         command, env, cwd = [*self.command, *map(str, arguments)], self.env | (env or {}), cwd or self.project
         if self.real_process or self.command != [PROGRAM] or threading.current_thread() != threading.main_thread():
             done = subprocess.run(
-                command, input=stdin, env=env, cwd=cwd, capture_output=True, encoding="utf-8", timeout=300
+                command, input=stdin, env=env, cwd=cwd, capture_output=True, encoding="utf-8", timeout=100
             )
         else:
             done = in_process(command, stdin, env, cwd)
