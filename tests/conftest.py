@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -34,6 +35,8 @@ needs_shared = pytest.mark.skipif(not (SHARED / "corpora").is_dir(), reason="the
 
 def pytest_configure():
     prefer_memory()
+    os.environ["TZ"] = "UTC"
+    time.tzset()
     # As in the command itself: the libraries leave a million objects that the collector would search again and again.
     gc.set_threshold(200_000)
 
@@ -52,7 +55,7 @@ class Nightcap:
         self.project = folder / "shop"
         for path in (self.user, self.transcripts, self.project / ".git"):
             path.mkdir(parents=True)
-        self.env = {"HOME": str(self.user), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+        self.env = {"HOME": str(self.user), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "TZ": "UTC"}
         self.command = [PROGRAM]
         self.real_process = False
         """Set it where the process is the point: its start, locale or streams, or a command run from a thread."""

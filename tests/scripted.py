@@ -5,6 +5,8 @@ import re
 
 from tests.server import Answer
 
+RULE = "Run the tests with `make test`, never bare pytest."
+
 
 def memory(text, quote=None, scope="project", kind="convention"):
     return {"text": text, "quote": quote or text, "kind": kind, "scope": scope}

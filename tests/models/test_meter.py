@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from queue import Queue
 
 import pytest
 
@@ -75,7 +76,7 @@ def test_a_fatal_error_ends_the_wait_of_other_threads_and_every_later_call():
     with ScriptedServer(script) as server, ThreadPoolExecutor() as pool:
         _, model = metered(server)
         first = pool.submit(model.complete, REQUEST)
-        waiting.wait()
+        assert waiting.wait(60)
         assert not in_parallel(model, 1) + in_parallel(model, 20)
         assert isinstance(first.exception(), Fatal)
     assert len(server.requests) == 2
@@ -133,15 +134,16 @@ def test_usage_that_is_not_reported_is_counted(usage):
 
 
 def test_the_journal_holds_a_call_before_it_is_made_and_a_timeout_keeps_it(tmp_path):
-    journal, during = tmp_path / "journal", []
+    journal, during = tmp_path / "journal", Queue()
     journal.write_bytes(b'{"id": "torn \xd0')
-    answers = iter([Answer(delay=600), Answer("ok", usage=(7, 3))])
-    with ScriptedServer(lambda seen: during.append(read_journal(journal)) or next(answers)) as server:
+    with ScriptedServer(lambda seen: during.put(read_journal(journal)) or Answer(delay=600)) as server:
         with pytest.raises(Transient):
-            metered(server, journal=journal, attempts=1, timeout_seconds=0.5)[1].complete(REQUEST)
+            metered(server, journal=journal, attempts=1, timeout_seconds=0.3)[1].complete(REQUEST)
+        recorded = during.get(timeout=60)
+    with ScriptedServer(lambda seen: Answer("ok", usage=(7, 3))) as server:
         metered(server, journal=journal)[1].complete(REQUEST)
     lost, answered = read_journal(journal)
-    assert during[0] == [lost]
+    assert recorded == [lost]
     assert (lost.ok, lost.output_tokens, lost.at, answered.ok, answered.tokens) == (False, 2000, START, True, 10)
 
 

@@ -2,8 +2,10 @@
 
 import json
 import os
+import select
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -100,13 +102,15 @@ def pipe(tmp_path):
 @pytest.mark.parametrize("hangs", [True, False])
 def test_no_child_outlives_the_call(name, program, pipe, hangs):
     script = f"exec 3>{pipe}; sleep 600 & echo started >&3\n" + ("wait" if hangs else answering(name, "Hello"))
-    with subprocess.Popen(["cat", pipe], stdout=subprocess.PIPE) as reader:
-        if hangs:
-            with pytest.raises(Transient, match="timed out"):
-                program(name, script, timeout_seconds=0.5).complete(QUESTION)
-        else:
-            program(name, script).complete(QUESTION)
-        assert reader.communicate(timeout=60)[0] == b"started\n"
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as reader:
+        # A busy machine may need longer to get as far as starting the child.
+        for seconds in (0.3, 2, 20) if hangs else (60,):
+            with pytest.raises(Transient, match="timed out") if hangs else nullcontext():
+                program(name, script, timeout_seconds=seconds).complete(QUESTION)
+            if said := reader.read(100):
+                break
+        assert said == b"started\n"
+        assert select.select([reader], [], [], 60)[0] and reader.read(100) == b""
 
 
 def test_no_child_or_folder_outlives_our_own_death(program, pipe):

@@ -13,11 +13,13 @@ from tests.conftest import day
 # For each line of input, forks a run that fails at the nth step that changes the disk: starting git, or replacing or
 # removing a file. The imports are paid for once.
 FAILING = """
-import errno, os, sys
-import pipeline.builtin.extract, pipeline.cli.app, pipeline.cli.run, pipeline.extract.batch, pipeline.extract.phase
+import errno, gc, os, sys
+import pipeline.builtin.consolidate, pipeline.builtin.extract, pipeline.cli.app, pipeline.cli.run
+import pipeline.extract.batch, pipeline.flow.phases, pipeline.flow.steps, pipeline.memory.hand_edits
 from pipeline.__main__ import main
 from pipeline.text.tokens import count_tokens
 count_tokens("warm")
+gc.freeze()
 def watch(event, arguments):
     global left
     if event not in ("os.rename", "os.remove", "subprocess.Popen"):
@@ -36,8 +38,11 @@ for line in sys.stdin:
         os.dup2(os.open("output", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 1)
         os.dup2(1, 2)
         sys.addaudithook(watch)
-        main()
-        sys.exit()
+        try:
+            main()
+        except SystemExit as exit:
+            os._exit(exit.code or 0)
+        os._exit(0)
     print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """
 OLD, NEW, OTHER = "From now on the port is 8000.", "From now on the port is 9000.", "Never push to main."
@@ -103,7 +108,7 @@ def test_a_run_killed_during_phase_two_is_finished_by_the_next_and_its_spending_
     nightcap.session("one", OTHER)
     models.consolidate = lambda seen: process.kill() if seen.tool_results else None
     process = subprocess.Popen([*nightcap.command, "run", "--now", day(1).isoformat()], env=nightcap.env)
-    assert process.wait() == -9 and nightcap.texts() == []
+    assert process.wait(60) == -9 and nightcap.texts() == []
     models.consolidate = None
     nightcap.run(day(1))
     assert nightcap.texts() == [OTHER] and sum(not seen.tools for seen in models.requests) == 1
