@@ -75,6 +75,13 @@ PLAIN = [
     ("| user | password |\n|---|---|\n| ana | § |", "hunter" + "2"), ("license key: §", "7GQ2-XK9D-44PM-ZT1C"),
     ("the api key is §", "123e4567-e89b-12d3-a456-426614174000"), ("password=§", "a(b)9,x]Q"),
     ("sudo password: §", "letmein"), ("jwt.sign(payload, '§')", "sh4red-" + "S3cret!"),
+    ("my sudo password is §.", "swordfish"), ("the passphrase is §", "purple-monkey-dishwasher"),
+    ("wpa_passphrase=§", "correct horse staple"), ('smtp.login("ana", "§")', "qwhd kzpe mvrt aolx"),
+    ("| Password | § |", "tundra-owl-4"), ("user.set_password('§')", "djangoAdm5"), ('auth=("ana", "§")', "fernGully3"),
+    ("Zugangsdaten: ana / §", "Kartoffel7"), ("ssh in as root with §", "harbour9021x"), ("ana pass §", "cobalt17"),
+    ("rabbitmqctl add_user worker §", "bunnyHop57"), ("mosquitto_pub -u ana -P § -t a", "mqttPub33"),
+    ('connect(url, "app", "§")', "jdbcPass12"), ("backup code: §", "8841-2290-7713"),
+    ('variable "db_password" {\n  type    = string\n  default = "§"\n}', "terraform01"),
     ("the client secret is §", "Gx7~pQ2.mZ9_vL4-kT8r"), ('api_secret = b"§"', "s3cr3t-signing-k3y"),
 ]  # fmt: skip
 SHA = "9fceb02d0ae598e95dc970b74767f19372d61af8"
@@ -114,5 +121,7 @@ HARMLESS = [
     "Das Passwort steht in der Datei config2.yaml. 密码保存在 vault 里。",
     "Pin the runner to 2022. The password timeout is 900000, and the password policy is min-12-chars.",
     "Sign commits with key 3AA5C34371567BD2, as asked in shop-api#1829 about passwords by @someone",
+    "The password is required. The password is incorrect, the password is plaintext, the password is wrong.",
+    "docker run -u ana -p 8080:80 -w /srv/app2 node; format(login, 'last_24h'); check('password2', 'password1')",
     "docker run --user 1000:1000 -p 8080:80 postgres:16",
 ]  # fmt: skip

@@ -19,6 +19,7 @@ _ASSIGNMENT = re.compile(
     (?:(?i:basic|bearer|token)\ |[Nbr](?=["']))?
     (?: (?P<quote>\\?["'`]) (?P<quoted>[^\n]{{1,500}}?) (?<!\\)(?P=quote)
       | \\?["'`]? (?P<bare> (?:[a-z]{{4}}\ ){{3}}[a-z]{{4}}$
+                  | (?:(?<=phrase=)|(?<=PHRASE=))[a-z]{{2,20}}(?:\ [a-z]{{2,20}}){{1,11}}$
                   | (?:(?!&\w{{1,40}}=|[;,]\w[\w ]{{0,30}}=|</)[^\s"'`\\{nearby.OTHER_SCRIPTS}]){{1,{_JUDGED}}}+ ) )
     """,
     re.VERBOSE | re.MULTILINE,

@@ -8,6 +8,7 @@ from pipeline.text.secrets import Span, values
 _VALUE = r"""(?:"(?P<double>[^"\n]{1,200})"|'(?P<single>[^'\n]{1,200})'|(?P<bare>[^\s"'`\\;-][^\s"'`\\;]{0,200}+))"""
 _LATER = r"[\w-]{0,10}(?: (?:[^\n|;]|(?<=\\)\n){0,400}?)? "
 _AFTER_USER = r"""["']?[^\s:%"']{0,100}[:%]"""
+_MIXED = r"""(?=["']?+(?=[^\s\d]{0,40}+\d)[A-Za-z][^\s/:.]{6,40}+(?!\S))"""
 # What leads up to the password, after any of the words.
 _LEADS = {
     "mysql mariadb 7z": rf"{_LATER}-p",
@@ -25,6 +26,8 @@ _LEADS = {
 }
 _PATTERNS = [
     *((word, re.escape(word) + lead + _VALUE) for words, lead in _LEADS.items() for word in words.split()),
+    # Whatever the program, after the flag for a user. A port, a path or a plain word is something else.
+    *((flag, rf"{flag}\S{{1,100}}+(?: \S{{1,100}}+){{0,4}}? -[pPw] {_MIXED}{_VALUE}") for flag in (" -u ", " -U ")),
     ("sudo -S", rf"echo {_VALUE} ?\| ?sudo -S"),
     ("-stdin", rf"echo (?:-n )?{_VALUE} ?\|[^\n|]{{1,200}}--password-stdin"),
     ("sqlplus", r"sqlplus (?:-\w )?\w{1,100}/(?P<bare>\S{1,200})@"),

@@ -22,7 +22,7 @@ class Announces(Enum):
 _WORDS = {
     Announces.PASSWORD: (
         "password, passwd, passphrase, pass phrase, passcode, pwd, pw, psk, pin, pass, storepass, keypass, dbpass, "
-        "bindpw, rootpw, "
+        "bindpw, rootpw, backup code, recovery code, access code, "
         "identified by, passwort, kennwort, mot de passe, mdp, contraseña, contrasena, clave, senha, palavra-passe, "
         "wachtwoord, hasło, haslo, heslo, lösenord, lösenordet, passord, passordet, adgangskode, salasana, jelszó, "
         "şifre, şifresi, parola, mật khẩu, kata sandi, пароль, пароля, паролем, κωδικός, "

@@ -14,9 +14,11 @@ _WORDS_BEFORE = re.compile(r"\S*+(?:[^\S\n]++\S++){0,6}")
 _CANDIDATE = re.compile(
     rf"""(?:[^\s"'`\\,;:=|<>()\[\]{{}}&{OTHER_SCRIPTS}]|&(?!\w{{1,40}}=)){{4,}}+(?:={{1,2}}(?![\w"'$]))?"""
 )
-# A value alone on the next line, perhaps in a fence or a tag, or as a `value` or `default`.
+# A value alone on the next line, perhaps in a fence or a tag, or as the `value` or `default` of the label's block.
 _BELOW = re.compile(
-    r"""(?P<rest>[^\n]{0,100}+)\n\s{0,80}+(?:```\w{0,20}+\s{1,40}+)?(?:(?:value|default) ?[:=] ?|<\w{1,9}>|[>*-] )?"""
+    r"""(?P<rest>[^\n]{0,100}+)\n\s{0,80}+(?:```\w{0,20}+\s{1,40}+)?"""
+    r"""(?:(?:(?:type|description|sensitive|required)\b[^\n]{1,100}+\n\s{0,80}+){0,3}+"""
+    r"""(?:value|default) {0,12}[:=] ?|<\w{1,9}>|[>*-] )?"""
     r"""["'`]?(?P<value>[^\s"'`<>,|:]{6,1000}+)["'`]?(?:</\w{1,9}>)?[ \r]{0,40}$""",
     re.MULTILINE,
 )
@@ -28,7 +30,19 @@ _ABOUT_ANOTHER = re.compile(r"[.,;] |[(){}\[]|\w=|\w:...|^ (?!t?here|which|that)
 _IS_THE = re.compile(
     r"""(?i)["'`]? (?:is|was|as|for|ist|als|est|comme|es|como|é|è|[是—=-]|<-|\(?that's) |["']? ?\||[是が]"""
 )
-_AFTER_ACCOUNT = re.compile(r"""(?:[\w.@-]{2}(?: / |[/:]|["'], ?["']| and | und | et | y )|\bp: ?)["'`]?$""")
+_AFTER_ACCOUNT = re.compile(
+    r"""(?:[\w.@-]{2}(?:[/:]|["'`]?(?: / |, ?| (?:and|with|und|mit|et|avec|y|con|e|com|и) ))|\bp: ?)["'`]?$"""
+)
+# A name and then the value, with nothing else between the label and it.
+_AS_A_PAIR = re.compile(
+    r"""(?:(?: are| is)?[ :=(\[]{1,4}["'`]?[\w.@-]{2,40}["'`]?)?(?: / |(?<=["']), ?(?=["']))["'`]?"""
+    r"""|(?: are| is|:) ["'`]?[\w.@-]{2,40}[:/]"""
+)
+# Only the punctuation of a call, a cell or a quotation.
+_ADJOINS = re.compile(r""" |[ (]["'`]|[*`]{0,2} {0,40}(?:[|│\t-]|=>) {0,40}["'`]?""")
+_SAYS_IT_IS = re.compile(r"(?: (?:for|of|on|to)(?: [\w.@-]{1,40}){1,4})? is(?: now| just| still)?:? ")
+_CLAUSE_END = re.compile(r"[.,;!)]?(?:\s*\n|\s*\Z)|[.,;] ")
+_IN_FOURS = re.compile(r"""["'`]((?:[a-z]{4} ){3}[a-z]{4})["'`]""")
 _AFTER_ID = re.compile(r"(?i)(?:(?<![a-z])id|(?-i:Id)|sha\d*|commit|hash|model)\W{1,5}$")
 
 
@@ -39,6 +53,7 @@ def around(text: str, label: Label) -> Iterator[Span]:
     for value, span in _candidates(text, label.end, reach):
         if _follows(value, label, text[label.end : span[0]]):
             yield span
+    yield from _plain_words(text, label)
     if label.announces is Announces.ACCOUNT:
         return
     for value, span in _candidates(text, label.start - _length(_WORDS_BEFORE, label.line_before[::-1]), label.start):
@@ -69,6 +84,18 @@ def fits(value: str, label: Label) -> bool:
     )
 
 
+def _plain_words(text: str, label: Label) -> Iterator[Span]:
+    """A password of letters alone: an app password, or the word that ends "the password is"."""
+    if fours := _IN_FOURS.search(text[label.end : label.end + 80].partition("\n")[0]):
+        yield label.end + fours.start(1), label.end + fours.end(1)
+    if label.name.lower() in ("password", "passphrase", "pw") and (said := _SAYS_IT_IS.match(text, label.end)):
+        word = _CANDIDATE.match(text, said.end(), said.end() + 60)
+        value = word[0].rstrip(".!") if word else ""
+        end = said.end() + len(value)
+        if values.is_no_description(value) and _could_be_secret(value) and _CLAUSE_END.match(text[end : end + 80]):
+            yield said.end(), end
+
+
 def _stands_out(value: str, label: Label) -> bool:
     """The test for a value that is merely near the label."""
     if label.word == "pin" or label.announces is Announces.ACCOUNT:
@@ -84,14 +111,23 @@ def _follows(value: str, label: Label, between: str) -> bool:
     pins_something = label.word == "pin" and label.name != "PIN" and len(between.split()) > 1
     if pins_something or _AFTER_ID.search(between[-14:]):
         return False
-    if label.announces is Announces.ACCOUNT or label.word == "credential":
-        account = label.word if label.word in ("admin", "root") and not label.suffix else ""
-        paired = _AFTER_ACCOUNT.search((account + between)[-12:]) and values.is_password_like(value)
-        logs_in = label.word == "login" and between == " " and values.is_generated(value)
-        if paired or logs_in or values.has_password_symbols(value):
-            return True
-    given = between == " " or (_IS.search(between[-12:]) and not _ABOUT_ANOTHER.search(between))
+    names_account = label.announces is Announces.ACCOUNT or label.word == "credential"
+    if names_account and _goes_with_account(value, label, between):
+        return True
+    given = _ADJOINS.fullmatch(between) or (_IS.search(between[-12:]) and not _ABOUT_ANOTHER.search(between))
     return fits(value, label) if given and not label.suffix else _stands_out(value, label)
+
+
+def _goes_with_account(value: str, label: Label, between: str) -> bool:
+    if values.has_password_symbols(value) or (label.word == "login" and between == " " and values.is_generated(value)):
+        return True
+    if _AS_A_PAIR.fullmatch(between) and values.is_words_and_digits(value):
+        return True
+    account = label.word if label.word in ("admin", "root") and not label.suffix else ""
+    # As in `add_user NAME VALUE` and `/user:NAME VALUE`.
+    in_command = label.line_before.endswith(("_", "/", "add")) and re.fullmatch(r"[ :][\w.@-]{2,40} ", between)
+    paired = _AFTER_ACCOUNT.search((account + between)[-12:]) or (label.word == "pass" and between == " ")
+    return bool(in_command or paired) and values.is_password_like(value)
 
 
 def _length(words: re.Pattern[str], text: str) -> int:

@@ -9,6 +9,7 @@ from pipeline.text.secrets.tables import in_columns
 _NEED_NO_LABEL = (
     shapes.tokens,
     shapes.passwords,
+    shapes.self_named,
     shapes.private_keys,
     shapes.in_addresses,
     commands.arguments,

@@ -52,6 +52,7 @@ _WEBHOOK = re.compile(
 # The search starts at the symbol, which is rare, and looks back for the start of the word.
 _FROM_SYMBOL = re.compile(r"""[!@#$](?<=[A-Za-z\d].)[\w!@#$%^&*-]{0,30}+(?![^\s"'`,.;)|])(?!\.\w)""", re.ASCII)
 _UP_TO_SYMBOL = re.compile(r"""(?<![^\s"'`(=|])[A-Za-z\d][\w-]{0,30}+\Z""", re.ASCII)
+_NAMES_ITSELF = re.compile(r"""(?i)["'](?=[a-z]{0,20}?(?:pass|secret))([a-z]{4,30}+\d{1,6}+!?)["'](?=[,)])""")
 
 
 def tokens(text: str) -> Iterator[Span]:
@@ -75,6 +76,13 @@ def passwords(text: str) -> Iterator[Span]:
             mixed = len(word) >= 8 and not word.islower() and not word.isupper() and values.has_password_symbols(word)
             if mixed and not values.is_named_thing(word):
                 yield head.start(), rest.end()
+
+
+def self_named(text: str) -> Iterator[Span]:
+    """An argument such as "dbPass12" is its own label, whereas "password2" is a form's field."""
+    for match in _NAMES_ITSELF.finditer(text):
+        if not re.fullmatch(r"(?i)(?:new|old)?(?:pass(?:word)?|secret)\d", match[1]):
+            yield match.span(1)
 
 
 def private_keys(text: str) -> Iterator[Span]:

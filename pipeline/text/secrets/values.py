@@ -22,7 +22,7 @@ _NAMED_THING = re.compile(
     | [\w@/=<>^~:-]*\d\.[\dx][\w.:+-]*                  # a version, or what has one
     | [a-z@/-]+@(?:v?\d{1,2}|latest) | (?:pr|issue|(?-i:[\w-]+/[\w-]+|[a-z]+-[a-z-]+))?\#\d{1,5}
     | @[a-z/-]+ | (?-i:[A-Z]+-\d+)   # a release or a ticket
-    | [\d:/TZ+-]+ | \d+-?[a-z]+ | 0x[\da-f]{1,16}       # a date or an amount
+    | (?!\d{4}-\d{4}-)[\d:/TZ+-]+ | \d+-?[a-z]+ | 0x[\da-f]{1,16}   # a date or an amount
     | (?:sha|md|argon|base|aes|utf|pbkdf|rsa|ed|[hre]s|oauth|auth|x|u?int|float|[uif]|iso|rfc|cve|v|ipv|win|python|node
         |fido|pkcs|wpa|ec|s|k|log|http|tls|(?:var)?char)-?\d+[a-z]{0,3}(?:[-_]\w+)*   # a standard
     """
@@ -35,6 +35,9 @@ _SPEAKABLE = re.compile(r"(?i)(?=.*[aeiouy])(?!.*[^aeiouy]{5})[a-z]{2,}")
 # Addresses, arithmetic, patterns and formats have symbols too.
 _NOTATION = re.compile(r"[/:]|%[0-9A-F]{2}|%\.|#L\d|\*\d|\.\*|\*\.|^[@#&*?]")
 _SYMBOL = re.compile(r"[!@#$%^&*?]")
+_ADJECTIVE = re.compile(
+    r"(?:ed|ing|ble|ive|al|ly|en|[ae]nt|ous|[ao]ry|less|ful|ect|id|ure|[ae]te|ic|own|ult|text|case|where|thing|ular)$|^(?:an)?other$"
+)
 
 
 def is_stand_in(value: str) -> bool:
@@ -78,6 +81,16 @@ def is_no_word(value: str) -> bool:
     return len(value) >= 4 and bool(re.search(r"\d|[!@#$%^&*+].", value)) and not re.fullmatch(r"\d{1,5}", value)
 
 
+def is_no_description(value: str) -> bool:
+    """Plain letters that could not describe a password, as "wrong" and "required" do: those are short or end alike."""
+    return bool(re.fullmatch(r"[A-Za-z]{7,}|[a-z]{3,}(?:-[a-z]{3,}){2,}", value)) and not _ADJECTIVE.search(value)
+
+
+def is_words_and_digits(value: str) -> bool:
+    """As people make up a password. So are many names, so it counts only where a password is expected."""
+    return bool(re.fullmatch(r"(?=.*\d)(?=.*[a-z]{2})[A-Za-z\d-]{7,32}", value)) and not is_hash(value)
+
+
 def has_password_symbols(value: str) -> bool:
     """Letters, digits and symbols mixed, as a rule for passwords demands and little else does."""
     if not 7 <= len(value) <= 32:
@@ -88,6 +101,8 @@ def has_password_symbols(value: str) -> bool:
 
 def is_password_like(value: str) -> bool:
     """Mixed with symbols, generated, or a word with a number after it."""
-    if has_password_symbols(value) or re.fullmatch(r"(?=.{8})[A-Z]?[a-z]{3,}(?:[A-Z][a-z]+)?_?\d{2,}", value):
+    if has_password_symbols(value) or re.fullmatch(
+        r"(?=.{8})[A-Z]?[a-z]{3,}(?:[A-Z][a-z]+)?(?:_?\d{2,}|\d{3,}[a-z])", value
+    ):
         return True
     return is_generated(value) and not is_hash(value) and not re.search("[/:]", value)
