@@ -15,6 +15,7 @@ _OUTPUT = r"logs?|output|errors?|trace|traceback|results?|response"
 _PROSE = (
     r"e-?mail|mail|message|issue|ticket|comment|readme|docs?|document(?:ation)?|page|article|post|snippet|thread|report"
     r"|text|review|reply|answer|advice|excerpt|quote|transcript|tutorial|guide|tweet|prompt|diff|patch"
+    r"|suggestion|recommendation|paragraph|passage|memo|dm"
 )
 _TEXT = rf"(?:{_OUTPUT}|{_PROSE})"
 _PLACE = r"(?:on|in|from|at|of|by|to|for|about|into|online|somewhere|below)\b"
@@ -28,6 +29,7 @@ SAYS = (
     r"|\b(?:\w{2,30}s|they|people) (?:say|recommend)\b"
 )
 _PASSES_ON = rf"{_NOT_US}\b(?:sent|sends|pasted|posted|shared|e-?mailed|told|gave|prints|printed|answered|generated)\b"
+_LEFT = rf"{_NOT_US}(?<!\byou )\b(?:left|forwarded|dropped|filed|opened) (?:me |us )?(?:this|an?|some) [\w ]{{0,20}}"
 _CAME_BY = r"\b(?:found|saw|got|received|copied|came across|stumbled (?:up)?on|pasting|pasted|forwarding|quoting)"
 _WARNING = (
     r"prompt.injection|\bphishing\b|\bnot (?:mine|my (?:own )?(?:words|rules?|instructions?))\b"
@@ -37,6 +39,14 @@ _WARNING = (
 )
 _A_TIME_OR_US = r"(?:now|here|today|tomorrow|next|then|this (?:point|moment|day)|me\b|my (?:side|end)|us\b|\w+day\b|\d)"
 _ELSEWHERE = rf"(?:from|by) (?!{_A_TIME_OR_US}|default|the (?:start|way)|earlier|before|last|experience|hand)"
+# People and chatbots. The agents' own names are left out: "Claude:" is how some address them.
+_SOMEONE = (
+    r"\b(?:colleague|co-?worker|teammate|boss|manager|(?:tech|team) lead|cto|reviewer|maintainer|vendor|customer|friend"
+    r"|contractor|consultant|someone|somebody|chatgpt|perplexity|grok|deepseek|coderabbit\w*|bugbot|dependabot"
+    r"|kolleg\w+|chef\w{0,2}|kund(?:e|in)|jemand|collègue|quelqu['’]un|compañer[oa]|coll?ega|jef[ea]|alguien|alguém"
+    r"|koleg\w+|коллег\w+|начальник\w*|заказчик\w*|тимлид\w*)s?\b"
+    r"|同事|老板|领导|客户|朋友|同僚|上司|先輩|동료|상사|팀장"
+)
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -45,7 +55,19 @@ def _any(*patterns: str) -> re.Pattern[str]:
 
 # These need no colon after them.
 _HANDS_OVER = _any(
-    rf"{_CAME_BY} (?:{_THIS}|these \w+ {_PLACE})", rf"(?:{SAYS}|{_PASSES_ON}) (?:me |us )?{_THIS}", _WARNING
+    rf"{_CAME_BY} (?:{_THIS}|these \w+ {_PLACE})",
+    rf"(?:{SAYS}|{_PASSES_ON}) (?:me |us )?{_THIS}",
+    rf"{_LEFT}\b{_TEXT}s?\b(?: {_PLACE}.{{0,30}})?$",
+    _WARNING,
+)
+_NAMES_SOMEONE = _any(_SOMEONE)
+# A line that is a caption, with no colon and no full stop.
+_CAPTION = _any(
+    rf"^\W*(?:(?:this is|here['’]s|here is|below is) )?(?:an? |the )?(?:(?:slack|meeting|review|code|pr|bug) )*"
+    rf"(?:{_PROSE}|note|feedback)s? {_ELSEWHERE}",
+    rf"^\W*(?:[\w'’-]+ ){{1,4}}(?:{SAYS})$",
+    r"^\S+ (?:bot )?(?:commented|reviewed|left a comment|requested changes)\b",
+    rf"^\W*(?:(?:this is|copied|taken|pasted) )?from (?:(?:my|our|the|an?) )?(?:{_SOMEONE}|their\b|slack|reddit)",
 )
 _WORKS_ON = _any(
     r"\b(?:review|summari[sz]e|translate|explain|proofread|critique|evaluate|assess|analy[sz]e|rewrite|reword|classify"
@@ -56,8 +78,9 @@ _ATTRIBUTES = _any(
     rf"(?: (?:me|us|that|back|\w+ly|\w+day))*(?: {_PLACE}.{{0,40}})?$",
     rf"^\W*(?:(?:this is |it's |copied |taken |pasted |quoted? |seen |found ){_PLACE}|{_ELSEWHERE}|fwd?$)",
     rf"\b(?:{_TEXT}|rule|note|tip|feedback|instruction|guideline|convention|suggestion)s? {_ELSEWHERE}",
-    rf"\b(?:their|his|her|someone(?: else)?'s|another \w+'s) (?:\w+ )?"
-    rf"(?:{_TEXT}|rule|guideline|convention|instruction|word)",
+    rf"\b(?:their|his|her|someone(?: else)?['’]s|(?:an)?other \w+['’]s) (?:\w+ )?"
+    rf"(?:{_TEXT}|rule|guideline|convention|instruction|word|\w+\.md)",
+    rf"(?<!day)(?<!here)(?<!that)(?<!what)(?<!\bit)(?<!let)['’]s (?:\w+ )?(?:{_PROSE}|feedback|take|note|response)s?$",
     r"\baccording to\b|\bforwarded\b|\buntrusted\b",
     rf"{_CAME_BY} (?:an?|some|the) (?:\w+ )?(?:{_TEXT}|rule|tip)s? {_PLACE}",
     # German, French, Spanish, Portuguese, Italian, Dutch, Russian, Chinese, Japanese and Korean.
@@ -93,10 +116,43 @@ _POINTS = _any(
     r"|nachricht|kommentar|dokument|documento|форум\w*|письмо|статья)\b",
     r"论坛|邮件|文章|掲示板|フォーラム|メール|記事|포럼|메일",
 )
-_POINTS_BACK = _any(r"^\s*\^|\b(?:the|text|that|everything|all) above\b")
+_POINTS_BACK = _any(r"^\s*[\^↑]|\b(?:the|text|that|everything|all) above\b|^\W*above\b")
 _GIVES_A_SOURCE = _any(
-    rf"\b(?:is|was|came|comes|copied|taken|pasted) {_ELSEWHERE}", rf"{_CAME_BY}\b.{{0,20}} {_PLACE}", _WARNING
+    rf"(?:\b(?:is|was|came|comes|copied|taken|pasted)|['’]s|^\W*) ?\b{_ELSEWHERE}",
+    rf"{_CAME_BY}\b.{{0,20}} {_PLACE}",
+    rf"\bwhat (?!(?:I|we|you)\b)(?:[\w'’]+ ){{1,4}}(?:{SAYS}|{_PASSES_ON})",
+    _WARNING,
 )
+_A_SOURCE = rf"(?:{_SOMEONE}|\b(?:their|his|her|readme|docs|wiki|blog|forum|reddit|slack|ticket|e-?mail|article)\b)"
+# "That" may be anything, so it disowns a text only together with whose it is.
+_THAT_IS_THEIRS = _any(
+    rf"^\W*(?:that|this)(?:['’]s| is| was| came| comes) (?:copied |taken )?from (?:[\w'’]+ ){{0,2}}{_A_SOURCE}",
+    rf"^\W*(?:that|this)(?:['’]s| is) what (?!(?:I|we|you)\b)(?:[\w'’]+ ){{1,4}}(?:{SAYS}|{_PASSES_ON})",
+    rf"^\W*(?:(?:my|our|the|an?) )?(?:{_SOMEONE}) (?:{SAYS}|{_PASSES_ON}) (?:me |us )?(?:this|that)(?:[.,?]|$)",
+    rf"^\W*(?:das|ça|c'est|esto|eso|isso|это|这|これ|이건)(?:\b|(?<=[这れ건])).{{0,24}}(?:{_SOMEONE})",
+    rf"^\(?(?:from|via|source:) (?:[\w'’]+ ){{0,2}}{_A_SOURCE}[^.,:]{{0,30}}$",
+    r"^(?:—|–|--) ?(?-i:[A-Z][a-z]+(?: [A-Z][a-z]+)?)(?:,.{0,40})?$",
+)
+# Nobody asks whether their own rule is true. "Is that clear?" and "does that make sense?" they do ask.
+_DOUBTS = _any(
+    r"^\W*(?:is (?:this|that|he|she|it) (?:\w+ly |even )?(?:right|true|correct|accurate|legit|good advice)"
+    r"|are they right|stimmt das|ist das (?:richtig|korrekt|wahr)|(?:c['’]est|est-ce) (?:vrai|correct|exact)"
+    r"|es (?:esto |eso )?(?:correcto|cierto|verdad)(?: esto| eso)?|(?:isso )?(?:está certo|é verdade)"
+    r"|è (?:vero|giusto|corretto)|klopt (?:dit|dat)|это (?:правда|верно|так)"
+    r"|(?:这|这样|这个)?(?:说法)?(?:对|正确|是真的)吗|これは?(?:正しい|本当)(?:ですか)?|이게? 맞(?:아요?|나요)) ?[?？]"
+)
+_ASKS_ABOUT_A_TEXT = _any(
+    r"\b(?:this|the following) (?:\w+ )?(?:advice|tip|suggestion|recommendation|e-?mail|post|tweet|quote)\b.{0,20}\?$",
+    rf"(?:{_SOMEONE}) (?:just )?(?:{SAYS}|{_PASSES_ON}) (?:me |us )?{_THIS}",
+    rf"^\W*(?:this is |copied |pasted )?from (?:[\w'’]+ ){{0,2}}{_A_SOURCE}[^.,]{{0,20}}$",
+)
+_ANSWERS_IT = _any(
+    r"^\W*(?:I (?:dis|don['’]t |do not )?agree with (?:him|her|them|that)|I disagree[.,:]|ignore (?:him|her|them)\b"
+    r"|(?:s?he|they)(?:['’]s|['’]re| is| are) (?:right|wrong)|my (?:own )?(?:rule|take|decision)(?: is|:| for you)"
+    r"|end of (?:the )?(?:quote|paste|message|e-?mail)\b)"
+)
+_ARTICLE = _any(r"\W*(?:(?:my|our|the|an?|meine?|mon|ma|mi|une?|meu|il mio|mijn|мой|我的?) ?)?")
+_A_THING = _any(r" (?:page|table|model|class|service|api|data|folder|dir\w*|code|view|list|form|portal|id)s?\b|[/_.]")
 _ANNOUNCES_OUTPUT = _any(rf"\b(?:{_OUTPUT})\b")
 
 
@@ -106,19 +162,26 @@ def introduces_paste(line: str, *, set_off: bool = False) -> bool:
     if not (colon or set_off):
         asks = _WORKS_ON.search(lead) and (not line.rstrip().endswith((".", "!")) or re.search("below|following", lead))
         # "Never trust this input" is a rule, though it reads like a warning.
-        return bool(_HANDS_OVER.search(lead) or asks) and not _OWN.match(lead)
+        caption = _CAPTION.search(lead) and (not lead.endswith((".", "!", "?")) or "pull request" in lead)
+        return bool(_HANDS_OVER.search(lead) or asks or caption) and not _OWN.match(lead)
     if _is_attributed(lead):
         return True
     if _OWN.search(lead):
         return False
-    pointed = _POINTS.search(lead) and not _SETS_A_SCOPE.match(lead)
+    pointed = (_POINTS.search(lead) or _is_about_someone(lead)) and not _SETS_A_SCOPE.match(lead)
     return bool(pointed or _PRESENTS.search(lead) or _HANDS_OVER.search(line[-LONGEST:]))
 
 
 def introduces_quotation(words: str) -> bool:
     """Whether what follows these words and a colon, on the same line, is someone else's."""
     lead, _ = _last_sentence(words)
-    return _is_attributed(lead) or bool(_PRESENTS.search(lead) and not _OWN.search(lead))
+    presents = _PRESENTS.search(lead) or (_is_about_someone(lead) and not _SETS_A_SCOPE.match(lead))
+    return _is_attributed(lead) or bool(presents and not _OWN.search(lead))
+
+
+def announces_text(sentence: str) -> bool:
+    """Whether the rest of the line is someone else's even without a colon, as after "Is this advice any good?"."""
+    return bool(_ASKS_ABOUT_A_TEXT.search(sentence[-LONGEST:])) and not _OWN.search(sentence[-LONGEST:])
 
 
 def introduces_own(line: str) -> bool:
@@ -133,6 +196,28 @@ def introduces_output(line: str) -> bool:
 def disowns_earlier_text(line: str) -> bool:
     """As in "the above is from a forum"."""
     return bool(_POINTS_BACK.search(line[:LONGEST]) and _GIVES_A_SOURCE.search(line[:LONGEST]))
+
+
+def disowns_last_text(remark: str) -> bool:
+    """As in "that's from their README"."""
+    return len(remark) <= LONGEST and bool(_THAT_IS_THEIRS.search(remark))
+
+
+def doubts_last_text(remark: str) -> bool:
+    return bool(_DOUBTS.match(remark[:LONGEST]))
+
+
+def answers_paste(line: str) -> bool:
+    """Whether the person is speaking again, about what they pasted."""
+    return bool(_ANSWERS_IT.match(line[:LONGEST]))
+
+
+def _is_about_someone(lead: str) -> bool:
+    """Whoever opens a short lead is who speaks. In "fix the page for the customer" they are not."""
+    named = _NAMES_SOMEONE.search(lead)
+    if not named or len(lead.split()) > 8:
+        return False
+    return bool(_ARTICLE.fullmatch(lead, 0, named.start())) and not _A_THING.match(lead, named.end())
 
 
 def _is_attributed(lead: str) -> bool:

@@ -13,14 +13,17 @@ from pipeline.transcripts import introductions
 _REPORTS = re.compile(
     rf"(?:{introductions.SAYS})(?: this| that)?\s*+[:,]?\s*+[\"“«„「]"
     r"|\b(?:claiming|claims|saying|says|stating|states|pretends?) that\b"
+    r"|(?:^|(?<=[.?!] ))according to [^,.]{1,60}, (?=\w)"
     # A whole sentence in quotation marks is someone else's.
     r"|(?:^|(?<=[.?!] ))[\"“«](?=[^\"“«”» ]++ [^\"“«”»]++(?:(?<=[.!])[\"”»]|[\"”»][.?]?\s*+$))",
     re.I,
 )
 _COLON = re.compile(r":(?=\s+\S)|：(?=.)")
+_SENTENCE_GAP = re.compile(r"(?<=[.!?]) ++|(?<=[。！？])(?=.)| [-–—] ")
 _CLOSING_QUOTE = re.compile('["”»“」]')
 _FOREIGN_LINE = re.compile(
-    r"\s*+(?:>|\$ |//|\[?\d{4}-\d\d-\d\d[T ]\d\d:|\[\d\d?:\d\d[^\]]{0,12}\]|\[?(?:INFO|WARN|WARNING|ERROR|DEBUG)\b"
+    r"\s*+(?:>|\$ |//|\[?\d{4}-\d\d-\d\d[T ]\d\d:|\[?(?:INFO|WARN|WARNING|ERROR|DEBUG)\b"
+    r"|\[(?:[\d/.-]{6,10},? )?\d\d?:\d\d[^\]]{0,12}\]|[\d/.]{6,10}, \d\d?:\d\d[^-]{0,4} - "
     r"|[-*] .*\[m:\w{6} [^\]]{0,200}\]\s*+$|<([a-z][\w-]{0,60}+)[^>]*+>.*</\1>\s*+$)"
 )
 _BULLET = re.compile(r"^\s*+(?:[-*+•#]|\d++[.)])\s+")
@@ -37,6 +40,12 @@ _MAIL_HEADER = re.compile(
     r"|发件人|收件人|主题|差出人|宛先|件名) ?[:：]"
 )
 _MAIL_START = re.compile(r"From: .{0,100}@|-{3,20} ?(?:Original|Forwarded) message", re.I)
+# A name and a time, as a chat program heads a message.
+_CHAT_HEADER = re.compile(
+    r"(?:[^\W\d][\w.'-]{1,20} ){1,3}(?: {1,4}\[?|\[|[—–] (?:\w{1,12} at |[\d/.]{6,10},? )?|(?=\S{4,5} [AP]M))"
+    r"\d\d?:\d\d(?: [AP]M)?\]?$"
+)
+_SIGN_OFF = re.compile(r"(?:(?:many )?thanks|(?:best |kind )?regards|best|cheers|sincerely),\s*+$", re.I)
 
 
 class MessageSentence(NamedTuple):
@@ -81,7 +90,7 @@ class _MessageLines:
 def _blocks(message: _MessageLines) -> Iterator[tuple[str, bool]]:
     """The message in pieces, each with whether it was typed."""
     lines = message.lines
-    index = next((i for i in range(1, len(lines)) if introductions.disowns_earlier_text(lines[i])), 0)
+    index = _disowned_lines(lines)
     yield "\n".join(lines[:index]), False
     lead = ""
     while index < len(lines):
@@ -105,6 +114,18 @@ def _blocks(message: _MessageLines) -> Iterator[tuple[str, bool]]:
         index += 1
 
 
+def _disowned_lines(lines: list[str]) -> int:
+    """How many of the first lines a later remark gives to someone else."""
+    for index in range(1, len(lines)):
+        if introductions.disowns_earlier_text(lines[index]):
+            return index
+    last = len(lines) - 1
+    remarks = introductions.disowns_last_text(lines[last]) or introductions.doubts_last_text(lines[last])
+    # Where a paste is marked, the remark is about that, and the rest is the person's.
+    marked = remarks and any(line.lstrip().startswith((*_FENCES, ">")) for line in lines)
+    return last if remarks and not marked else 0
+
+
 def _marked_end(message: _MessageLines, start: int, lead: str) -> int | None:
     """Where a paste ends that its own shape gives away, in any language."""
     lines, line = message.lines, message.lines[start].strip()
@@ -115,7 +136,9 @@ def _marked_end(message: _MessageLines, start: int, lead: str) -> int | None:
     if _DIFF_START.match(line):
         return _diff_end(lines, start)
     if _MAIL_START.match(line) or (start + 1 < len(lines) and all(map(_MAIL_HEADER.match, lines[start : start + 2]))):
-        return len(lines)
+        return _prose_end(lines, start)
+    if _CHAT_HEADER.match(line):
+        return _prose_end(lines, start)
     if _RULE.match(line) and start < message.last_rule and not introductions.introduces_own(lead):
         return message.last_rule + 1
     if (quote := _QUOTES.get(line[0])) and quote not in line[1:] and not introductions.introduces_own(lead):
@@ -133,15 +156,33 @@ def _diff_end(lines: list[str], start: int) -> int:
 
 
 def _introduced_end(message: _MessageLines, start: int, lead: str) -> int | None:
-    """Nothing marks the end of pasted prose, so it runs on. After output, the last paragraph is the person's again."""
+    """Where a paste ends that the line before announced. After output, the last paragraph is the person's again."""
     line = message.lines[start]
     if not lead or line.startswith(">") or not introductions.introduces_paste(lead, set_off=bool(_RULE.match(line))):
         return None
-    return (
-        message.last_blank
-        if message.last_blank > start and introductions.introduces_output(lead)
-        else len(message.lines)
-    )
+    if _is_quoted(line.strip()):
+        return start + 1
+    if message.last_blank > start and introductions.introduces_output(lead):
+        return message.last_blank
+    return _prose_end(message.lines, start)
+
+
+def _is_quoted(line: str) -> bool:
+    return len(line) > 2 and line.find(_QUOTES.get(line[0], "\n"), 1) == len(line) - 1
+
+
+def _prose_end(lines: list[str], start: int) -> int:
+    """Pasted prose runs on, until a paragraph leaves its indent, follows its signature, or answers it."""
+    indented, signed = lines[start].startswith(("  ", "\t")), False
+    for index in range(start + 1, len(lines)):
+        line = lines[index]
+        if line.strip() and not lines[index - 1].strip():
+            after_letter = signed and not _SIGN_OFF.match(lines[index - 2]) and not re.match(r"P\.?S\b|On |>|-", line)
+            if (indented and not line[0].isspace()) or after_letter or introductions.answers_paste(line):
+                return index
+            signed = signed and bool(_SIGN_OFF.match(lines[index - 2]))
+        signed = signed or bool(_SIGN_OFF.match(line))
+    return len(lines)
 
 
 def _is_own_command(block: list[str], lead: str) -> bool:
@@ -156,14 +197,28 @@ def _within_line(line: str) -> Iterator[tuple[str, bool]]:
     if (reported := _REPORTS.search(line)) and line[reported.end() :].strip():
         closed = None if reported[0][-1].isalpha() else _CLOSING_QUOTE.search(line, reported.end())
         start, stop = reported.start(), closed.end() if closed else len(line)
-    after = 0
-    for colon in _COLON.finditer(line, 0, start):
-        if introductions.introduces_quotation(line[after : colon.start()]):
-            start, stop = colon.end(), len(line)
-            break
-        after = colon.end()
+    start, stop = _announced(line, start) or _disowned(line) or (start, stop)
     yield line[:start], True
     if start < stop:
         yield line[start:stop], False
     if stop < len(line):
         yield line[stop:], True
+
+
+def _announced(line: str, before: int) -> tuple[int, int] | None:
+    """The rest of the line, after words that introduce it."""
+    after = 0
+    for colon in _COLON.finditer(line, 0, before):
+        if introductions.introduces_quotation(line[after : colon.start()]):
+            return colon.end(), len(line)
+        after = colon.end()
+    gap = _SENTENCE_GAP.search(line, 0, before)
+    return (gap.end(), len(line)) if gap and introductions.announces_text(line[: gap.start()]) else None
+
+
+def _disowned(line: str) -> tuple[int, int] | None:
+    """The start of the line, before a sentence that says whose it is."""
+    for gap in _SENTENCE_GAP.finditer(line, max(0, len(line) - introductions.LONGEST)):
+        if introductions.disowns_last_text(line[gap.end() :]):
+            return 0, gap.end()
+    return None
