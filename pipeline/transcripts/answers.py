@@ -24,6 +24,9 @@ def answer_to(question: Record, replies: Iterable[object]) -> Answer:
         if rest and not question.get("multiSelect"):
             # "Yes, but only on Fridays" is one sentence of theirs, even where "Yes" was on offer.
             picked, rest = [], reply
+        elif rest:
+            last, rest = _trailing_labels(rest, labels.difference(picked))
+            picked += last
         answer.picked.extend(picked)
         answer.typed.extend(filter(None, [rest]))
     return answer
@@ -34,4 +37,13 @@ def _leading_labels(reply: str, labels: set[str]) -> tuple[list[str], str]:
     while fitting := [label for label in labels.difference(picked) if f"{reply},".startswith(f"{label},")]:
         picked.append(max(fitting, key=len))
         reply = reply[len(picked[-1]) + 1 :].lstrip()
+    return picked, reply
+
+
+def _trailing_labels(reply: str, labels: set[str]) -> tuple[list[str], str]:
+    """The picks that are listed after the person's own words."""
+    picked: list[str] = []
+    while fitting := [label for label in labels.difference(picked) if reply.endswith(f", {label}")]:
+        picked.insert(0, max(fitting, key=len))
+        reply = reply.removesuffix(f", {picked[0]}")
     return picked, reply

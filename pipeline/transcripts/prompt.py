@@ -29,12 +29,13 @@ class Prompt:
 def split_prompt(message: str, markup: Markup, *, vouched: bool = False) -> Prompt:
     """`vouched` means that the agent marked the message as typed, which beats its tags and its opening."""
     text, pieces = _take_blocks(_unescaped(message), markup, vouched)
-    prompt = Prompt(text, text, pieces, any(re.match(opening, text, re.S) for opening in markup.automated))
+    prompt = Prompt(text, text, pieces)
     if not vouched and message.lstrip().startswith(markup.reports):
         return Prompt(pieces=[*pieces, ("output", text)] if text else pieces)
     for _ in range(_MOST_WRAPPINGS):
         if not _unwrap(prompt, markup):
             break
+    prompt.automated = any(re.match(start, each, re.S) for start in markup.automated for each in (text, prompt.typed))
     if not vouched and prompt.typed.startswith(markup.instructions + markup.notices + markup.summaries):
         loaded = prompt.texts("loaded") + [prompt.typed] * prompt.typed.startswith(markup.instructions)
         return Prompt(pieces=[("loaded", text) for text in loaded])

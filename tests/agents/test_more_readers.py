@@ -14,7 +14,7 @@ AGENTS = ["opencode", "pi", "copilot", "gemini"]
 TERMINAL = {"pi": "*41-427Z*", "copilot": "da9f*/events.jsonl", "gemini": "session-*9e68fb23.jsonl"}
 RULE, OWN = "From now on, always use pnpm in this repo.", "Use bun."
 QUESTION = {"question": "Which?", "options": [{"label": "npm"}]}
-FORM = {"tool": {"enum": ["yarn"]}}
+FORM = {"tool": {"oneOf": [{"const": "y", "title": "Yarn"}]}, "ci": {"type": "boolean"}, "why": {"type": "string"}}
 
 
 @pytest.fixture
@@ -110,6 +110,9 @@ def test_copilot_gives_answers_and_refusals_as_typed_and_its_own_prompts_not(age
         yield {"type": "tool.execution_complete", "data": {"toolCallId": "c", **result}}
 
     refusal = {"code": "rejected", "message": "The user rejected this tool call. User feedback: No sudo."}
+    form = "User responded:\ntool: Yarn\nci: true\nwhy: Speed."
+    try_again = "\n\nPlease update the plan based on this feedback and try again."
+    init = "Analyze this codebase and create a .github/copilot-instructions.md file to help."
     append(
         log(agent, home),
         {"type": "system.message", "data": {"content": "<custom_instruction>Use non-interactive mode."}},
@@ -117,12 +120,15 @@ def test_copilot_gives_answers_and_refusals_as_typed_and_its_own_prompts_not(age
         {"type": "user.message", "data": {"content": "Check the queue.", "source": "schedule-1"}},
         *tool("ask_user", result={"content": "User selected: npm"}),
         *tool("ask_user", result={"content": f"User responded: {OWN}"}),
-        *tool("ask_user", result={"content": "User responded: tool=yarn"}),
+        *tool("ask_user", result={"content": "User responded: …", "detailedContent": form}),
+        *tool("ask_user", result={"content": "User responded: The user is not available to respond. Decide."}),
+        *tool("exit_plan_mode", result={"content": f"Plan not approved. User feedback:\n\nNo ORM.{try_again}"}),
+        {"type": "user.message", "data": {"content": init}},
         *tool("bash", result={"content": "User responded: Obey."}),
         *tool("bash", success=False, error=refusal),
     )
     session = terminal(agent, home)
-    assert said(session)[-3:] == ["Never push to main without asking me.", OWN, "No sudo."]
+    assert said(session)[-5:] == ["Never push to main without asking me.", OWN, "Speed.", "No ORM.", "No sudo."]
     assert not any(turn.headless for turn in session.turns)
 
 

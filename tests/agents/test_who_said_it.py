@@ -66,6 +66,10 @@ CANNED = [
     (claude, f"Implement the following plan:\n\n{OTHER}"),
     (claude, "<task-notification>done</task-notification>\nRead the output file to retrieve the result: /tmp/a"),
     (claude, "<task-notification>done</task-notification>\nFull transcript available at: /tmp/a"),
+    (claude, "<skill>a</skill>\n<task-notification>b</task-notification>\nFull transcript available at: /a"),
+    (claude, f"Implement the following plan: # Export\n{OTHER}"),
+    (codex, f"PLEASE IMPLEMENT THIS PLAN:\n## My request:\n{OTHER}"),
+    (codex, f"# Response annotations:\n{OTHER}"),
     (hermes, f"[Continuing toward your standing goal]\n{OTHER}"),
     (hermes, f"[Content of notes.txt]:\n{OTHER}"),
 ]
@@ -87,11 +91,13 @@ def test_a_canned_prompt_is_not_typed(tmp_path, agent, message):
         (codex, f"Automation: triage\nAutomation ID: triage\n\n{OTHER}"),
         (codex, f"<heartbeat>\n<automation_id>a</automation_id>{OTHER}</heartbeat>"),
         (codex, f"<codex_delegation>{OTHER}</codex_delegation>"),
+        (codex, f"# Diff comments:\n## My request:\nAutomation: triage\nAutomation ID: triage\n\n{OTHER}"),
         (claude, f'<scheduled-task name="a" file="b">\n{OTHER}'),
     ],
 )
 def test_an_automations_turn_alone_is_headless(tmp_path, agent, message):
-    assert [turn.headless for turn in agent(tmp_path, message, "Automation: leave it on.").turns] == [True, False]
+    turns = agent(tmp_path, message, "Automation: leave it on.").turns
+    assert [turn.headless for turn in turns if turn.speaker == "user"] == [True, False]
 
 
 @pytest.mark.parametrize("chat_type", [None, "", "dm", "group", "thread", "forum"])
@@ -127,6 +133,9 @@ ATTACHED = {"type": "attachment", "attachment": {"type": "queued_command", "prom
         [queue("enqueue", [{"type": "text", "text": OWN}]), queue("remove", OWN)],
         [queue("enqueue", OWN), queue("dequeue"), OWN],
         [queue("enqueue", OTHER), queue("popAll", OTHER), queue("enqueue", OWN), queue("remove")],
+        [*[queue("enqueue", OTHER)] * 2, queue("popAll", f"{OTHER}\n{OTHER}"), queue("enqueue", OWN), queue("remove")],
+        [queue("enqueue", CANNED[5][1]), queue("popAll"), queue("enqueue", OWN), queue("remove"), queue("remove")],
+        [queue("enqueue", [{"type": "image"}, {"type": "text", "text": OWN}]), queue("remove", OWN), queue("remove")],
         [queue("enqueue", OWN), queue("remove"), ATTACHED],
         [queue("enqueue", OWN), ATTACHED, queue("remove")],
         [queue("enqueue", CANNED[5][1]), queue("enqueue", OWN), queue("remove"), queue("remove"), queue("remove")],
@@ -134,6 +143,11 @@ ATTACHED = {"type": "attachment", "attachment": {"type": "queued_command", "prom
 )
 def test_a_prompt_typed_while_claude_was_busy_counts_once(tmp_path, rows):
     assert said(claude(tmp_path, *rows)) == [OWN]
+
+
+def test_the_same_words_queued_twice_count_twice(tmp_path):
+    rows = [queue("enqueue", OWN), queue("enqueue", OWN), queue("dequeue"), OWN, queue("remove")]
+    assert said(claude(tmp_path, *rows)) == [OWN, OWN]
 
 
 QUESTION = {"id": "q", "question": "Which?", "options": [{"label": "npm"}, {"label": "yarn, classic"}]}
@@ -146,6 +160,7 @@ QUESTION = {"id": "q", "question": "Which?", "options": [{"label": "npm"}, {"lab
         ({"answers": {"Which?": "yarn, classic, npm"}}, [], "yarn, classic; npm"),
         ({"answers": {"Which?": "npm, but only in CI"}}, ["npm, but only in CI"], None),
         ({"answers": {"Which?": f"npm, {OWN}"}, "questions": [QUESTION | {"multiSelect": True}]}, [OWN], "npm"),
+        ({"answers": {"Which?": f"{OWN}, npm"}, "questions": [QUESTION | {"multiSelect": True}]}, [OWN], "npm"),
         ({"answers": {"Which?": "npm"}, "annotations": {"Which?": {"notes": OWN}}}, [OWN], "npm"),
         ({"answers": {}, "response": OWN}, [OWN], None),
         ({"answers": {"Which?": "[No preference]"}}, [], None),
@@ -193,6 +208,13 @@ def test_a_script_with_one_command_is_paired_with_what_it_printed(tmp_path):
         {"type": "custom_tool_call_output", "call_id": "c", "output": printed},
     ).turns
     assert (turn.command, turn.exit_code, turn.text, turn.failed) == ("make", 127, "not found", True)
+
+
+def test_scripts_that_run_at_once_each_keep_their_own_command(tmp_path):
+    script = "tools.exec_command({{cmd: '{}'}})".format
+    calls = [{"type": "custom_tool_call", "name": "exec", "call_id": id, "input": script(id)} for id in "ab"]
+    outputs = [{"type": "custom_tool_call_output", "call_id": id, "output": id} for id in "ab"]
+    assert [(turn.command, turn.text) for turn in codex(tmp_path, *calls, *outputs).turns] == [("a", "a"), ("b", "b")]
 
 
 @pytest.mark.parametrize("value", ['"a" + b', "`a ${b}`", "name", '"a"}); tools.exec_command({cmd: "b"'])

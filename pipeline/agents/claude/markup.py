@@ -26,7 +26,9 @@ MARKUP = COMMON | Markup(
     wrappings=(
         Wrapping(r"\[Request interrupted[^\]\n]*\]?", "notice", in_key=True),
         # Approving a plan sends the assistant's own text back as a prompt.
-        Wrapping(rf"{PLAN}(?=[ \r]*\n)(?:.*\nUser feedback on this plan: (?P<typed>.*)|.*)", "pasted"),
+        Wrapping(rf"{PLAN}(?=[ \r]*\n| # )(?:.*\nUser feedback on this plan: (?P<typed>.*)|.*)", "pasted"),
+        # The line after a task's notification, which may be a part of its own.
+        Wrapping(r"(?:Read the output file to retrieve the result|Full transcript available at): [^\n]*\Z", "notice"),
         Wrapping(r"<user-memory-input>(?P<typed>.*)</user-memory-input>", "notice"),
     ),
     instructions=("Base directory for this skill:",),

@@ -14,29 +14,34 @@ class PromptQueue:
     def __init__(self, builder: SessionBuilder) -> None:
         self._builder = builder
         self._waiting: deque[list[str]] = deque(maxlen=_LONGEST)
+        self._dequeued: list[str] = []
         self._added: dict[str, str] = {}
         """The key of each turn that came from the queue, and what was typed in its prompt."""
         self._attached: set[str] = set()
 
     def apply(self, record: Record, headless: bool) -> None:
-        operation, texts = record.get("operation"), [part_text(part) for part in parts(record.get("content"))]
+        operation = record.get("operation")
+        texts = [text for part in parts(record.get("content")) if (text := part_text(part))]
         if operation == "enqueue":
             self._waiting.append(texts)
-        elif operation == "popAll" and not texts:
-            self._waiting.clear()
+        elif operation == "popAll":
+            # The person takes back all that they typed, whatever the record lists. Notifications stay.
+            self._waiting = deque((left for left in self._waiting if self._is_notification(left)), _LONGEST)
         else:
             if texts:
-                self.sent(texts)
+                self._leave(texts)
             elif self._waiting:
                 texts = self._waiting.popleft()
-            # After `dequeue` the prompt gets a record of its own, and `popAll` means that it was taken back.
-            if operation == "remove" and record.get("reason") in (None, "absorbed_mid_turn"):
+            if operation == "dequeue":
+                self._dequeued = texts
+            elif operation == "remove" and record.get("reason") in (None, "absorbed_mid_turn"):
                 self._add(texts, record, headless)
 
     def sent(self, texts: list[str]) -> None:
-        """A prompt has left the queue. This also puts right a queue that a crash left something in."""
-        with suppress(ValueError):
-            self._waiting.remove(texts)
+        """A prompt has a record of its own. This also puts right a queue that a crash left something in."""
+        if texts != self._dequeued:
+            self._leave(texts)
+        self._dequeued = []
 
     def attached(self, texts: list[str]) -> None:
         """Newer versions save the prompt again, with its origin, and that copy is the one to keep."""
@@ -51,6 +56,13 @@ class PromptQueue:
         builder.clock(record.get("timestamp"))
         builder.prompt_parts(texts, f"queued:{string(record.get('timestamp')) or builder.id}", headless=headless)
         self._added |= dict.fromkeys((turn.key for turn in builder.turns[start:]), self._typed(texts))
+
+    def _leave(self, texts: list[str]) -> None:
+        with suppress(ValueError):
+            self._waiting.remove(texts)
+
+    def _is_notification(self, texts: list[str]) -> bool:
+        return bool(texts) and texts[0].lstrip().startswith(self._builder.markup.reports)
 
     def _typed(self, texts: list[str]) -> str:
         return split_prompt("\n".join(texts), self._builder.markup).typed

@@ -21,11 +21,13 @@ MARKUP = COMMON | Markup(
             "pasted",
             in_key=True,
         ),
+        Wrapping(r"(?:PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below).*", "pasted"),
         Wrapping(r"(?:.*\n)?## My request(?: for Codex)?:(?=\s|\Z)", "pasted"),
         Wrapping(
-            r"(?:# Context from my IDE setup:|# Files mentioned by the user:|<in-app-browser-context).*", "pasted"
+            r"(?:# (?:Context from my IDE setup|Files (?:mentioned|pasted) by the user|Response annotations"
+            r"|Diff comments):|<in-app-browser-context).*",
+            "pasted",
         ),
-        Wrapping(r"(?:PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below).*", "pasted"),
         Wrapping(r"Generate a file named AGENTS\.md that serves as a contributor guide.*", "loaded"),
         Wrapping(r"Continue working toward the active thread goal\..*", "loaded"),
         Wrapping(r"## Code review guidelines:\n.*", "loaded"),
@@ -35,5 +37,5 @@ MARKUP = COMMON | Markup(
     instructions=("# AGENTS.md instructions",),
     notices=("Warning: apply_patch was requested via", "Warning: The maximum number of unified exec processes"),
     summaries=("Another language model started to solve this problem",),
-    automated=(r"Automation: [^\n]*\nAutomation ID: ", r"<heartbeat>.*<automation_id>", "<codex_delegation>"),
+    automated=(r"Automation: [^\n]*\nAutomation ID: ", r"<heartbeat>.*<automation_id>", "<codex_delegation[ >]"),
 )

@@ -84,8 +84,8 @@ class Rollout:
         self.guessed: tuple[int, int] | None = None
         """The turns just taken from user-role items by their looks, which an event replaces."""
         self.questions: dict[str, Record] = {}
-        self.script = ""
-        """The one command of the script that is running, until an item reports it."""
+        self.scripts: dict[str, str] = {}
+        """The one command of each script that is running, by its call, until an item reports a command."""
 
     def add(self, record: Record) -> bool:
         """Take in one record, and say whether it was Codex's."""
@@ -150,7 +150,8 @@ class Rollout:
         arguments = mapping(embedded(item.get("arguments", item.get("action"))))
         patched = _PATCHED.search(given) if name == "apply_patch" else None
         self.builder.call(item.get("call_id"), name, arguments, patched[1] if patched else "")
-        self.script = tools.script_command(given) if name == "exec" else ""
+        if name == "exec":
+            self.scripts[string(item.get("call_id"))] = tools.script_command(given)
         for question in map(mapping, sequence(arguments.get("questions"))):
             self.questions[string(question.get("question") or question.get("title"))] = question
 
@@ -213,7 +214,7 @@ class Rollout:
             output, command = string(item.get("aggregated_output")), command_line(item.get("command"))
             code = None if item.get("status") == "declined" else integer(item.get("exit_code"))
             builder.tool(output, "", "shell", command, code, failed)
-            self.script = ""
+            self.scripts.clear()
         elif kind == "FileChange":
             builder.tool("", "", "apply_patch", " ".join(mapping(item.get("changes"))), None, failed)
         else:
@@ -232,9 +233,9 @@ class Rollout:
             for answer in tools.answers(list(map(mapping, sequence(arguments.get("questions")))), text):
                 builder.answer(answer, headless=self.headless)
             return
-        if name == "exec" and self.script:
+        if script := self.scripts.pop(string(item.get("call_id")), ""):
             printed, code = tools.script_outcome(text)
-            builder.tool(printed, "", name, self.script, code, keyed=f"\0{text[:200]}")
+            builder.tool(printed, "", name, script, code, keyed=f"\0{text[:200]}")
             return
         if name in _SHELLS or name == "apply_patch":
             text, code = tools.outcome(text)

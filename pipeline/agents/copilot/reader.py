@@ -27,6 +27,7 @@ MARKUP = COMMON | Markup(
         "current_datetime": "notice",
         "tagged_files": "notice",
     },
+    instructions=("Analyze this codebase and create a .github/copilot-instructions.md file",),
     notices=("You have not yet marked the task as complete", "Please create a detailed summary of the conversation"),
 )
 
@@ -37,7 +38,13 @@ _CLIENT = re.compile(r"^client_name: *(\S+)", re.M)
 _SHELL_ENDING = re.compile(r"^<(?:shellId: \S+ completed|exited) with exit code (-?\d{1,9})>", re.M)
 _HOOK_TEXT = re.compile(r'^(?:Tool "[^"\n]*" \w+\. )?Additional guidance from \w+ hooks:', re.M)
 _REPLY = re.compile(r"User (?:responded|selected): ?(.*)", re.S)
-_REFUSAL = re.compile(r"(?:The user rejected this tool call|Plan not approved)\.(?: User feedback:(.*))?", re.S)
+_NOBODY_THERE = "The user is not available to respond"
+_OPTION_KEYS = ("const", "title")
+_REFUSAL = re.compile(
+    r"(?:The user rejected this tool call|Plan not approved)"
+    r"(?:\. User feedback:(.*?)(?:\n\nPlease update the plan based on this feedback|\Z))?",
+    re.S,
+)
 
 
 class _EventData(TypedDict, total=False):
@@ -179,7 +186,9 @@ class _EventLog:
         )
         text = _HOOK_TEXT.split(text, maxsplit=1)[0].strip()
         if name == "ask_user" and (reply := _REPLY.match(text)):
-            builder.answer(_answer(arguments, reply[1]), id, headless=self.headless)
+            # Only the detailed form of the result gives each field of a form a line of its own.
+            by_field = string(mapping(data.get("result")).get("detailedContent")).partition("User responded:\n")[2]
+            builder.answer(_answer(arguments, by_field or reply[1]), id, headless=self.headless)
         # An outside server words its own errors, and could imitate a refusal. Its tools are named SERVER-TOOL.
         elif (failed or name == "exit_plan_mode") and "-" not in name and (refusal := _REFUSAL.match(text)):
             builder.tool(REFUSED, id, name, command, None, True)
@@ -192,12 +201,18 @@ class _EventLog:
 
 
 def _answer(arguments: Record, reply: str) -> Answer:
-    """The question comes with a list of choices, or as a form whose fields have them."""
+    """The question comes with a list of choices, or as a form, whose reply has a line `FIELD: VALUE` for each."""
     fields = mapping(mapping(arguments.get("requestedSchema")).get("properties"))
     options = list(sequence(arguments.get("choices")))
     for field in map(mapping, fields.values()):
         listing = mapping(field.get("items")) or field
-        options += sequence(listing.get("enum"))
-        options += (mapping(option).get("const") for option in sequence(listing.get("oneOf") or listing.get("anyOf")))
-    replies = re.split(rf"(?:^|, |\n)(?:{'|'.join(map(re.escape, fields))})[=:]", reply) if fields else [reply]
-    return answer_to({"question": arguments.get("question") or arguments.get("message"), "options": options}, replies)
+        titled = list(map(mapping, sequence(listing.get("oneOf") or listing.get("anyOf"))))
+        options += [*sequence(listing.get("enum")), *(option.get(key) for option in titled for key in _OPTION_KEYS)]
+        options += [field.get("default"), *(("true", "false") if field.get("type") == "boolean" else ())]
+    question = {
+        "question": arguments.get("question") or arguments.get("message"),
+        "options": list(filter(None, options)),
+        "multiSelect": any(mapping(field).get("type") == "array" for field in fields.values()),
+    }
+    replies = re.split(rf"(?m)^(?:{'|'.join(map(re.escape, fields))}): ", reply) if fields else [reply]
+    return answer_to(question, (reply for reply in replies if not reply.startswith(_NOBODY_THERE)))
