@@ -25,7 +25,7 @@ _HINDERED = re.compile(
 _HIDES_ERRORS = re.compile(r"(?:^|[\s(;&])!\s|\||\$\(|`|;")
 _HOME = re.compile(r"(?:^|[\s=])~/|\$\{?HOME\b")
 _OUTSIDE = re.compile(r"""(?<![^\s"'=<])(?:/|\.\./)[\w.@+-][\w./@+-]*""")
-_SYSTEM = ("/dev/", "/usr/", "/bin/")
+_SYSTEM = re.compile(r"/(?:dev/(?!shm/)|usr/|bin/)")
 _PROJECT_PROGRAMS = (".venv/bin", "venv/bin", "node_modules/.bin")
 # What a folder of programs or shims needs from beside it. The rest may hold a login, as ~/.cargo does.
 _BESIDE = ("lib", "lib64", "libexec", "pyvenv.cfg", "versions", "installs")
@@ -84,7 +84,7 @@ def _hidden(command: str, folder: Path, outcome: Outcome) -> Iterator[str]:
         if not tested and word.encode() not in outcome.stderr:
             continue
         path = os.path.realpath(folder / word)
-        if os.path.exists(path) and not Path(path).is_relative_to(folder.resolve()) and not path.startswith(_SYSTEM):
+        if os.path.exists(path) and not Path(path).is_relative_to(folder.resolve()) and not _SYSTEM.match(path):
             yield word
 
 
