@@ -10,6 +10,7 @@ from contextlib import ExitStack, chdir
 from unittest.mock import patch
 
 from pipeline.__main__ import dispatch
+from pipeline.models import hosted
 
 
 def _redirect(stack, name, number, content=b""):
@@ -30,6 +31,9 @@ def in_process(command, stdin, env, cwd):
     """As `subprocess.run` with captured text."""
     with ExitStack() as stack:
         stack.callback(time.tzset)
+        # The variables that keep litellm offline go with each change of environment, and are to be set again.
+        hosted._import.cache_clear()
+        stack.callback(hosted._import.cache_clear)
         stack.enter_context(patch.dict(os.environ, {name: str(value) for name, value in env.items()}, clear=True))
         stack.enter_context(patch.object(sys, "argv", command))
         stack.enter_context(chdir(cwd))

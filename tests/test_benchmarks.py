@@ -10,7 +10,18 @@ from tests.conftest import ROOT
 
 def test_a_timed_a_counted_and_a_growth_benchmark_give_figures(nightcap):
     nightcap.session("one", "Fix the footer.")
-    options = ["hook", "phase1", "growth", "--scale", "0.002", "--repeats", "1", "--sessions", nightcap.transcripts, "--json"]
+    options = [
+        "hook",
+        "phase1",
+        "growth",
+        "--scale",
+        "0.002",
+        "--repeats",
+        "1",
+        "--sessions",
+        nightcap.transcripts,
+        "--json",
+    ]
     done = subprocess.run(
         [sys.executable, "-m", "benchmarks", *options], cwd=ROOT, env=nightcap.env, capture_output=True, timeout=100
     )

@@ -89,6 +89,14 @@ def _attach(path: Path | str, read_only: bool = False) -> Iterator[Connection]:
                 engine.execute(f"DETACH {name}")
 
 
+@contextmanager
+def _empty() -> Iterator[Connection]:
+    """The engine's own database stands in for a ledger that does not exist."""
+    with _in_use, _engine().cursor() as db:
+        _migrate(db, _version(db, Path()))
+        yield db
+
+
 def _version(db: Connection, path: Path) -> int:
     try:
         ((version,),) = db.execute("SELECT version FROM schema_version").fetchall()
@@ -100,8 +108,9 @@ def _version(db: Connection, path: Path) -> int:
 
 
 def _migrate(db: Connection, version: int) -> None:
-    for number, script in enumerate(MIGRATIONS[version:], version + 1):
-        db.execute(f"BEGIN; {script}; CREATE OR REPLACE TABLE schema_version AS SELECT {number} AS version; COMMIT")
+    if steps := MIGRATIONS[version:]:
+        record = f"CREATE OR REPLACE TABLE schema_version AS SELECT {len(MIGRATIONS)} AS version"
+        db.execute(";".join(["BEGIN", *steps, record, "COMMIT"]))
 
 
 @contextmanager
@@ -131,18 +140,17 @@ def connect(path: Path, *, write: bool = False) -> Iterator[Connection]:
         with _in_use:
             if write and not path.exists():
                 _create(path)
-        exists = path.exists()
-        read_only = exists and not write
         with ExitStack() as stack:
-            db = stack.enter_context(_attach(path if exists else ":memory:", read_only))
-            if (version := _version(db, path)) < len(MIGRATIONS) and read_only:
+            db = stack.enter_context(_attach(path, read_only=not write) if write or path.exists() else _empty())
+            if (version := _version(db, path)) < len(MIGRATIONS) and not write:
                 # Reading changes nothing, so an older ledger is brought up to date in a copy.
                 db = stack.enter_context(_attach(":memory:"))
                 db.execute(f"COPY FROM DATABASE {_name(path)} TO {_name(':memory:')}")
             _migrate(db, version)
             db.begin()
             yield db
-            db.commit()
+            if write:
+                db.commit()
     except duckdb.Error as error:
         # Some errors, such as a full disk, leave the engine unusable.
         _engine.cache_clear()

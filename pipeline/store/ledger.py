@@ -95,7 +95,8 @@ class Ledger:
 
     def save_answers(self, rows: Sequence[tuple[str, str, str]], finished: Sequence[str] = ()) -> None:
         insert(self.db, "answers", rows, "key")
-        self._rows("DELETE FROM answers WHERE uid IN (SELECT unnest(?::TEXT[]))", finished)
+        if finished:
+            self._rows("DELETE FROM answers WHERE uid IN (SELECT unnest(?::TEXT[]))", finished)
 
     def pending(self) -> list[Raw]:
         rows = self._rows("SELECT entry, root FROM raw_memories WHERE pending ORDER BY key")
@@ -144,7 +145,8 @@ class Ledger:
         return [(session, _time(at)) for session, at in self._rows(query, ids)]
 
     def set_clocks(self, start: Collection[str], stop: Collection[str], now: datetime) -> None:
-        self._rows("DELETE FROM clocks WHERE id IN (SELECT unnest(?::TEXT[]))", list(stop))
+        if stop:
+            self._rows("DELETE FROM clocks WHERE id IN (SELECT unnest(?::TEXT[]))", list(stop))
         insert(self.db, "clocks", [(id_, now.timestamp()) for id_ in start], "id")
 
     def calls(self, since: datetime, until: datetime) -> list[CallRow]:

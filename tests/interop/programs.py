@@ -38,8 +38,11 @@ def interop(test):
         name = os.environ["PYTEST_CURRENT_TEST"].rpartition(" ")[0]
         unshare = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
         env = {key: os.environ[key] for key in ("PATH", "HOME")}
+        # The real programs work on a disk, as they do for people.
+        env["TMPDIR"] = os.environ.get("TMPDIR", "/tmp")
+        flags = ["-q", "-p", "no:cacheprovider", "-n0", "-o", "faulthandler_timeout=0"]
         done = subprocess.run(
-            [*unshare, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-n0", "-m", "interop", name],
+            [*unshare, sys.executable, "-m", "pytest", *flags, "-m", "interop", name],
             env=env | {"NIGHTCAP_AGENTS": str(PROGRAMS.parent.parent), "NIGHTCAP_TEST_NAMESPACE": "1"},
             cwd=ROOT,
             capture_output=True,

@@ -42,6 +42,12 @@ def test_a_transaction_that_raises_leaves_nothing_and_frees_the_file(path):
     assert keys(path) == ["whole"]
 
 
+def test_a_ledger_that_does_not_exist_reads_as_empty_every_time(path):
+    with connect(path) as db:
+        insert(db, "notes", [("stray", "")])
+    assert keys(path) == [] and not path.exists()
+
+
 def test_threads_and_homes_do_not_mix(path, tmp_path):
     paths = [path, tmp_path / "ledger.duckdb"]
     with ThreadPoolExecutor(4) as pool:
