@@ -17,8 +17,10 @@ import errno, gc, os, sys
 import pipeline.builtin.consolidate, pipeline.builtin.extract, pipeline.cli.app, pipeline.cli.run
 import pipeline.extract.batch, pipeline.flow.phases, pipeline.flow.steps, pipeline.memory.hand_edits
 from pipeline.__main__ import main
+from pipeline.agents import NAMES, reader_of
+from pipeline.text.redact import redact
 from pipeline.text.tokens import count_tokens
-count_tokens("warm")
+count_tokens(redact("warm")), [*map(reader_of, NAMES)]
 gc.freeze()
 def watch(event, arguments):
     global left
