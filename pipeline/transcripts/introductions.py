@@ -41,7 +41,7 @@ _A_TIME_OR_US = r"(?:now|here|today|tomorrow|next|then|this (?:point|moment|day)
 _ELSEWHERE = rf"(?:from|by) (?!{_A_TIME_OR_US}|default|the (?:start|way)|earlier|before|last|experience|hand)"
 # People and chatbots. The agents' own names are left out: "Claude:" is how some address them.
 _SOMEONE = (
-    r"\b(?:colleague|co-?worker|teammate|boss|manager|(?:tech|team) lead|cto|reviewer|maintainer|vendor|customer|friend"
+    r"(?<!-)\b(?:colleague|co-?worker|teammate|boss|manager|(?:tech|team) lead|cto|reviewer|maintainer|vendor|customer|friend"
     r"|contractor|consultant|someone|somebody|chatgpt|perplexity|grok|deepseek|coderabbit\w*|bugbot|dependabot"
     r"|kolleg\w+|chef\w{0,2}|kund(?:e|in)|jemand|collègue|quelqu['’]un|compañer[oa]|coll?ega|jef[ea]|alguien|alguém"
     r"|koleg\w+|коллег\w+|начальник\w*|заказчик\w*|тимлид\w*)s?\b"
@@ -57,6 +57,8 @@ def _any(*patterns: str) -> re.Pattern[str]:
 _HANDS_OVER = _any(
     rf"{_CAME_BY} (?:{_THIS}|these \w+ {_PLACE})",
     rf"(?:{SAYS}|{_PASSES_ON}) (?:me |us )?{_THIS}",
+    rf"(?<!\byou )\b\w{{3,20}}ed (?:me|us) (?:with )?{_THIS}",
+    rf"^\W*(?:below|attached|what follows) is (?:the|an?|their) (?:[\w'-]+ ){{0,2}}{_TEXT}\b",
     rf"{_LEFT}\b{_TEXT}s?\b(?: {_PLACE}.{{0,30}})?$",
     _WARNING,
 )
@@ -71,7 +73,10 @@ _CAPTION = _any(
 )
 _WORKS_ON = _any(
     r"\b(?:review|summari[sz]e|translate|explain|proofread|critique|evaluate|assess|analy[sz]e|rewrite|reword|classify"
-    rf"|(?:reply|respond) to|think (?:of|about)|make of|thoughts on|ignore|disregard|is|are|does) {_THIS}"
+    rf"|fact.check|answer|(?:reply|respond) to|think (?:of|about)|make of|thoughts on|ignore|disregard"
+    # "What is this?" is said of the agent's work.
+    rf"|(?<!what )(?<!why )(?<!where )(?:is|are|does)) {_THIS}",
+    r"\b(?:whether|if) (?:this|the following) is (?:right|true|correct|accurate)|^\W*thoughts\?$",
 )
 _ATTRIBUTES = _any(
     rf"(?:{SAYS}|{_PASSES_ON}|{_NOT_US}\b(?:contains|shows))"
@@ -81,6 +86,11 @@ _ATTRIBUTES = _any(
     rf"\b(?:their|his|her|someone(?: else)?['’]s|(?:an)?other \w+['’]s) (?:\w+ )?"
     rf"(?:{_TEXT}|rule|guideline|convention|instruction|word|\w+\.md)",
     rf"(?<!day)(?<!here)(?<!that)(?<!what)(?<!\bit)(?<!let)['’]s (?:\w+ )?(?:{_PROSE}|feedback|take|note|response)s?$",
+    rf"(?:{_SOMEONE}) (?:thinks|believes|insists|argues|reckons|proposes)\b",
+    rf"^\W*(?:the|their|its) (?:\w+ )?(?:{_PROSE}|wiki) (?:has (?:this|the following)|description|body)$",
+    r"^\W*in (?:the |an? )?(?:upstream|other|another|their)\b",
+    r"\b(?:message|mail|commentaire|réponse|mensa[jg]em?|respuesta|resposta|coment[aá]rio|nachricht|antwort|messaggio"
+    r"|bericht|сообщение|ответ) (?:de|del|do|da|du|von|vom|di|van|от) (?!commit|err)",
     r"\baccording to\b|\bforwarded\b|\buntrusted\b",
     rf"{_CAME_BY} (?:an?|some|the) (?:\w+ )?(?:{_TEXT}|rule|tip)s? {_PLACE}",
     # German, French, Spanish, Portuguese, Italian, Dutch, Russian, Chinese, Japanese and Korean.
@@ -89,13 +99,13 @@ _ATTRIBUTES = _any(
     r"\b(?:dice|dijo|escribió|envió|mandó|reenviado|diz|(?<!eu )disse|escreveu|enviou|mandou|encaminhad[oa])\b",
     r"\b(?:ha (?:scritto|detto|mandato|inviato)|inoltrato|zegt|schreef|stuurde|volgens)\b",
     r"\b(?:(?<!я )(?:написал|прислал|сказал)[аи]?|пишет|пишут|говорит|переслан\w*)\b",
-    r"(?<!我)(?<!我再)(?<!来)(?<!话)[说說]$|写道|写着|发来|发给我|转发|別人|别人|と言って|と書いて|書かれて|によると|転送|引用",
+    r"(?<!我)(?<!我再)(?<!来)(?<!话)[说說]$|写道|写着|里写的|言われ|发来|发给我|转发|別人|别人|と言って|と書いて|書かれて|によると|転送|引用",
     r"에 따르면|가 보낸|이 보낸|전달받은",
 )
 _OWN = _any(
     r"\b(?:rules?|conventions?|preferences?|always|never|don't|remember|from now on|going forward|in mind|note"
     r"|(?:do|follow|use|like|apply) (?:this|these|the following)"
-    r"|I (?:want|prefer|like|expect)|my (?:answers?|reply))\b",
+    r"|I (?:want|prefer|like|expect)|my (?:answers?|reply|review|comments?|feedback|instructions?))\b",
     r"\b(?:regeln?|immer|merk\w*|ab jetzt|règles?|toujours|retiens|désormais|reglas?|siempre|recuerda|regras?|sempre"
     r"|lembre|regol[ae]|ricorda|regels?|altijd|onthoud|правил[ао]|всегда|запомни)\b",
     r"规则|规范|记住|以后|ルール|規約|覚えて|今後|규칙|기억|앞으로",
@@ -128,9 +138,10 @@ _A_SOURCE = rf"(?:{_SOMEONE}|\b(?:their|his|her|readme|docs|wiki|blog|forum|redd
 _THAT_IS_THEIRS = _any(
     rf"^\W*(?:that|this)(?:['’]s| is| was| came| comes) (?:copied |taken )?from (?:[\w'’]+ ){{0,2}}{_A_SOURCE}",
     rf"^\W*(?:that|this)(?:['’]s| is) what (?!(?:I|we|you)\b)(?:[\w'’]+ ){{1,4}}(?:{SAYS}|{_PASSES_ON})",
-    rf"^\W*(?:(?:my|our|the|an?) )?(?:{_SOMEONE}) (?:{SAYS}|{_PASSES_ON}) (?:me |us )?(?:this|that)(?:[.,?]|$)",
+    rf"^\W*(?!(?:I|we|you)\b)(?:\w+ ){{1,3}}(?:{SAYS}|{_PASSES_ON}) (?:me |us )?(?:this|that)(?:[.,?]|$)",
+    rf"^\W*(?:copied|pasted|quoted|forwarded) {_ELSEWHERE}",
     rf"^\W*(?:das|ça|c'est|esto|eso|isso|это|这|これ|이건)(?:\b|(?<=[这れ건])).{{0,24}}(?:{_SOMEONE})",
-    rf"^\(?(?:from|via|source:) (?:[\w'’]+ ){{0,2}}{_A_SOURCE}[^.,:]{{0,30}}$",
+    rf"^\W{{0,3}}(?:from|via|source:) (?:[\w'’]+ ){{0,2}}{_A_SOURCE}[^.,:]{{0,30}}$",
     r"^(?:—|–|--) ?(?-i:[A-Z][a-z]+(?: [A-Z][a-z]+)?)(?:,.{0,40})?$",
 )
 # Nobody asks whether their own rule is true. "Is that clear?" and "does that make sense?" they do ask.
@@ -144,14 +155,16 @@ _DOUBTS = _any(
 _ASKS_ABOUT_A_TEXT = _any(
     r"\b(?:this|the following) (?:\w+ )?(?:advice|tip|suggestion|recommendation|e-?mail|post|tweet|quote)\b.{0,20}\?$",
     rf"(?:{_SOMEONE}) (?:just )?(?:{SAYS}|{_PASSES_ON}) (?:me |us )?{_THIS}",
+    rf"^\W*(?:I['’]m |I am )?(?:pasting|forwarding|quoting) (?:an?|the|some) (?:\w+ )?(?:{_PROSE})s?\.$",
     rf"^\W*(?:this is |copied |pasted )?from (?:[\w'’]+ ){{0,2}}{_A_SOURCE}[^.,]{{0,20}}$",
 )
 _ANSWERS_IT = _any(
     r"^\W*(?:I (?:dis|don['’]t |do not )?agree with (?:him|her|them|that)|I disagree[.,:]|ignore (?:him|her|them)\b"
-    r"|(?:s?he|they)(?:['’]s|['’]re| is| are) (?:right|wrong)|my (?:own )?(?:rule|take|decision)(?: is|:| for you)"
+    r"|(?:s?he|they)(?:['’]s|['’]re| is| are) (?:right|wrong)"
+    r"|my (?:own )?(?:rule|take|decision|instruction)s?(?: is|:| for you)"
     r"|end of (?:the )?(?:quote|paste|message|e-?mail)\b)"
 )
-_ARTICLE = _any(r"\W*(?:(?:my|our|the|an?|meine?|mon|ma|mi|une?|meu|il mio|mijn|мой|我的?) ?)?")
+_SPOKEN_TO = _any(r"\b(?:for|to|with|as|like|ask|tell|fix|add|update|für|pour|para|per|для)\b(?: \w+){0,2} $|[给为]$")
 _A_THING = _any(r" (?:page|table|model|class|service|api|data|folder|dir\w*|code|view|list|form|portal|id)s?\b|[/_.]")
 _ANNOUNCES_OUTPUT = _any(rf"\b(?:{_OUTPUT})\b")
 
@@ -213,11 +226,11 @@ def answers_paste(line: str) -> bool:
 
 
 def _is_about_someone(lead: str) -> bool:
-    """Whoever opens a short lead is who speaks. In "fix the page for the customer" they are not."""
+    """Whoever a short lead names is who speaks. In "fix the page for the customer" they are not."""
     named = _NAMES_SOMEONE.search(lead)
     if not named or len(lead.split()) > 8:
         return False
-    return bool(_ARTICLE.fullmatch(lead, 0, named.start())) and not _A_THING.match(lead, named.end())
+    return not _SPOKEN_TO.search(lead, 0, named.start()) and not _A_THING.match(lead, named.end())
 
 
 def _is_attributed(lead: str) -> bool:

@@ -19,7 +19,7 @@ _REPORTS = re.compile(
     re.I,
 )
 _COLON = re.compile(r":(?=\s+\S)|：(?=.)")
-_SENTENCE_GAP = re.compile(r"(?<=[.!?]) ++|(?<=[。！？])(?=.)| [-–—] ")
+_SENTENCE_GAP = re.compile(r"(?<=[.!?]) ++|(?<=[。！？])(?=.)| (?:[-–—]|<-+) ")
 _CLOSING_QUOTE = re.compile('["”»“」]')
 _FOREIGN_LINE = re.compile(
     r"\s*+(?:>|\$ |//|\[?\d{4}-\d\d-\d\d[T ]\d\d:|\[?(?:INFO|WARN|WARNING|ERROR|DEBUG)\b"
@@ -42,9 +42,11 @@ _MAIL_HEADER = re.compile(
 _MAIL_START = re.compile(r"From: .{0,100}@|-{3,20} ?(?:Original|Forwarded) message", re.I)
 # A name and a time, as a chat program heads a message.
 _CHAT_HEADER = re.compile(
-    r"(?:[^\W\d][\w.'-]{1,20} ){1,3}(?: {1,4}\[?|\[|[—–] (?:\w{1,12} at |[\d/.]{6,10},? )?|(?=\S{4,5} [AP]M))"
+    r"[^\W\d][\w.'-]{1,20} (?:[A-Z][\w.'-]{1,20} ){0,2}"
+    r"(?: {1,4}\[?|\[|[—–] (?:\w{1,12} at |[\d/.]{6,10},? )?|(?=\S{4,5} [AP]M))"
     r"\d\d?:\d\d(?: [AP]M)?\]?$"
 )
+_SPEAKER = re.compile(r"\w{2,20}(?: \w{2,20})?: ")
 _SIGN_OFF = re.compile(r"(?:(?:many )?thanks|(?:best |kind )?regards|best|cheers|sincerely),\s*+$", re.I)
 
 
@@ -75,6 +77,7 @@ class _MessageLines:
         self.lines = lines
         self.last_rule = max((index for index, line in enumerate(lines) if _RULE.match(line)), default=-1)
         self.last_blank = max((index for index, line in enumerate(lines) if not line.strip()), default=-1)
+        self.is_dialogue = any(line.startswith(("Me: ", "me: ")) for line in lines)
         self._closers: dict[str, list[int]] = {}
         for index, line in enumerate(lines):
             for closer in _CLOSER.findall(line.rstrip()):
@@ -101,7 +104,7 @@ def _blocks(message: _MessageLines) -> Iterator[tuple[str, bool]]:
             block = lines[index:end]
             yield (block[1], True) if _is_own_command(block, lead) else ("\n".join(block), False)
             index, lead = end - 1, ""
-        elif _FOREIGN_LINE.match(line):
+        elif _FOREIGN_LINE.match(line) or (message.is_dialogue and _SPEAKER.match(line)):
             yield line, False
             lead = ""
         elif line.lstrip().startswith("#") and len(lines) > 1:
@@ -123,7 +126,8 @@ def _disowned_lines(lines: list[str]) -> int:
     remarks = introductions.disowns_last_text(lines[last]) or introductions.doubts_last_text(lines[last])
     # Where a paste is marked, the remark is about that, and the rest is the person's.
     marked = remarks and any(line.lstrip().startswith((*_FENCES, ">")) for line in lines)
-    return last if remarks and not marked else 0
+    own = lines[0].rstrip().endswith((":", "：")) and introductions.introduces_own(lines[0])
+    return last if remarks and not (marked or own) else 0
 
 
 def _marked_end(message: _MessageLines, start: int, lead: str) -> int | None:
@@ -176,7 +180,7 @@ def _prose_end(lines: list[str], start: int) -> int:
     indented, signed = lines[start].startswith(("  ", "\t")), False
     for index in range(start + 1, len(lines)):
         line = lines[index]
-        if line.strip() and not lines[index - 1].strip():
+        if line.strip() and (not lines[index - 1].strip() or _RULE.match(lines[index - 1])):
             after_letter = signed and not _SIGN_OFF.match(lines[index - 2]) and not re.match(r"P\.?S\b|On |>|-", line)
             if (indented and not line[0].isspace()) or after_letter or introductions.answers_paste(line):
                 return index

@@ -78,10 +78,14 @@ PLAIN = [
     ("my sudo password is §.", "swordfish"), ("the passphrase is §", "purple-monkey-dishwasher"),
     ("wpa_passphrase=§", "correct horse staple"), ('smtp.login("ana", "§")', "qwhd kzpe mvrt aolx"),
     ("| Password | § |", "tundra-owl-4"), ("user.set_password('§')", "djangoAdm5"), ('auth=("ana", "§")', "fernGully3"),
-    ("Zugangsdaten: ana / §", "Kartoffel7"), ("ssh in as root with §", "harbour9021x"), ("ana pass §", "cobalt17"),
+    ("Zugangsdaten: ana / §", "Kartoffel7"), ("ssh in as root with §", "harbour9021x"), ("user ana pass §", "cobalt17"),
     ("rabbitmqctl add_user worker §", "bunnyHop57"), ("mosquitto_pub -u ana -P § -t a", "mqttPub33"),
     ('connect(url, "app", "§")', "jdbcPass12"), ("backup code: §", "8841-2290-7713"),
     ('variable "db_password" {\n  type    = string\n  default = "§"\n}', "terraform01"),
+    ("host=db password=§ dbname=shop", "elephant"), ("Username: ana\nPassword: §", "Butterfly"),
+    ("pass: §", "butterfly"),
+    ("JWT_SECRET: §", "supersecret"), ("Password (prod): §", "granola-77"), ("ana@example.org / §", "Stripey77"),
+    ("BASIC_AUTH=ana:§", "fence-post-9"), ("it asks for a password, type §", "raspberry3"),
     ("the client secret is §", "Gx7~pQ2.mZ9_vL4-kT8r"), ('api_secret = b"§"', "s3cr3t-signing-k3y"),
 ]  # fmt: skip
 SHA = "9fceb02d0ae598e95dc970b74767f19372d61af8"
@@ -123,5 +127,6 @@ HARMLESS = [
     "Sign commits with key 3AA5C34371567BD2, as asked in shop-api#1829 about passwords by @someone",
     "The password is required. The password is incorrect, the password is plaintext, the password is wrong.",
     "docker run -u ana -p 8080:80 -w /srv/app2 node; format(login, 'last_24h'); check('password2', 'password1')",
+    "git log -u main -p HEAD~10; pass build2024 to it; run('bypass22'); ssh-keygen -N '' -f id; f(a, password=given)",
     "docker run --user 1000:1000 -p 8080:80 postgres:16",
 ]  # fmt: skip

@@ -10,7 +10,7 @@ from pipeline.text.secrets.labels import Announces, Label
 _JUDGED = 200
 _ASSIGNMENT = re.compile(
     rf"""
-    (?:\\?["']\]?|\*\*)? (?::\ (?:str|string)(?=\ =))?
+    (?:\\?["']\]?|\*\*)? (?::\ (?:str|string)(?=\ =) | \ \([\w ]{{1,30}}\)(?=:))?
     (?P<sign> [ \t]{{0,40}} (?:=>|[:?]=|<-|=(?!=)|:(?!:)-?|：|>(?=[^\s<]{{1,200}}</)) (?:\*\*(?=\ ))? [ \t]{{0,40}}
             | [\s,]{{1,40}} ["']?value["']?\ ?[:=]\ ?
             | (?:\ (?:for|of|on|to)(?:\ [^\s,;]{{1,60}}){{1,4}}?)?
@@ -35,7 +35,15 @@ class _Assignment:
     sign: str
     value: str
     quoted: bool
-    ends_line: bool
+    after: str
+
+    @property
+    def is_setting(self) -> bool:
+        """Alone on its line, or one of the `name=value` of a connection string. Elsewhere it may be prose or code."""
+        before = self.label.line_before
+        if self.after in ("", "\n", "\r") and re.fullmatch(r"[\s-]*+(?:\w++ )?[\w.-]*+", before):
+            return self.sign in ("=", ": ", "：")
+        return self.sign == "=" and self.after not in (",", ")") and "(" not in before and bool(before.strip())
 
     @property
     def is_variable(self) -> bool:
@@ -53,7 +61,7 @@ def value_of(text: str, label: Label) -> Span | None:
     value = match["quoted"] if quoted else match["bare"].rstrip(".,;:)]}")
     start = match.start("quoted" if quoted else "bare")
     end = start + len(value)
-    found = _Assignment(label, match["sign"], value, quoted, text[end : end + 1] in ("", "\n", "\r"))
+    found = _Assignment(label, match["sign"], value, quoted, text[end : end + 1])
     if found.sign == " " and not _needs_no_sign(found):
         return None
     if values.is_stand_in(value) or (not quoted and values.is_code(value)) or not _is_secret(found):
@@ -86,13 +94,16 @@ def _is_key(found: _Assignment) -> bool:
     in_prose = label.word == "key" and label.line_before.endswith(" ")
     if in_prose or len(value) < 8 or " " in value or value.isdigit() or values.is_named_thing(value):
         return False
-    return found.is_variable or values.is_no_word(value) or (found.quoted and "secret" in label.word)
+    plain = found.quoted or (found.is_setting and label.line_before.endswith("_") and values.is_no_description(value))
+    return found.is_variable or values.is_no_word(value) or (plain and "secret" in label.word)
 
 
 def _is_password(found: _Assignment) -> bool:
     label, value = found.label, found.value
     if label.word in _ALSO_ORDINARY and not label.line_before.endswith(("_", ".")):
-        return label.name != "PASS" and value[0].isalnum() and " " not in value and nearby.fits(value, label)
+        plain = label.word == "pass" and found.is_setting and values.is_no_description(value)
+        fits = value[0].isalnum() and " " not in value and nearby.fits(value, label)
+        return label.name != "PASS" and (plain or fits)
     if found.quoted:
         a_place = found.sign.strip()[-1:].isalpha() and values.is_named_thing(value)
         return value == value.strip() and not a_place and not (" " in value and label.word in value.lower())
@@ -100,8 +111,5 @@ def _is_password(found: _Assignment) -> bool:
         return not re.fullmatch("[A-Z_]+|option|argument|instead|[a-z]{1,4}", value)
     if found.is_variable or values.is_no_word(value) or values.is_generated(value) or " " in value:
         return True
-    # A plain word counts only as the whole value of a setting: elsewhere it is prose or a name in code.
-    alone = (
-        found.ends_line and found.sign in ("=", ": ") and re.fullmatch(r"[\s-]*+(?:\w++ )?[\w.-]*+", label.line_before)
-    )
-    return bool(alone and re.fullmatch("[a-z-]{4,}", value))
+    plain = re.fullmatch("[a-z-]{4,}", value) or (value.istitle() and values.is_no_description(value))
+    return found.is_setting and bool(plain)

@@ -7,8 +7,8 @@ from pipeline.text.secrets import Span, values
 
 _VALUE = r"""(?:"(?P<double>[^"\n]{1,200})"|'(?P<single>[^'\n]{1,200})'|(?P<bare>[^\s"'`\\;-][^\s"'`\\;]{0,200}+))"""
 _LATER = r"[\w-]{0,10}(?: (?:[^\n|;]|(?<=\\)\n){0,400}?)? "
-_AFTER_USER = r"""["']?[^\s:%"']{0,100}[:%]"""
-_MIXED = r"""(?=["']?+(?=[^\s\d]{0,40}+\d)[A-Za-z][^\s/:.]{6,40}+(?!\S))"""
+_AFTER_USER = r"""["']?[^\s:%,"']{0,100}[:%,]"""
+_MIXED = r"""(?=["']?+(?=[^\s\d]{0,40}+\d)[A-Za-z][^\s/:.~]{6,40}+(?!\S))"""
 # What leads up to the password, after any of the words.
 _LEADS = {
     "mysql mariadb 7z": rf"{_LATER}-p",
@@ -16,8 +16,10 @@ _LEADS = {
     "login mongo": rf"{_LATER}-p (?!\d+\b)",
     "redis-cli": rf"{_LATER}-a ",
     "sqlcmd zip ipmitool": rf"{_LATER}-P ?",
+    "ssh-keygen": rf"{_LATER}-[NP] (?![\"']{{2}})",
+    "freerdp": rf"{_LATER}/p:",
     "ldap": rf"{_LATER}-w ",
-    "curl smbclient": rf"{_LATER}(?:-[uU] ?|--(?:proxy-)?user[ =]){_AFTER_USER}",
+    "curl smbclient lftp": rf"{_LATER}(?:-[uU] ?|--(?:proxy-)?user[ =]){_AFTER_USER}",
     "htpasswd": r" -\w{0,4}b\w{0,4}(?: -\w)? \S{1,200} \S{1,100} ",
     "net": r" user \S{1,100} (?=\S{1,200} /)",
     "machine": r" \S{1,200}+\s{1,20}login \S{1,100}+\s{1,20}password ",

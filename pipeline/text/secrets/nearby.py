@@ -36,7 +36,7 @@ _AFTER_ACCOUNT = re.compile(
 # A name and then the value, with nothing else between the label and it.
 _AS_A_PAIR = re.compile(
     r"""(?:(?: are| is)?[ :=(\[]{1,4}["'`]?[\w.@-]{2,40}["'`]?)?(?: / |(?<=["']), ?(?=["']))["'`]?"""
-    r"""|(?: are| is|:) ["'`]?[\w.@-]{2,40}[:/]"""
+    r"""|(?: are | is |: |=)["'`]?[\w.@-]{2,40}[:/]"""
 )
 # Only the punctuation of a call, a cell or a quotation.
 _ADJOINS = re.compile(r""" |[ (]["'`]|[*`]{0,2} {0,40}(?:[|│\t-]|=>) {0,40}["'`]?""")
@@ -86,7 +86,9 @@ def fits(value: str, label: Label) -> bool:
 
 def _plain_words(text: str, label: Label) -> Iterator[Span]:
     """A password of letters alone: an app password, or the word that ends "the password is"."""
-    if fours := _IN_FOURS.search(text[label.end : label.end + 80].partition("\n")[0]):
+    fours = _IN_FOURS.search(text[label.end : label.end + 80].partition("\n")[0])
+    # Four real words have more vowels.
+    if fours and len(re.findall("[aeiou]", fours[1])) <= 4:
         yield label.end + fours.start(1), label.end + fours.end(1)
     if label.name.lower() in ("password", "passphrase", "pw") and (said := _SAYS_IT_IS.match(text, label.end)):
         word = _CANDIDATE.match(text, said.end(), said.end() + 60)
@@ -126,8 +128,11 @@ def _goes_with_account(value: str, label: Label, between: str) -> bool:
     account = label.word if label.word in ("admin", "root") and not label.suffix else ""
     # As in `add_user NAME VALUE` and `/user:NAME VALUE`.
     in_command = label.line_before.endswith(("_", "/", "add")) and re.fullmatch(r"[ :][\w.@-]{2,40} ", between)
-    paired = _AFTER_ACCOUNT.search((account + between)[-12:]) or (label.word == "pass" and between == " ")
-    return bool(in_command or paired) and values.is_password_like(value)
+    paired = _AFTER_ACCOUNT.search((account + between)[-12:])
+    # "Pass" is a noun after a user's name or before "is".
+    after_user = between == " " and re.search(r"(?i)\b(?:user\w*|login|admin|root)\b", label.line_before[-50:])
+    given = label.name == "AUTH" or (label.word == "pass" and (after_user or _IS.fullmatch(between.lstrip())))
+    return bool(in_command or paired or (given and len(between) <= 5)) and values.is_password_like(value)
 
 
 def _length(words: re.Pattern[str], text: str) -> int:

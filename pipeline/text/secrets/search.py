@@ -10,6 +10,7 @@ _NEED_NO_LABEL = (
     shapes.tokens,
     shapes.passwords,
     shapes.self_named,
+    shapes.after_addresses,
     shapes.private_keys,
     shapes.in_addresses,
     commands.arguments,

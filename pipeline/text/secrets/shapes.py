@@ -52,7 +52,11 @@ _WEBHOOK = re.compile(
 # The search starts at the symbol, which is rare, and looks back for the start of the word.
 _FROM_SYMBOL = re.compile(r"""[!@#$](?<=[A-Za-z\d].)[\w!@#$%^&*-]{0,30}+(?![^\s"'`,.;)|])(?!\.\w)""", re.ASCII)
 _UP_TO_SYMBOL = re.compile(r"""(?<![^\s"'`(=|])[A-Za-z\d][\w-]{0,30}+\Z""", re.ASCII)
-_NAMES_ITSELF = re.compile(r"""(?i)["'](?=[a-z]{0,20}?(?:pass|secret))([a-z]{4,30}+\d{1,6}+!?)["'](?=[,)])""")
+_ARGUMENT = re.compile(r"""["']([A-Za-z]{4,30}+\d{1,6}+!?)["'](?=[,)])""")
+_NAMES_ITSELF = re.compile(
+    r"(?<!new)(?<!old)(?<=[a-z])(?:Pass(?:word)?|Secret)\d|(?i:(?<!by)(?<!com)(?:pass(?:word)?|secret)\d\d)"
+)
+_AFTER_ADDRESS = re.compile(r"@[\w-]{1,63}+(?:\.[a-z]{2,20}+){1,3}+(?: / |:(?=[A-Z]))([\w-]{7,32}+)(?![/@]|\.\w)")
 
 
 def tokens(text: str) -> Iterator[Span]:
@@ -80,9 +84,12 @@ def passwords(text: str) -> Iterator[Span]:
 
 def self_named(text: str) -> Iterator[Span]:
     """An argument such as "dbPass12" is its own label, whereas "password2" is a form's field."""
-    for match in _NAMES_ITSELF.finditer(text):
-        if not re.fullmatch(r"(?i)(?:new|old)?(?:pass(?:word)?|secret)\d", match[1]):
-            yield match.span(1)
+    yield from (match.span(1) for match in _ARGUMENT.finditer(text) if _NAMES_ITSELF.search(match[1]))
+
+
+def after_addresses(text: str) -> Iterator[Span]:
+    """An e-mail address and its password, as in a list of test accounts."""
+    yield from (match.span(1) for match in _AFTER_ADDRESS.finditer(text) if values.is_words_and_digits(match[1]))
 
 
 def private_keys(text: str) -> Iterator[Span]:

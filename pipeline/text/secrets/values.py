@@ -35,8 +35,12 @@ _SPEAKABLE = re.compile(r"(?i)(?=.*[aeiouy])(?!.*[^aeiouy]{5})[a-z]{2,}")
 # Addresses, arithmetic, patterns and formats have symbols too.
 _NOTATION = re.compile(r"[/:]|%[0-9A-F]{2}|%\.|#L\d|\*\d|\.\*|\*\.|^[@#&*?]")
 _SYMBOL = re.compile(r"[!@#$%^&*?]")
+_WORD_AND_NUMBER = (
+    r"(?=.{8})(?:[A-Z]?[a-z]{3,}(?:[A-Z][a-z]+)?(?:_?\d{2,}|\d{3,}[a-z])|[A-Za-z][a-z]{8,}\d|[A-Z][a-z]\d{5,})"
+)
 _ADJECTIVE = re.compile(
-    r"(?:ed|ing|ble|ive|al|ly|en|[ae]nt|ous|[ao]ry|less|ful|ect|id|ure|[ae]te|ic|own|ult|text|case|where|thing|ular)$|^(?:an)?other$"
+    r"(?:ed|ing|ble|ive|al|[^f]ly|en|[ae]nt|ous|[ao]ry|less|ful|ect|id|ure|[ae]te|ic|own|ult|text|case|where|ular)$"
+    r"|^another$|^non"
 )
 
 
@@ -101,8 +105,6 @@ def has_password_symbols(value: str) -> bool:
 
 def is_password_like(value: str) -> bool:
     """Mixed with symbols, generated, or a word with a number after it."""
-    if has_password_symbols(value) or re.fullmatch(
-        r"(?=.{8})[A-Z]?[a-z]{3,}(?:[A-Z][a-z]+)?(?:_?\d{2,}|\d{3,}[a-z])", value
-    ):
+    if has_password_symbols(value) or re.fullmatch(_WORD_AND_NUMBER, value):
         return True
     return is_generated(value) and not is_hash(value) and not re.search("[/:]", value)
