@@ -82,7 +82,7 @@ def start_run(
 def root_of(cwd: Folder) -> str:
     folder = os.path.abspath(os.path.expanduser(cwd))
     if os.path.isfile(folder):
-        raise UsageError(f"{folder} is a file. Give the project's folder.")
+        raise UsageError(f"{folder} is a file", "Give the project's folder.")
     return project_root(folder)
 
 

@@ -3,13 +3,13 @@
 import os
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
 
 from pipeline.cli.output import emit, warn
 from pipeline.errors import NightcapError
+from pipeline.home.disk import explained
 
 # Help panel -> command -> "module:attribute", a function or a typer.Typer.
 COMMANDS = {
@@ -78,14 +78,20 @@ def build(only: str | None = None) -> Any:
     table = [(panel, name, place) for panel, commands in COMMANDS.items() for name, place in commands.items()]
     for panel, name, place in [row for row in table if row[1] == only] or table:
         module, attribute = place.split(":")
-        if not find_spec(f"pipeline.cli.{module}"):
-            continue
         command = getattr(import_module(f"pipeline.cli.{module}"), attribute)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, rich_help_panel=panel)
         else:
             app.command(name, rich_help_panel=panel)(command)
     return _without_types_on_flags(typer.main.get_command(app))
+
+
+def _as_problem(error: Exception) -> NightcapError:
+    if isinstance(error, NightcapError):
+        return error
+    if isinstance(error, OSError):
+        return explained(error)
+    return NightcapError(f"unexpected {type(error).__name__}: {error}", "Set NIGHTCAP_DEBUG=1 for a traceback.")
 
 
 def start(arguments: list[str]) -> None:
@@ -103,10 +109,8 @@ def start(arguments: list[str]) -> None:
     except Exception as error:
         if os.environ.get("NIGHTCAP_DEBUG"):
             raise
-        message = str(error)
-        if not isinstance(error, NightcapError | OSError):
-            message = f"unexpected {type(error).__name__}: {error}. Set NIGHTCAP_DEBUG=1 for a traceback."
-        warn(f"nightcap: {message}")
+        problem = _as_problem(error)
+        warn(f"nightcap: {problem}")
         if "--json" in arguments:
-            emit({"error": message})
-        sys.exit(error.exit_code if isinstance(error, NightcapError) else 1)
+            emit({"error": str(problem)})
+        sys.exit(problem.exit_code)

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Annotated
@@ -11,11 +10,12 @@ import typer
 
 from pipeline.agents import NAMES, agent_folder, agent_named, connector_of
 from pipeline.agents.copies import Edit
+from pipeline.cli.consent import confirm
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.connect import plan
 from pipeline.connect.faults import faults
 from pipeline.connect.state import Connection
-from pipeline.errors import NightcapError, UsageError
+from pipeline.errors import UsageError
 from pipeline.home.paths import Home
 from pipeline.home.program import program, throwaway
 from pipeline.text.clean import plural
@@ -71,13 +71,6 @@ def _chosen(home: Home, agent: str | None, remove: bool, native: bool | None, mc
     raise UsageError(f"No agent was found in {places}", f"Start one once, or name it: `nightcap connect {NAMES[0]}`.")
 
 
-def _ask(json: bool) -> None:
-    if json or not sys.stdin.isatty():
-        raise UsageError("Nothing was changed, because there is no terminal to ask in", "Add --yes to go ahead.")
-    if not typer.confirm("Make these changes?"):
-        raise NightcapError("Nothing was changed.")
-
-
 def _outcome(connection: Connection, edits: list[Edit], remove: bool) -> tuple[str, dict[str, object]]:
     """As a sentence, and as JSON."""
     fault = None if remove else next(iter(faults(connection)), None)
@@ -123,7 +116,7 @@ def connect(
     for warning in warnings:
         warn(warning)
     if edits and not yes:
-        _ask(json)
+        confirm("Make these changes?", json)
     results = []
     for connection, planned in plans:
         if not remove or planned or plan.is_recorded(home, connection):

@@ -9,7 +9,7 @@ from pipeline.api import clock, editing, open_store
 from pipeline.cli.options import Id
 from pipeline.cli.output import Json, say
 from pipeline.cli.owner import print_result
-from pipeline.cli.scope import Cwd, Everywhere, chosen_root
+from pipeline.cli.scope import Cwd, Everywhere, destination
 from pipeline.errors import UsageError
 from pipeline.owner import changes as owner
 
@@ -53,8 +53,8 @@ def edit(
 def move(id_: Id, cwd: Cwd = None, everywhere: Everywhere = False, json: Json = False) -> None:
     """Move an entry to another project, or make it apply to all."""
     if not (cwd or everywhere):
-        raise UsageError("Say where to: --global, or --cwd DIR.")
-    root = chosen_root(cwd, everywhere)
+        raise UsageError("No place to move it to was given", "Add --global, or --cwd DIR.")
+    root = destination(cwd, everywhere)
     with editing("move", now := clock()) as stored:
         entry = owner.move(stored, id_, root, now)
     print_result(entry, stored.changes, json)

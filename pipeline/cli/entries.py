@@ -11,9 +11,10 @@ from typing import Annotated
 import msgspec
 import typer
 
-from pipeline.api import as_json, clock, matching, open_store, root_of
+from pipeline.api import as_json, clock, matching, open_store
 from pipeline.cli.options import Id, Now
 from pipeline.cli.output import Json, emit, say, warn
+from pipeline.cli.scope import chosen_root
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry
 from pipeline.memory.markdown import topic_of
@@ -72,8 +73,8 @@ def list_(
         matching(stored, " ".join(words or ()), everything),
         list(filter(awaits_review, stored.entries())),
     )
-    if cwd:
-        entries = for_project(stored, entries, root_of(cwd))
+    if cwd and (root := chosen_root(cwd)):
+        entries = for_project(stored, entries, root)
     for problem in stored.lost.values():
         warn(str(problem))
     if json:

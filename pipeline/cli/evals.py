@@ -33,7 +33,7 @@ from pipeline.text.clean import plural
 
 def _make(folder: Path, paths: list[Path], json: bool) -> None:
     if not paths:
-        raise UsageError("--make needs the transcripts to copy: nightcap eval --make DIR PATH...")
+        raise UsageError("--make needs the transcripts to copy", "Run `nightcap eval --make DIR PATH...`.")
     home = Home()
     sessions, problems = read_all({t.uid: t for path in paths for t in open_path(path)}.values())
     made = making.make(folder, sessions, list(Store(home, load_config(home)).read(clock()).entries()))

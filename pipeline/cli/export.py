@@ -29,7 +29,7 @@ def export(
 ) -> None:
     """Print a project's entries as Markdown for your team, without quotes, global entries or home paths."""
     if output and agents_md:
-        raise UsageError("Give --output or --agents-md, not both")
+        raise UsageError("--output and --agents-md each name a file", "Give one, not both.")
     folder = os.path.realpath(os.path.expanduser(cwd or "."))
     stored, root = open_store().read(clock()), root_of(folder)
     scope = stored.projects.scope_of(root)

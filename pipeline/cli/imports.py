@@ -10,6 +10,7 @@ from pipeline.agents.memory_folders import folders_in_home
 from pipeline.api import as_json, clock, editing, open_store, root_of
 from pipeline.cli.options import Now
 from pipeline.cli.output import Json, emit, say, warn
+from pipeline.cli.scope import chosen_root
 from pipeline.config import Config
 from pipeline.errors import UsageError
 from pipeline.imports import history
@@ -40,8 +41,7 @@ def import_(
     json: Json = False,
 ) -> None:
     """Propose entries from an agent's memory, a teammate's export, or with `import git` a repository's history."""
-    if cwd and everywhere:
-        raise UsageError("Give --cwd or --global, not both")
+    root = chosen_root(cwd, everywhere) if cwd else None
     store, now = open_store(), clock(now)
     if path == "git":
         if everywhere or (cwd and repo):
@@ -50,7 +50,7 @@ def import_(
     elif repo or prs:
         raise UsageError("REPO and --prs go with `nightcap import git`", "Give one PATH.")
     else:
-        harvest = _from_folders(path, root_of(cwd) if cwd else None, everywhere, store.config)
+        harvest = _from_folders(path, root, everywhere, store.config)
     if dry_run or not harvest.found:
         new = _offer(store.read(now), harvest, now)
     else:

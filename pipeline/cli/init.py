@@ -135,7 +135,7 @@ def init(
     if not provider and (model or api_base):
         provider = Provider.LOCAL if api_base and "/" not in (model or "") else Provider.LITELLM
     if not provider and not asking:
-        raise UsageError("There is no terminal to ask on", f"Pass --provider with one of: {', '.join(_MENU)}.")
+        raise UsageError("There is no terminal to ask in", f"Pass --provider with one of: {', '.join(_MENU)}.")
     provider = provider or _ask_provider()
     choice = Choice(provider, model, consolidate_model, api_base, api_key_env, context_tokens, base_model)
     text, models, config = _edited(home, _ask_details(choice) if asking else choice)

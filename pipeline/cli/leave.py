@@ -1,14 +1,13 @@
 """`nightcap leave`."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 from pipeline.agents import agent_named
+from pipeline.cli.consent import confirm
 from pipeline.cli.output import Json, emit, say
 from pipeline.connect.plan import disconnect_all, plan, to_disconnect
-from pipeline.errors import NightcapError, UsageError
 from pipeline.home.paths import Home
 from pipeline.owner.changes import require_owner
 from pipeline.schedule import install as schedule
@@ -19,12 +18,10 @@ def _ask(home: Home, json: bool) -> None:
     timer = schedule.installed(home)
     if not files and not timer:
         return
-    if json or not sys.stdin.isatty():
-        raise UsageError("Nothing was changed, because there is no terminal to ask in", "Add --yes to go ahead.")
     places = [*map(str, files), *([f"the {timer.kind} timer"] if timer else [])]
-    say("Nightcap will take what it added out of:\n" + "\n".join(f"  {place}" for place in places))
-    if not typer.confirm("Go ahead?"):
-        raise NightcapError("Nothing was changed.")
+    if not json:
+        say("Nightcap will take what it added out of:\n" + "\n".join(f"  {place}" for place in places))
+    confirm("Go ahead?", json)
 
 
 def leave(yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False, json: Json = False) -> None:

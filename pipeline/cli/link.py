@@ -32,7 +32,10 @@ def link(
     """Give two projects one memory, or set one apart. With no argument, list the projects and their folders."""
     store, now = open_store(), clock()
     if other and (cwd or apart):
-        raise UsageError("OTHER goes with neither --cwd nor --apart")
+        raise UsageError(
+            "OTHER goes with neither --cwd nor --apart",
+            "Run `nightcap link PROJECT OTHER`, or `nightcap link --apart`.",
+        )
     if not project and not apart:
         return _list(store.read(now), json)
     require_owner("link projects")

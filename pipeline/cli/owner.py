@@ -117,7 +117,7 @@ def restore(
 ) -> None:
     """Bring entries back. With no argument, mend a missing or damaged MEMORY.md or history."""
     if sum([bool(ids), run is not None, dropped]) > 1:
-        raise UsageError("Give ids, --run or --dropped, and only one of them.")
+        raise UsageError("Ids, --run and --dropped do not go together", "Give only one of them.")
     store, now, only_files = open_store(), clock(now), not (ids or dropped or run is not None)
     paths = restore_files(store, now, check_history=only_files)
     if only_files:

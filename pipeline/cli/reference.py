@@ -1,8 +1,9 @@
 """Writes the command reference from the commands' own help: `python -m pipeline.cli.reference > docs/commands.md`."""
 
 from collections.abc import Iterator
+from enum import EnumType
 from inspect import cleandoc
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from pipeline.cli.app import COMMANDS, build
 
@@ -18,17 +19,23 @@ _OPENING = """# Commands
 
 def _spelled(parameter: Any) -> str:
     if parameter.param_type_name == "argument":
-        name = (parameter.metavar or parameter.name.upper()).strip("[]") + "..." * (parameter.nargs < 0)
+        name = (parameter.metavar or parameter.name.upper()).strip("[].") + "..." * (parameter.nargs < 0)
         return name if parameter.required else f"[{name}]"
     value = "" if parameter.is_flag else f" {parameter.metavar or parameter.name.upper()}"
     return ", ".join([*parameter.opts, *parameter.secondary_opts]) + value
+
+
+def _choices(parameter: Any) -> str:
+    kind = parameter.type_descriptor.annotation
+    values = list(kind) if isinstance(kind, EnumType) else get_args(kind) if get_origin(kind) is Literal else ()
+    return f" One of {', '.join(f'`{value}`' for value in values)}." if values else ""
 
 
 def _section(path: str, command: Any) -> Iterator[str]:
     parameters = [p for p in command.params if not (p.hidden or {"--json", "--now"} & set(p.opts))]
     arguments = (_spelled(parameter) for parameter in parameters if parameter.param_type_name == "argument")
     yield f"### `{' '.join([path, *arguments])}`\n\n{cleandoc(command.help or '')}\n"
-    if described := [f"- `{_spelled(parameter)}`: {parameter.help}\n" for parameter in parameters if parameter.help]:
+    if described := [f"- `{_spelled(p)}`: {p.help}{_choices(p)}\n" for p in parameters if p.help]:
         yield "".join(described)
     for name, subcommand in getattr(command, "commands", {}).items():
         yield from _section(f"{path} {name}", subcommand)

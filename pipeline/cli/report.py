@@ -56,7 +56,8 @@ def report_lines(report: Report, verbose: bool = False, overview: Sequence[str] 
     """An `overview` of memory takes the place of the list of additions."""
     yield from _session_lines(report, verbose)
     if report.dry_run:
-        yield f"Phase 1 would take about {spent(report.spend)}. Phase 2 runs only if that finds something."
+        estimate = f"Phase 1 would take about {spent(report.spend)}. Phase 2 runs only if that finds something."
+        yield estimate if report.spend.calls else "Reading the sessions would take no model call."
     else:
         changes = [c for c in report.changes if verbose or not overview or c.change in _ALWAYS_SHOWN]
         yield from change_lines(changes, verbose) if report.changes or overview else ["Memory is unchanged."]

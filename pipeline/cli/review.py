@@ -7,12 +7,12 @@ from typing import Annotated
 
 import typer
 
-from pipeline.api import as_json, clock, editing, open_store, root_of
+from pipeline.api import as_json, clock, editing, open_store
 from pipeline.cli.edit import ask_line, at_a_terminal
 from pipeline.cli.entries import describe, evidence_lines, hanging, place
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.report import change_lines
-from pipeline.cli.scope import Cwd, Everywhere, chosen_root
+from pipeline.cli.scope import Cwd, Everywhere, destination
 from pipeline.errors import UsageError
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.changes import Change
@@ -65,7 +65,7 @@ def _carry_out(choice: str, entry: Entry) -> Entry:
         if choice == "edit":
             entry = owner.reword(stored, entry.id, answer, now)
         elif choice == "move":
-            entry = owner.move(stored, entry.id, None if answer == GLOBAL else root_of(answer), now)
+            entry = owner.move(stored, entry.id, None if answer == GLOBAL else destination(Path(answer)), now)
         elif choice == "reject":
             entry = reviewing.reject(stored, entry, now)
         else:
@@ -151,7 +151,7 @@ def approve(
         chosen = reviewing.safe_to_approve(stored, min_score) if which == "all" else [reviewing.waiting(stored, which)]
         for entry in chosen:
             if cwd or everywhere:
-                entry = owner.move(stored, entry.id, chosen_root(cwd, everywhere), now)
+                entry = owner.move(stored, entry.id, destination(cwd, everywhere), now)
             if text is not None:
                 entry = owner.reword(stored, entry.id, text, now)
             reviewing.approve(stored, entry, now, keep_both=keep_both)

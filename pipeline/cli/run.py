@@ -16,8 +16,10 @@ from pipeline.cli.report import HOW_TO_RESTORE, MOST_LINES, change_lines, expire
 from pipeline.config import BUILTIN
 from pipeline.errors import NewerFormat, NightcapError
 from pipeline.flow.options import Options
+from pipeline.home.disk import explained
 from pipeline.home.paths import Home, write_file
 from pipeline.run.state import Progress, Report
+from pipeline.store.files import ENTRIES
 from pipeline.text.clean import visible
 from pipeline.text.redact import redact
 
@@ -46,6 +48,11 @@ def _log(home: Home, lines: list[str]) -> None:
         entry = f"== {clock():%Y-%m-%d %H:%M:%S} UTC\n{said}\n".encode()
         text = (home.log.read_bytes() if home.log.exists() else b"") + entry
         write_file(home.log, text if len(text) <= LOG_BYTES else text[-LOG_BYTES:].partition(b"\n")[2])
+
+
+def _has_entries(home: Home) -> bool:
+    """Until there is one, every run is a first run: the very first often comes before any session is idle."""
+    return any(path.stat().st_size for path in (*home.memory.glob(ENTRIES), *home.memory.glob(f"projects/*/{ENTRIES}")))
 
 
 def _print(home: Home, report: Report, verbose: bool, first: bool) -> None:
@@ -77,13 +84,13 @@ def run(
 ) -> None:
     """Learn from idle sessions, drop unused entries and publish the summaries."""
     home = Home()
-    first = not (dry_run or home.ledger.exists())
+    first = not (dry_run or _has_entries(home))
     try:
         with _progress_bar(sys.stderr.isatty() and not (quiet or json)) as progress:
             report = start_run(home, now, Options(by_hand=session or (), batch=batch), dry_run, progress)
     except (NightcapError, OSError) as error:
         if not dry_run and not isinstance(error, NewerFormat):
-            _log(home, [f"error: {error}"])
+            _log(home, [f"error: {explained(error) if isinstance(error, OSError) else error}"])
         raise
     problems = [
         *(f"warning: {text}" for text in report.warnings[:MOST_LINES]),

@@ -5,6 +5,7 @@ from pipeline.api import clock, open_store
 from pipeline.cli.options import Now
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.report import spent
+from pipeline.config import BUILTIN
 from pipeline.health import status as gathering
 from pipeline.health.benefit import Benefit
 from pipeline.health.status import Dropped, SyncStatus
@@ -43,6 +44,12 @@ def _dropped(entries: list[Dropped]) -> list[str]:
     return lines and [*_some(lines), "`nightcap restore ID...` brings some back, and `restore --dropped` the latest."]
 
 
+def _models(models: dict[str, str]) -> str:
+    if set(models.values()) == {BUILTIN}:
+        return "none, so built-in rules are used: `nightcap init` chooses one"
+    return f"{models['extract']} reads sessions, and {models['consolidate']} files what it finds"
+
+
 def _sync(sync: SyncStatus) -> str:
     last = f"last at {sync.last_success:%Y-%m-%d %H:%M} UTC" if sync.last_success else "never yet"
     return f"{sync.remote}, {last}" + (f"; the last try failed: {sync.error}" if sync.error else "")
@@ -57,7 +64,7 @@ def status(now: Now = None, json: Json = False) -> None:
     ended = "" if not last else "ok" if last["ok"] else f"failed: {last['error']}"
     sections = {
         "Home": [found.home],
-        "Models": [f"{found.models['extract']}, then {found.models['consolidate']}"],
+        "Models": [_models(found.models)],
         "Last run": [f"{last['at'][:16].replace('T', ' ')} UTC, {ended}" if last else "never: try `nightcap run`"],
         "Sync": [_sync(found.sync)] if found.sync else [],
         "Sessions": [f"{count:,}  {reason}" for reason, count in found.sessions.items()],
@@ -66,7 +73,7 @@ def status(now: Now = None, json: Json = False) -> None:
         "To review": [f"{found.to_review}: see `nightcap review`"] * bool(found.to_review),
         "Flagged": [f"{found.flagged}: see `nightcap list`"] * bool(found.flagged),
         "Delivered": _delivered(benefit),
-        "Followed": [f"{plural(benefit.cited, 'entry')} cited, and {benefit.used:,} used by running the command"]
+        "Followed": [f"{plural(benefit.cited, 'entry')} cited, and {benefit.used:,} whose command an agent ran"]
         * bool(found.entries),
         "Repeated": _repeated(benefit),
         "Last cited": [f"{found.last_cited:%Y-%m-%d}" if found.last_cited else "never"],

@@ -28,7 +28,7 @@ def sync(
     store = open_store()
     if stop:
         if remote is not None:
-            raise UsageError("--stop takes no REMOTE")
+            raise UsageError("--stop takes no REMOTE", "Run `nightcap sync --stop`.")
         require_owner("stop syncing")
         was = session.stop(store.home)
         told = f"Stopped syncing. Memory stays as it is, here and in {was}." if was else "This machine does not sync."

@@ -142,11 +142,15 @@ def add(
 ) -> None:
     """Attach a check to an entry. From an agent's shell, it waits for approval."""
     if sum(given is not None for given in (command, runtime, log, fingerprint, http)) != 1:
-        raise UsageError("Give one of COMMAND, --runtime, --log, --fingerprint and --http.")
+        raise UsageError(
+            "A check is of exactly one kind", "Give one of COMMAND, --runtime, --log, --fingerprint and --http."
+        )
     if bool(has) + bool(lacks) != (log is not None):
-        raise UsageError("--log goes with one of --has and --lacks.")
+        raise UsageError("--log goes with one of --has and --lacks", "See `nightcap check add --help`.")
     if (key and fingerprint is None) or ((status or contains) and http is None):
-        raise UsageError("--key goes with --fingerprint; --status and --contains go with --http.")
+        raise UsageError(
+            "--key goes with --fingerprint; --status and --contains go with --http", "See `nightcap check add --help`."
+        )
     with editing("check", clock()) as stored:
         entry = stored.find(id_)
         if entry.state not in _LIVE:
@@ -197,7 +201,10 @@ def approve(id_: Id, name: Name = None, json: Json = False) -> None:
         check = _chosen(entry, [check for check in entry.checks if not check.approved], None, "approve")
         name = checks.name_of(check)
         if json or not sys.stdin.isatty():
-            raise UsageError(f"To allow “{checks.describe(check)}”, run `nightcap check approve {entry.id} {name}`.")
+            raise UsageError(
+                "There is no terminal to ask in",
+                f"To allow “{checks.describe(check)}”, run `nightcap check approve {entry.id} {name}`.",
+            )
         say(checks.describe(check))
         typer.confirm("Run this from now on?", abort=True)
     with editing("check", clock()) as stored:

@@ -9,7 +9,7 @@ from pipeline.agents.hook_event import START
 from pipeline.home.paths import Home
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import ACCEPTED, Entry
-from pipeline.recall.conversations import KEPT_DAYS, Delivery, deliveries
+from pipeline.recall.conversations import KEPT_DAYS, HookDelivery, deliveries
 
 # A prompt that states a rule also recalls it, a moment later or, by the agent's clock, a moment earlier.
 _SAME_PROMPT_SECONDS = 10
@@ -36,7 +36,7 @@ class Benefit:
     repeated: list[Repeated]
 
 
-def _repeats(entry: Entry, by_session: Mapping[str, Sequence[Delivery]]) -> Iterator[str]:
+def _repeats(entry: Entry, by_session: Mapping[str, Sequence[HookDelivery]]) -> Iterator[str]:
     """The sessions in which the person said it although the agent had it."""
     ids = {entry.id, *entry.aliases}
     for said in sorted(entry.evidence, key=lambda item: item.at)[1:]:

@@ -1,5 +1,6 @@
 """Checks each link from transcripts to agents and back, and names the fix for each one that is broken."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -22,6 +23,7 @@ from pipeline.text.clean import plural
 
 # Long enough for a machine that was off over a weekend.
 OVERDUE = timedelta(days=3)
+_LEAST_FREE_BYTES = 1_000_000
 
 
 def _runs(home: Home, config: Config, now: datetime) -> Iterator[Diagnosis]:
@@ -71,12 +73,23 @@ def _memory(home: Home, config: Config, now: datetime) -> Iterator[Diagnosis]:
             yield Diagnosis("sync", "ok", f"with {sync.remote}")
 
 
+def _disk(home: Home) -> Iterator[Diagnosis]:
+    """A run that cannot write cannot record its failure either."""
+    if not home.root.is_dir():
+        return
+    if not os.access(home.root, os.W_OK):
+        yield Diagnosis("memory", "broken", f"{home.root} cannot be written", "Check its owner, and its disk.")
+    elif shutil.disk_usage(home.root).free < _LEAST_FREE_BYTES:
+        yield Diagnosis("memory", "broken", f"the disk that holds {home.root} is full", "Free some space on it.")
+
+
 def examine(home: Home, now: datetime, call_models: bool) -> Iterator[Diagnosis]:
     """Raises UsageError for a config that cannot be read, since every check depends on it."""
     config = load_config(home)
     load_keys(home)
     if not shutil.which("git"):
         yield Diagnosis("memory", "broken", "git is not on the PATH", "Install git.")
+    yield from _disk(home)
     yield from check_sources(home, config)
     yield from guarded("model", partial(check_model, config, "extract", call_models, home))
     yield from guarded("model", partial(check_model, config, "consolidate", call_models, home))

@@ -75,5 +75,5 @@ def _headless(home: Home, config: Config, source: Source, sessions: list[Session
             f"{source.type}: {len(untrusted)} of {plural(len(prompted), 'session')} looked at ran headless, "
             "so their prompts do not count as typed by you",
             f"If you type them yourself, set trust_headless = {json.dumps(sorted({*trusted, *untrusted}))} "
-            f"at the top of {home.config}.",
+            f"at the top of {home.config}. All agents share that one list.",
         )

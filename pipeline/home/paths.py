@@ -29,14 +29,14 @@ class Home:
     def check_format(self) -> None:
         marker = self.root / "format"
         if self.root.exists() and not self.root.is_dir():
-            raise UsageError(f"{self.root} is not a folder. Point NIGHTCAP_HOME at one.")
+            raise UsageError(f"{self.root} is not a folder", "Point NIGHTCAP_HOME at one.")
         found = marker.read_text("ascii", "replace").strip() if marker.exists() else str(FORMAT)
         if not found.isdecimal():
-            raise UsageError(f"{marker} should hold the home's format number. This version writes {FORMAT}.")
+            raise UsageError(f"{marker} should hold the home's format number", f"This version writes {FORMAT}.")
         if int(found) > FORMAT:
             raise NewerFormat(
-                f"{self.root} was written by a newer Nightcap (format {found}; this one reads {FORMAT}). "
-                "Nothing was changed. Upgrade Nightcap."
+                f"{self.root} was written by a newer Nightcap (format {found}; this one reads {FORMAT})",
+                "Nothing was changed. Upgrade Nightcap.",
             )
 
     def prepare(self) -> None:
@@ -61,5 +61,8 @@ def write_file(path: Path, data: bytes, mode: int = 0o600) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        # A failed write names no file, and the draft's name would mean nothing to the reader.
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)

@@ -24,12 +24,12 @@ def load(path: Path, kind: type[State], command: str) -> State | None:
     try:
         envelope = msgspec.json.decode(path.read_bytes(), type=_Envelope)
         if envelope.version > VERSION:
-            raise NewerFormat(f"{path} was written by a newer Nightcap. Nothing was changed. Upgrade Nightcap.")
+            raise NewerFormat(f"{path} was written by a newer Nightcap", "Nothing was changed. Upgrade Nightcap.")
         return msgspec.json.decode(envelope.state, type=kind)
     except FileNotFoundError:
         return None
     except msgspec.DecodeError as error:
-        raise NightcapError(f"{path} is damaged ({error}). Delete it and run `nightcap {command}` again.") from error
+        raise NightcapError(f"{path} is damaged ({error})", f"Delete it and run `nightcap {command}` again.") from error
 
 
 def save(path: Path, state: object) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -96,7 +97,8 @@ def _read_file(file: Path, memory: MemoryFolder, placement: Placement, harvest: 
         elif note.cwd or note.everywhere or (file.name == "memory_summary.md" and not is_ours):
             root = project_root(os.path.expanduser(note.cwd)) if note.cwd else None
         elif not (root := str(memory.root) if memory.root else placement.fallback):
-            harvest.warnings.append(f"The project of {file.parent} is not known. Import it with --cwd or --global.")
+            fix = f"Run `nightcap import {shlex.quote(str(file.parent))}` with --cwd DIR or --global."
+            harvest.warnings.append(f"The project of {file.parent} is not known, so it was left out. {fix}")
             continue
         at = datetime.fromtimestamp(status.st_mtime, UTC)
         signals = (("a Nightcap kept it as a memory", 0.6),) if is_ours else tuple(_signals(note, root))

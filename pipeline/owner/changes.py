@@ -35,8 +35,17 @@ def require_owner(action: str) -> None:
 def _checked(text: str) -> str:
     # Cleaning takes time, so far too much text is refused first.
     if len(text) > 10 * LONGEST or not (text := entry_text(text)) or len(text) > LONGEST:
-        raise UsageError(f"An entry needs some text, and at most {LONGEST:,} characters.")
+        raise UsageError(f"An entry needs some text, and at most {LONGEST:,} characters", "Give one rule or fact.")
     return text
+
+
+def _not_current(entry: Entry) -> UsageError:
+    cause = f"{entry.id} is {entry.state}"
+    if entry.replaced_by:
+        fix = f"Give {entry.replaced_by}, which replaced it, or run `nightcap restore {entry.id}` first."
+        return UsageError(cause, fix)
+    step = "review approve" if entry.state in IN_REVIEW else "restore"
+    return UsageError(cause, f"Run `nightcap {step} {entry.id}` first.")
 
 
 def _unused_id(stored: StoredMemory, *origin: str) -> str:
@@ -112,8 +121,7 @@ def pin(stored: StoredMemory, id_: str, pinned: bool = True) -> Entry:
     require_owner("pin an entry")
     entry = stored.find(id_)
     if pinned and entry.state not in ("active", "stale"):
-        step = "review approve" if entry.state in IN_REVIEW else "restore"
-        raise UsageError(f"{entry.id} is {entry.state}", f"Run `nightcap {step} {entry.id}` first.")
+        raise _not_current(entry)
     stored.put(entry := replace(entry, pinned=pinned))
     return entry
 
@@ -134,7 +142,7 @@ def restore(stored: StoredMemory, id_: str, now: datetime) -> Entry:
     require_owner("restore an entry")
     entry = stored.find_exact(id_)
     if not entry.text:
-        raise UsageError(f"{entry.id} was purged, so its text is gone.")
+        raise UsageError(f"{entry.id} was purged, so its text is gone", "`nightcap remember` adds it anew.")
     if entry.state == "active":
         return entry
     if entry.state in IN_REVIEW or entry.authority == "unknown":
@@ -160,7 +168,7 @@ def changeable(stored: StoredMemory, id_: str) -> Entry:
     require_owner("change an entry")
     entry = stored.find(id_)
     if entry.state not in ("active", "stale", *IN_REVIEW):
-        raise UsageError(f"{entry.id} is {entry.state}", f"Run `nightcap restore {entry.id}` first.")
+        raise _not_current(entry)
     return entry
 
 

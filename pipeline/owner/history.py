@@ -95,6 +95,9 @@ def undo(store: Store, wanted: str | None, now: datetime) -> Undone:
                     "Undo the later change first, or use `forget` and `restore`.",
                 )
         else:
-            raise UsageError(f"Nothing to undo: nothing of {wanted} still stands." if wanted else "Nothing to undo.")
+            raise UsageError(
+                f"Nothing to undo: nothing of {wanted} still stands" if wanted else "Nothing to undo",
+                "`nightcap log` lists the changes.",
+            )
         stored.scopes, stored.title = reversal.scopes, f"{UNDO} {commit.id} ({commit.title})"
     return Undone(commit, stored.changes[stored.by_hand :], reversal.kept)

@@ -27,7 +27,7 @@ def rivals(stored: StoredMemory, entry: Entry) -> list[Entry]:
 def waiting(stored: StoredMemory, id_: str) -> Entry:
     require_owner("review memory")
     if not awaits_review(entry := stored.find(id_)):
-        raise UsageError(f"{entry.id} is {entry.state}, and not waiting for review.")
+        raise UsageError(f"{entry.id} is {entry.state}, and not waiting for review", "`nightcap review` shows what is.")
     return entry
 
 

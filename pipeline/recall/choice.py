@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pipeline.home.paths import Home
 from pipeline.memory.summary_cap import Line, under_headings
 from pipeline.recall.context import CLOSING
-from pipeline.recall.index import Index, load
+from pipeline.recall.index import SearchIndex, load
 from pipeline.recall.published import scopes_at
 from pipeline.recall.ranking import ranked
 from pipeline.recall.triggers import occurs, passages
@@ -52,7 +52,7 @@ class Recallable:
         shared, own = (load(home, scope) for scope in scopes_at(home, cwd))
         self._indexes, self._hidden = (own, shared), set(own.hides)
 
-    def _lines(self, index: Index, group: int) -> list[Line]:
+    def _lines(self, index: SearchIndex, group: int) -> list[Line]:
         return [line for line in index.lines(group) if line.id not in self._hidden]
 
     def for_failure(self, output: str) -> list[Line]:

@@ -18,7 +18,7 @@ KEPT_DAYS = 30
 _LOCK_TRIES, _LOCK_PAUSE = 100, 0.005
 
 
-class Delivery:
+class HookDelivery:
     def __init__(self, at: float, conversation: str, moment: str, fresh: bool, ids: Sequence[str]) -> None:
         self.at, self.conversation, self.moment, self.ids = at, conversation, moment, ids
         self.fresh = fresh
@@ -29,16 +29,16 @@ def _folder(home: Home) -> Path:
     return home.root / "conversations"
 
 
-def _parse(data: bytes) -> list[Delivery]:
+def _parse(data: bytes) -> list[HookDelivery]:
     found = []
     for row in data.splitlines():
         # A hook that was killed may have left half a line.
         with suppress(ValueError, TypeError):
-            found.append(Delivery(**json.loads(row)))
+            found.append(HookDelivery(**json.loads(row)))
     return found
 
 
-class Conversation:
+class ConversationRecord:
     """With no file it holds nothing, and remembers nothing."""
 
     def __init__(self, name: str, file: int | None = None) -> None:
@@ -49,7 +49,7 @@ class Conversation:
 
     def note(self, moment: str, ids: Sequence[str], *, fresh: bool = False) -> None:
         if self._file is not None and (ids or (fresh and self.held)):
-            delivery = Delivery(round(time.time(), 1), self._name, moment, fresh, ids)
+            delivery = HookDelivery(round(time.time(), 1), self._name, moment, fresh, ids)
             # On a full disk, memory that arrives twice is better than none.
             with suppress(OSError):
                 os.write(self._file, b"\n" + json.dumps(vars(delivery), separators=(",", ":")).encode())
@@ -65,7 +65,7 @@ def _lock(file: int) -> None:
 
 
 @contextmanager
-def open_conversation(home: Home, agent: str, name: str) -> Iterator[Conversation]:
+def open_conversation(home: Home, agent: str, name: str) -> Iterator[ConversationRecord]:
     """Shuts out the conversation's other hooks until it is closed."""
     data, file = name.encode("utf-8", "surrogatepass"), None
     with suppress(OSError):
@@ -75,7 +75,7 @@ def open_conversation(home: Home, agent: str, name: str) -> Iterator[Conversatio
             file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
             _lock(file)
     try:
-        yield Conversation(name[:200], file)
+        yield ConversationRecord(name[:200], file)
     finally:
         if file is not None:
             os.close(file)
@@ -97,7 +97,7 @@ def times_delivered(home: Home, ids: Sequence[str]) -> list[float]:
     return sorted(given.at for record in deliveries(home) for given in record if not set(ids).isdisjoint(given.ids))
 
 
-def deliveries(home: Home) -> Iterator[list[Delivery]]:
+def deliveries(home: Home) -> Iterator[list[HookDelivery]]:
     """For each conversation, what it was given, in order."""
     for path in _folder(home).glob("*.jsonl"):
         with suppress(FileNotFoundError):

@@ -16,10 +16,10 @@ from pipeline.recall.terms import compound_parts, terms, weight
 from pipeline.recall.triggers import error_words
 
 # Raise it with any change to what is indexed, or how.
-_VERSION = b"4"
+_VERSION = b"5"
 
 
-class Index:
+class SearchIndex:
     """A scope's lines in groups. A group is given as one: a whole topic, or one entry from any other."""
 
     def __init__(
@@ -66,17 +66,22 @@ def _searched_text(line: Line) -> str:
     return f"{text.partition(') ')[2] or text if text.startswith('(') else text} {line.words}"
 
 
-def build(lines: list[Line]) -> Index:
+def _title_terms(topic: str) -> set[str]:
+    """With its words both apart and run together, since people write "time zones" and "timezones"."""
+    return {*terms(topic), *compound_parts(topic), *terms(topic.lower().replace(" ", ""))}
+
+
+def build(lines: list[Line]) -> SearchIndex:
     groups: dict[str, list[Line]] = {}
     for line in lines:
         groups.setdefault(f"## {line.topic}" if line.whole else line.id, []).append(line)
     holding: dict[str, list[str]] = {}
     titled: dict[str, list[str]] = {}
     topics: dict[str, list[str]] = {}
-    index = Index([], [], {}, {}, {}, [], [id_ for line in lines if not line.dropped for id_ in line.hides])
+    index = SearchIndex([], [], {}, {}, {}, [], [id_ for line in lines if not line.dropped for id_ in line.hides])
     for number, members in enumerate(groups.values()):
         topic = members[0].topic
-        title = {*terms(topic), *compound_parts(topic)} if members[0].whole else set()
+        title = _title_terms(topic) if members[0].whole else set()
         found = {*title, *terms(" ".join([topic, *map(_searched_text, members)]))}
         for term in sorted(found):
             holding.setdefault(term, []).append(str(number))
@@ -112,7 +117,7 @@ def _stamp(home: Home, scope: str) -> bytes | None:
     return b"[%s,%s]\n" % (_VERSION, _first_line(path).strip()) if path.exists() else None
 
 
-def _write(home: Home, scope: str, stamp: bytes) -> Index:
+def _write(home: Home, scope: str, stamp: bytes) -> SearchIndex:
     index, path = build(published(home, scope)[1]), _path(home, scope)
     # Several hooks may do this at once, and an agent's sandbox may let none of them write.
     draft = path.with_name(f".{os.getpid()}.draft")
@@ -124,12 +129,12 @@ def _write(home: Home, scope: str, stamp: bytes) -> Index:
     return index
 
 
-def load(home: Home, scope: str) -> Index:
+def load(home: Home, scope: str) -> SearchIndex:
     if not (stamp := _stamp(home, scope)):
         return build([])
     with suppress(OSError, ValueError, TypeError), _path(home, scope).open("rb") as file:
         if file.readline() == stamp:
-            return Index(**json.loads(file.read()))
+            return SearchIndex(**json.loads(file.read()))
     return _write(home, scope, stamp)
 
 

@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from math import log
 
-from pipeline.recall.index import Index
+from pipeline.recall.index import SearchIndex
 from pipeline.recall.terms import is_code_name, terms, weight
 
-Group = tuple[Index, int]
+Group = tuple[SearchIndex, int]
 
 BAR = 0.175
 TEXT_POWER, GROUP_POWER, MEMORY_POWER = 0.35, 0.25, 0.15
@@ -33,7 +33,7 @@ class _Match:
         self.code_names: set[str] = set()
 
 
-def _matches(indexes: Sequence[Index], weights: dict[str, float], count: int) -> dict[Group, _Match]:
+def _matches(indexes: Sequence[SearchIndex], weights: dict[str, float], count: int) -> dict[Group, _Match]:
     matches: defaultdict[Group, _Match] = defaultdict(_Match)
     for term, worth in weights.items():
         holders = [(index, number) for index in indexes for number in index.groups_with(term)]
@@ -49,7 +49,7 @@ def _matches(indexes: Sequence[Index], weights: dict[str, float], count: int) ->
     return matches
 
 
-def ranked(indexes: Sequence[Index], text: str) -> list[Group]:
+def ranked(indexes: Sequence[SearchIndex], text: str) -> list[Group]:
     """Best first."""
     count = sum(len(index.sizes) for index in indexes) + _IMAGINED_GROUPS
     weights = {term: weight(term) * (1 + REPEAT_BOOST * min(times - 1, 2)) for term, times in terms(text).items()}

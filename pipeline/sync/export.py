@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pipeline.errors import UsageError
+from pipeline.home.disk import explained
 from pipeline.home.paths import write_file
 from pipeline.imports.exports import BEGIN, END, exported, marker_lines
 from pipeline.memory import markdown
@@ -71,7 +72,8 @@ def write(export: Export, file: Path) -> list[str]:
             write_file(file, content)
             file.chmod(mode)
     except OSError as error:
-        raise UsageError(f"{file} cannot be written: {error.strerror}", "Give another file.") from error
+        fix = explained(error).fix or "Give another file."
+        raise UsageError(f"{file} cannot be written: {error.strerror}", fix) from error
     kept = {entry.text for entry in export.entries}
     return [bullet.text for bullet in exported(decode(old)) if bullet.text not in kept]
 

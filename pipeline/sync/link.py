@@ -46,7 +46,9 @@ def set_apart(stored: StoredMemory, root: str, sessions: Collection[str]) -> tup
     """The folder's new project, with what was learned only in its `sessions`, and the project that it leaves."""
     old = stored.scopes.get(stored.projects.meet(root))
     if old is None:
-        raise UsageError(f"{root} has no memory, so there is nothing to set it apart from")
+        raise UsageError(
+            f"{root} has no memory, so there is nothing to set it apart from", "`nightcap link` lists the projects."
+        )
     if old.scope in stored.lost:
         raise stored.lost[old.scope]
     scope, keys = stored.projects.set_apart(Checkout(root))

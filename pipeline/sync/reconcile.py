@@ -19,16 +19,16 @@ Entries = Mapping[str, Entry]
 
 def reconcile(merged: Entries, one: Entries, other: Entries, now: datetime) -> dict[str, Entry]:
     """`merged` holds the entries of both sides, each already merged with its namesake."""
-    meeting = _Meeting(dict(merged), one, other, now)
-    meeting.revive_what_was_said_again()
-    meeting.break_circles()
-    meeting.follow_aliases()
-    meeting.hand_pins_on()
-    meeting.choose_between_corrections()
-    meeting.apply_tombstones()
-    meeting.join_twins()
-    meeting.question_contradictions()
-    return meeting.entries
+    both = _Reconciliation(dict(merged), one, other, now)
+    both.revive_what_was_said_again()
+    both.break_circles()
+    both.follow_aliases()
+    both.hand_pins_on()
+    both.choose_between_corrections()
+    both.apply_tombstones()
+    both.join_twins()
+    both.question_contradictions()
+    return both.entries
 
 
 def still_in_use(entry: Entry, usage: Usage, days: int, now: datetime) -> Entry:
@@ -61,7 +61,7 @@ def _claim(entry: Entry) -> tuple[int, datetime, str]:
 
 
 @dataclass
-class _Meeting:
+class _Reconciliation:
     entries: dict[str, Entry]
     one: Entries
     other: Entries

@@ -71,7 +71,7 @@ class Clone:
             raise NightcapError(
                 f"Could not {'push to' if arguments[0] == 'push' else 'read'} {self.remote}: "
                 + cause.removeprefix("fatal: ")[:300],
-                "Nothing is lost, and the next sync tries again. Check the network, and that git can reach it.",
+                "Nothing is lost. Check that the repository exists and that git can reach it, and sync again.",
             )
         return output
 

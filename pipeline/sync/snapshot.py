@@ -49,7 +49,7 @@ class _Marker:
 
 
 @dataclass(frozen=True, slots=True)
-class _Line:
+class _RecordLine:
     id: str
     fields: Record
 
@@ -58,7 +58,8 @@ def dump(snapshot: Snapshot) -> dict[str, bytes]:
     encoder = msgspec.json.Encoder(order="deterministic")
     tables = {ENTRIES: snapshot.entries, PROJECTS: snapshot.projects}
     lines = {
-        name: encoder.encode_lines([_Line(*pair) for pair in sorted(table.items())]) for name, table in tables.items()
+        name: encoder.encode_lines([_RecordLine(*pair) for pair in sorted(table.items())])
+        for name, table in tables.items()
     }
     return {MARKER: encoder.encode_lines([_Marker(FORMAT)])} | lines
 
@@ -76,7 +77,7 @@ def load(files: Mapping[str, bytes], remote: str) -> Snapshot:
                 f"{remote} was written by a newer Nightcap (format {found}; this one reads {FORMAT})",
                 "Nothing was changed. Upgrade Nightcap on this machine.",
             )
-        decoder = msgspec.json.Decoder(_Line)
+        decoder = msgspec.json.Decoder(_RecordLine)
         snapshot = Snapshot(
             *({x.id: x.fields for x in decoder.decode_lines(files[name])} for name in (ENTRIES, PROJECTS))
         )
