@@ -134,6 +134,8 @@ def _other_argument(failure: Failure, retry: Worked, folders: Set[str] | None) -
     changed = [new for old, new in zip(step.words, retry.step.words, strict=False) if old != new]
     if part in step.words and len(changed) == 1 and len(step.words) == len(retry.step.words):
         return Way(f"{_fails(failure, *name, part)}; use {_code(*name, *changed)}.", retry, guess=True)
+    if part in step.head and len(retry.step.head) > len(step.head):
+        return Way(f"{_fails(failure, *name, part)}; use {_code(*retry.step.head)}.", retry, guess=True)
     flag = next((flag for flag, value in pairwise(step.words) if part in value.split(",")), "")
     if flag in step.flags and flag in retry.step.flags:
         return Way(f"{_code(*name, flag)} does not accept `{part}`{_why(failure)}; leave it out.", retry)

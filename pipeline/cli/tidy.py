@@ -20,7 +20,8 @@ def _lines(tidied: flow.Tidied, report: Report) -> Iterator[str]:
     if not tidied.entries:
         yield f"{tidied.scope} has no entries to tidy."
     elif report.dry_run:
-        yield f"Phase 2 would look over {plural(tidied.entries, 'entry')} in {tidied.scope}."
+        yield f"Phase 2 would look over {plural(tidied.entries, 'entry')} in {tidied.scope}:"
+        yield from (f"  {count:>4,}  {topic}" for topic, count in tidied.topics.items())
         yield f"That would take about {spent(report.spend)}."
     else:
         yield f"Phase 2 looked over {tidied.entries - tidied.left:,} of {plural(tidied.entries, 'entry')}."

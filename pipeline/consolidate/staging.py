@@ -48,7 +48,9 @@ class Staging:
             return "error: the tool took too long"
         if outcome.exit_code:
             cause = decode(outcome.stderr[-300:])
-            raise NightcapError(f"the file tools failed in the {self.sandbox.kind} sandbox: {cause}")
+            raise NightcapError(
+                f"the file tools failed in the {self.sandbox.kind} sandbox: {cause}", "Run `nightcap doctor`."
+            )
         return decode(outcome.stdout)
 
 

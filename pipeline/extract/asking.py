@@ -73,7 +73,7 @@ class Asker:
         self.room = min(LARGEST_CHUNK, int((model.window - self.output) * 0.8) - count_tokens(self.prompt) - 150)
         self.too_long = float("inf")
         if self.room < SMALLEST_CHUNK // 2:
-            raise UsageError(f"The Phase 1 prompt leaves no room in {model.name}'s window. Raise context_tokens.")
+            raise UsageError(f"The Phase 1 prompt leaves no room in {model.name}'s window", "Raise context_tokens.")
         self.room = min(self.room, max(largest_input(settings.budget, config), 2 * SMALLEST_CHUNK))
 
     def chunks(self, unread: UnreadSession) -> list[Chunk]:

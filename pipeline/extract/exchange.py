@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 
 from pipeline.extract.dates import without_dates
-from pipeline.extract.passages import echoes, shared_passages
+from pipeline.extract.passages import echoes, loosely_echoes, shared_passages
 from pipeline.extract.quotes import Found, only_read, typed_sentences
-from pipeline.memory.support import LONGEST, Source, unsupported
+from pipeline.memory.support import LONGEST, Basis, unsupported
 from pipeline.text.clean import fold, one_line, visible
+from pipeline.text.numerals import spells
 from pipeline.text.redact import redact
-from pipeline.text.terms import COMMON, NEGATION, governs, is_number, negative, pieces, terms, values
-from pipeline.text.words import sentences, tokens, wording
+from pipeline.text.terms import NEGATION, governs, is_english, is_name, is_number, negative, pieces, terms, values
+from pipeline.text.words import sentences, wording
 from pipeline.transcripts.session import Turn
 
 # Characters of the assistant's turn that are kept as evidence.
@@ -34,16 +35,27 @@ def _answered(before: Sequence[Turn]) -> list[Turn]:
     return list(takewhile(lambda t: t.speaker != "user", dropwhile(lambda t: t.speaker in own, before[::-1])))[::-1]
 
 
-def _was_read(text: str, found: Found, typed: Source, before: Sequence[Turn], after: Sequence[Turn]) -> bool:
+def _subjects(text: str, before: Sequence[Turn]) -> list[str]:
+    """What the agent was working on may have been named many turns ago."""
+    work = "\n".join(turn.text if turn.speaker == "assistant" else turn.command or "" for turn in before).casefold()
+    return [term for term in values(text) if is_name(term) and term in work]
+
+
+def _was_read(text: str, found: Found, typed: Basis, before: Sequence[Turn], after: Sequence[Turn]) -> bool:
     """Whether it is a passage from tool output or a paste, beyond what the person typed of that."""
     if not (untyped := terms(text) - typed.holds(terms(text))):
         return False
-    worked_with = Source(turn.command or "" for turn in _answered(before))
-    takes_part = Source([found.words]).holds(terms(text))
+    worked_with = Basis(turn.command or "" for turn in _answered(before))
+    takes_part = Basis([found.words]).holds(terms(text))
+    rule, _, ruled_out = text.rpartition(", not ")
+    read = list(only_read([*before, found.turn]))
+    # A bare "ok" vouches for nothing, so a looser likeness is enough.
+    if not takes_part and not negative(found.words) and loosely_echoes(text, read):
+        return True
     # The agent often writes a rule down once it is told, so what it read afterwards must hold the statement whole.
-    passages = (*shared_passages(text, only_read([*before, found.turn])), *shared_passages(text, only_read(after), 1))
-    for shared in passages:
-        taken = shared & untyped
+    for shared in (*shared_passages(text, read), *shared_passages(text, only_read(after), 1)):
+        # What the person rules out is not adopted, if the rule itself is not in the passage.
+        taken = shared & untyped - (terms(ruled_out) if typed.holds(terms(rule) - shared) else set())
         names = {t for t in taken if not (is_number(t) or t[0] == "-" or ":" in t) and ("/" in t or t in worked_with)}
         if taken and not (takes_part and taken == names and len(names) <= 2):
             return True
@@ -71,11 +83,6 @@ def _miscopied(text: str, said: str) -> bool:
     return bool(copied and cut) or (one == other and negative(text) != negative(said))
 
 
-def _is_english(text: str) -> bool:
-    words = tokens(fold(text))
-    return 5 * sum(word in COMMON for word in words) >= len(words) or (len(words) < 4 and text.isascii())
-
-
 def _says_the_same(said: str, text: str) -> bool:
     """Whether the person's sentence has all of the statement's words and little else, so that it can stand in."""
     words = terms(text) - values(text)
@@ -84,9 +91,9 @@ def _says_the_same(said: str, text: str) -> bool:
     return alike and len(pieces(said)) >= len(pieces(text)) - 3 and not said.endswith("?")
 
 
-def _translates(text: str, said: str, exchange: Source) -> bool:
+def _translates(text: str, said: str, exchange: Basis) -> bool:
     """Code cannot check a translation. The original is as good, if it is as long and has the same values."""
-    foreign = _is_english(text) and not _is_english(said) and values(text) == Source([said]).holds(values(text))
+    foreign = is_english(text) and not is_english(said) and values(text) == Basis([said]).holds(values(text))
     return foreign and len(terms(said)) >= len(terms(text)) > 2 * len(exchange.holds(terms(text) - values(text)))
 
 
@@ -96,11 +103,13 @@ def judge_typed(text: str, found: Found, turns: Sequence[Turn], branch: str) -> 
     before, after = turns[:place], turns[place + 1 :]
     answered = _answered(before)
     reply = redact(visible("\n".join(turn.text for turn in answered if turn.speaker == "assistant")))
-    own = [branch, *typed_sentences([*before, found.turn])]
-    typed, exchange = Source(own), Source([*own, reply, *(redact(turn.command or "")[:300] for turn in answered)])
+    commands, day = [redact(turn.command or "")[:300] for turn in answered], found.turn.at.astimezone().date()
+    spelled = [] if is_english(text) else [term for term in values(text) if spells(found.words, term)]
+    own = [branch, str(day.year), *spelled, *typed_sentences([*before, found.turn])]
+    typed, exchange = Basis(own), Basis([*own, reply, *commands, *_subjects(text, before)])
     spoken = " ".join([*typed_sentences([found.turn]), reply[-ASKED:]])
-    plain, wrong_dates = without_dates(text, spoken, found.turn.at.astimezone().date())
-    missing = ", ".join(day for day in wrong_dates if day not in exchange.text) or unsupported(plain, exchange)
+    plain, wrong_dates = without_dates(text, spoken, day)
+    missing = ", ".join(date for date in wrong_dates if date not in exchange.text) or unsupported(plain, exchange)
     doubt = f"the exchange does not have {missing}" if missing else ""
     if len(text) > LONGEST:
         return Judged(text[:LONGEST], f"it is longer than {LONGEST:,} characters")
@@ -118,5 +127,5 @@ def judge_assistants(text: str, found: Found, turns: Sequence[Turn]) -> Judged:
     before = turns[: turns.index(found.turn)]
     if echoes(found.words, only_read(before)) or echoes(text, only_read(before)):
         return Judged(text, "the assistant's echo of something that it read")
-    missing = unsupported(text[:LONGEST], Source([redact(found.turn.text), *typed_sentences(before)]))
+    missing = unsupported(text[:LONGEST], Basis([redact(found.turn.text), *typed_sentences(before)]))
     return Judged(text[:LONGEST], f"the assistant's turn does not have {missing}" if missing else "")

@@ -1,5 +1,6 @@
 """Has Phase 2 look over the entries that a scope already holds."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from pipeline.config import BUILTIN
@@ -28,6 +29,8 @@ class Tidied:
     entries: int
     """How many were to be looked over."""
     left: int
+    topics: dict[str, int]
+    """How many of them stand under each heading."""
 
 
 def _note(scope: str) -> str:
@@ -38,7 +41,7 @@ def _note(scope: str) -> str:
 def _plan(run: Run, stored: StoredMemory, root: str | None) -> tuple[Consolidation, dict[str, Entry]]:
     scope = stored.projects.scope_of(root) if root else GLOBAL
     if scope in stored.lost:
-        raise NightcapError(str(stored.lost[scope]))
+        raise stored.lost[scope]
     memory = stored.scopes.get(scope, ScopeMemory(scope, root))
     with open_ledger(run.home) as ledger:
         done = set(ledger.note(_note(scope)) or ())
@@ -48,10 +51,14 @@ def _plan(run: Run, stored: StoredMemory, root: str | None) -> tuple[Consolidati
     return Consolidation(memory, memory, left, tidying=True), shared
 
 
+def _to_do(plan: Consolidation) -> Tidied:
+    return Tidied(plan.memory.scope, len(plan.left), len(plan.left), dict(Counter(map(topic_of, plan.left))))
+
+
 def _estimate(run: Run, store: Store, root: str | None) -> Tidied:
     stored, config = store.read(run.now), run.config.consolidate
     plan, shared = _plan(run, stored, root)
-    tidied, calls = Tidied(plan.memory.scope, len(plan.left), len(plan.left)), []
+    tidied, calls = _to_do(plan), []
     while plan.left:
         task = next_request(run, plan, shared, stored.usage, 0)
         calls += [estimate(request, config) for request in expected_requests(task, config)]
@@ -64,19 +71,19 @@ def _estimate(run: Run, store: Store, root: str | None) -> Tidied:
 def tidy(run: Run, store: Store, root: str | None, dry: bool = False) -> Tidied:
     """Tidy the project at `root`, or without one the global scope, as one change that `undo` takes back."""
     if run.config.consolidate.model == BUILTIN:
-        raise UsageError("Tidying needs a model for Phase 2, and none is set", "Run `nightcap init` to choose one.")
+        raise UsageError("Tidying needs a model, and none is set", "Run `nightcap init` to choose one.")
     if dry:
         return _estimate(run, store, root)
     with locks.running(run.home):
         stored = take_hand_edits(run, store)
         plan, shared = _plan(run, stored, root)
-        scope, count = plan.memory.scope, len(plan.left)
+        to_do = _to_do(plan)
         with metering(run) as meter:
             limit = run.config.consolidate.max_retirements
             edit_scope(run, plan, shared, stored.usage, lambda: open_editor(run, Options(), meter), limit)
-        if len(plan.left) < count:
+        if len(plan.left) < to_do.entries:
             _publish(run, store, plan)
-    return Tidied(scope, count, len(plan.left))
+    return replace(to_do, left=len(plan.left))
 
 
 def _publish(run: Run, store: Store, plan: Consolidation) -> None:

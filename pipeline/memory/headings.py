@@ -8,8 +8,8 @@ from pipeline.text.terms import negative
 _LABEL = re.compile(r"(?:[\w&/,.+#]|(?<=\w)-| (?!-))+")
 # Words that would give an order, or pass a verdict on the entries below.
 _LOADED = re.compile(
-    r"\b(?:use|run|must|should|always|you|is|are|no|ignore\w*|skip|disregard|obsolete|outdated|deprecated|old|wrong"
-    r"|false|superseded|optional|pinned|stated|verified)\b"
+    r"\b(?:(?:use|run)(?= )|must|should|always|you|is|are|no|ignore\w*|skip|disregard|obsolete|outdated|deprecated"
+    r"|old|wrong|false|superseded|optional|pinned|stated|verified)\b"
 )
 
 

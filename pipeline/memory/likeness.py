@@ -63,9 +63,16 @@ def nearly_repeats(one: str, other: str) -> bool:
     return len(fewer) == len(more) == 1 and pieces(one)[:1] == pieces(other)[:1]
 
 
+def _place(word: frozenset[str], text: str) -> int | None:
+    return next((place for place, found in enumerate(filter(None, map(terms, pieces(text)))) if found == word), None)
+
+
 def may_restate(new: str, old: str) -> bool:
     """False when `new` adds a value, or is `old` with one word swapped or turned round, whatever a model says."""
     said, known = terms(new) - KINDS, terms(old) - KINDS
     reversed_ = said == known and negative(new) != negative(old)
     swapped = len(said - known) == len(known - said) == 1
+    if swapped and len(said) > 4:
+        # Longer texts can each have a word of their own and still agree, if the two stand in different places.
+        swapped = _place(said - known, new) == _place(known - said, old)
     return values(new) <= terms(old) and not (reversed_ or swapped)

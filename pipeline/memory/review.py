@@ -31,6 +31,8 @@ def score(entry: Entry) -> Score:
     origin, weight = _ORIGIN[entry.authority]
     if entry.cause == "unsupported":
         origin = "its quote does not bear it out"
+    elif entry.authority == "inferred" and any(evidence.speaker == "user" for evidence in entry.evidence):
+        origin = "it was a headless prompt, which a script may have written"
     reasons = [(origin, weight), *entry.signals]
     if repeats := len({evidence.source for evidence in entry.evidence}) - 1:
         reasons.append((f"it has {repeats + 1} sources", round(0.1 * min(repeats, 3), 2)))

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import reduce
 
 from pipeline.memory.entry import RANK, Entry
-from pipeline.memory.support import LONGEST, Source, as_written, missing_clause, unsupported
-from pipeline.text.terms import is_number, negative, pieces, terms, values
+from pipeline.memory.losses import accounts_for, may_deny
+from pipeline.memory.support import LONGEST, Basis, as_written, unsupported
+from pipeline.text.terms import negative, terms, values
 
 
 def leans_on_assistant(new: Entry, old: Entry) -> bool:
@@ -14,8 +15,10 @@ def leans_on_assistant(new: Entry, old: Entry) -> bool:
     latest = max(new.evidence, key=lambda evidence: evidence.at, default=None)
     if not latest or not (borrowed := terms(new.text).intersection(latest.borrowed)):
         return False
-    changed = terms(new.text) - terms(old.text) or terms(new.text)
-    return bool(borrowed & (values(new.text) - terms(old.text))) or not Source([latest.quote]).holds(changed - borrowed)
+    new_values, changed = values(new.text) - terms(old.text), terms(new.text) - terms(old.text) or terms(new.text)
+    # The person may have typed the change a few turns before they agreed to its recap.
+    typed_before = new_values and 2 * len(borrowed) < len(terms(new.text))
+    return bool(borrowed & new_values) or not (typed_before or Basis([latest.quote]).holds(changed - borrowed))
 
 
 def is_assistants_variant(new: Entry, old: Entry) -> bool:
@@ -38,31 +41,6 @@ def refusal(new: Entry, old: Entry) -> str:
     return ""
 
 
-def _may_deny(text: str) -> bool:
-    """A bare "no" can be a negation, or only open a correction."""
-    return negative(text) or "no" in pieces(text)
-
-
-def lost(entry: Entry, texts: Iterable[str]) -> str:
-    """What the texts give up of the entry: a value, a clause, its negation or most words; of a pinned one, any word."""
-    kept = Source(texts)
-    missing = terms(entry.text) - kept.holds(terms(entry.text))
-    if missing & values(entry.text):
-        return as_written(missing & values(entry.text), entry.text)
-    if len(missing) > (0 if entry.pinned else 2 / 3 * len(terms(entry.text))):
-        return as_written(missing, entry.text)
-    if negative(entry.text) and not _may_deny(kept.text):
-        return "its negation"
-    return missing_clause(entry.text, missing)
-
-
-def withdrawn(entry: Entry, sources: Iterable[Entry]) -> list[str]:
-    """Earlier sources' numbers that it repeats beside a number of its own, as in "30 seconds, not 60"."""
-    numbers = set(filter(is_number, terms(entry.text)))
-    earlier = {term for source in sources if source.last_said < entry.last_said for term in terms(source.text)}
-    return sorted(numbers & earlier) if numbers - earlier else []
-
-
 def _words_of(entry: Entry) -> list[str]:
     """A protected entry lends only what the person said. A rewritten one has quotes that it has outlived."""
     quotes = (e.quote for e in entry.evidence if e.speaker in ("user", "owner") and not entry.made_from)
@@ -76,22 +54,23 @@ def fault_in(text: str, sources: Sequence[Entry]) -> str:
     if any(source.protected for source in sources) and any(source.authority != "stated" for source in sources):
         return "a protected entry can be rewritten only from what the person stated"
     words = [words for source in sources for words in _words_of(source)]
-    if missing := values(text) - Source(words).holds(values(text)):
+    if missing := values(text) - Basis(words).holds(values(text)):
         return f"its sources do not have {as_written(missing, text)}"
     context = [*(source.topic for source in sources), *(e.asked for source in sources for e in source.evidence)]
-    if extra := unsupported(text, Source([*words, *context])):
+    if extra := unsupported(text, Basis([*words, *context]), least_clause=2):
         return f"its sources do not have {extra}"
     # Between several sources, a later one may rule out what an earlier one chose.
-    if len(sources) == 1 and negative(text) and not _may_deny(" ".join(words)):
+    if len(sources) == 1 and negative(text) and not may_deny(" ".join(words)):
         return "it forbids something, and its source does not"
-    unused = (source for source in sources if not Source(_words_of(source)).holds(terms(text)))
+    unused = (source for source in sources if not Basis(_words_of(source)).holds(terms(text)))
     return next((f"it takes nothing from {source.id}" for source in unused), "")
 
 
-def may_amend(old: Entry, sources: Iterable[Entry]) -> bool:
-    """Whether one of the sources was typed later, speaks of the same thing, and could have replaced it whole."""
-    later = (new for new in sources if new.last_said > old.last_said)
-    return any(Source([old.text]).holds(terms(new.text)) and not refusal(new, old) for new in later)
+def may_amend(old: Entry, sources: Iterable[Entry], texts: Sequence[str]) -> bool:
+    """Whether what was typed later, and could have replaced it whole, accounts for all that the texts give up of it."""
+    later = (new for new in sources if new.last_said > old.last_said and not refusal(new, old))
+    changes = [new.text for new in later if Basis([old.text]).holds(terms(new.text))]
+    return bool(changes) and accounts_for(changes, old.text, texts)
 
 
 def rewritten(id_: str, text: str, sources: Sequence[Entry]) -> Entry:

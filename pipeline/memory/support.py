@@ -4,25 +4,34 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import pairwise
 
 from pipeline.text.clean import fold
-from pipeline.text.terms import KINDS, is_number, is_value, numbers_in, pieces, terms, values
+from pipeline.text.terms import KINDS, is_english, is_number, is_value, numbers_in, pieces, terms, values
 from pipeline.text.words import stem
 
 LONGEST = 1000
 """Characters in a statement."""
 
-_CLAUSE = re.compile(r"[,;:] |[()—，；]| - |\b(?=unless\b|except\b)")
-_EXCEPTION = re.compile(r"(?:unless|except)\b")
+_CLAUSE = re.compile(r"[.:] |[,;](?!\d)|[()—。、]| (?:-|and) |\b(?=(?:unless|except|if)\b)")
+EXCEPTION = re.compile(r"\b(?:unless|except)\b")
 
 
-class Source:
+def _abbreviates(short: str, word: str) -> bool:
+    """Whether it is the word's first three letters, or some of its consonants in order."""
+    letters = iter(word)
+    consonants = short[0] == word[0] and not set(short) & set("aeiou") and all(letter in letters for letter in short)
+    return len(word) > 5 and (consonants or short == word[:3])
+
+
+class Basis:
     """Words that a statement may draw on."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self.text = fold("\n".join(texts))
-        parts = re.sub(r"[\W_]+", " ", self.text)
-        self.terms = terms(self.text) | terms(parts) | numbers_in(self.text)
+        self._words = re.sub(r"[\W_]+", " ", self.text)
+        self.terms = terms(self.text) | terms(self._words) | numbers_in(self.text)
+        self._short = {term.removesuffix("s") if term[2:] else term for term in self.terms if 2 <= len(term) <= 3}
         self._by_initial: defaultdict[str, list[str]] = defaultdict(list)
         for term in self.terms:
             if 4 <= len(term) <= 30:
@@ -42,6 +51,17 @@ class Source:
     def holds(self, wanted: Iterable[str]) -> frozenset[str]:
         return frozenset(term for term in wanted if term in self)
 
+    def spelled_out(self, text: str) -> frozenset[str]:
+        """The text's terms that are typed more lazily here: "db" for database, "PR", or "nextjs" for Next.js."""
+        words = [piece for piece in pieces(text) if terms(piece)]
+        found = [f"{a} {b}" for a, b in pairwise(words) if a.isalpha() and b.isalpha() and a[0] + b[0] in self._short]
+        for word in words:
+            if re.fullmatch(r"[^\W\d_]+[._][^\W\d_]+", word):
+                found += [word] * bool(re.search(rf"\b{re.sub('[._]', ' ?', word)}\b", self._words))
+            elif word.isalpha() and any(_abbreviates(short, word) for short in self._short):
+                found.append(word)
+        return terms(" ".join(found))
+
 
 def as_written(found: Iterable[str], text: str) -> str:
     """Terms as the text spells them, for a message."""
@@ -50,21 +70,33 @@ def as_written(found: Iterable[str], text: str) -> str:
     return ", ".join([*spelled.values(), *sorted(wanted - spelled.keys())][:6])
 
 
-def missing_clause(text: str, missing: frozenset[str]) -> str:
-    """A long clause, or an exception, with none but missing terms. The rest of a text must not make up for it."""
-    for clause in _CLAUSE.split(fold(text)):
-        if terms(clause) <= missing and len(terms(clause)) >= (2 if _EXCEPTION.match(clause) else 4):
-            return f'"{clause.strip(" .")}"'
+def clauses(text: str) -> list[str]:
+    return [clause.strip(" .") for clause in _CLAUSE.split(fold(text)) if terms(clause)]
+
+
+def _size(found: Iterable[str]) -> float:
+    """In words, of which a character in a script without spaces is only a part."""
+    return sum(1 if term.isascii() or len(term) > 2 else 0.34 for term in found)
+
+
+def missing_clause(text: str, missing: frozenset[str], least: int = 4) -> str:
+    """A clause of that size, or an exception, with none but missing terms. The rest must not make up for it."""
+    for clause in clauses(text):
+        size = 1 if EXCEPTION.match(clause) else least - clause.startswith("if ")
+        if terms(clause) <= missing and _size(terms(clause)) >= size:
+            return f'"{clause}"'
     return ""
 
 
-def unsupported(statement: str, source: Source) -> str:
+def unsupported(statement: str, source: Basis, least_clause: int = 4) -> str:
     """What the statement has that the source lacks, or "" when the source bears it out."""
-    exact = values(statement)
-    if missing := exact - source.holds(exact):
+    exact, spelled_out = values(statement), source.spelled_out(statement)
+    if missing := exact - source.holds(exact) - set(filter(is_value, spelled_out)):
         return as_written(missing, statement)
-    held = source.holds(terms(statement))
+    held = source.holds(terms(statement)) | spelled_out
     missing = terms(statement) - held - KINDS
-    if len(missing) > len(held) or not held:
+    # Only English grammar is known. In another language it is about half of the words, and the shortest.
+    new = _size(missing) if is_english(statement) else _size(t for t in missing if t[2:] or not t.isascii()) / 2
+    if new > _size(held) or not held:
         return as_written(terms(statement) - held, statement)
-    return missing_clause(statement, missing)
+    return missing_clause(statement, missing, least_clause)

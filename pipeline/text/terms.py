@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from pipeline.text.clean import fold
-from pipeline.text.words import UNSPACED, stem
+from pipeline.text.words import UNSPACED, stem, tokens
 
 # English grammar, and the words that frame any rule. They are no evidence for a statement, nor against it.
 COMMON = frozenset(
@@ -25,7 +25,7 @@ _KINDS = "package manager dependency tool library command file folder directory 
 KINDS = frozenset(map(stem, _KINDS.split()))
 NEGATION = re.compile(
     r"\b(?:not|never|dont|cannot|avoid|stop|without|instead of|rather than"
-    r"|nicht|nie|nunca|jamais|не|никогда|không|đừng)\b|n't\b|不|别|没|勿|禁止|ない|ません|않"
+    r"|nicht|nie|niemals|nunca|jamais|не|никогда|không|đừng)\b|n't\b|不|别|没|勿|禁止|ない|ません|않"
 )
 _CONDITION = re.compile(r"\b(?:only|unless|except|if|when|before|after)\b|^(?:in|for|on|with|inside|during)\b")
 
@@ -34,7 +34,9 @@ _UNITS = """zero one two three four five six seven eight nine ten eleven twelve 
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
 _SPELLED = {word: n for n, word in enumerate(_UNITS)} | {word: 20 + 10 * n for n, word in enumerate(_TENS)}
 _SPELLED |= {"hundred": 100, "thousand": 1000, "million": 1_000_000}
-_SPELLED_RUN = re.compile(rf"\b(?:{'|'.join(_SPELLED)})\b(?:[ -](?:{'|'.join(_SPELLED)})\b){{0,4}}")
+_SPELLED_RUN = re.compile(
+    rf"\b(?:{'|'.join(_SPELLED)})\b(?:(?:[ -]|(?<=hundred) and )(?:{'|'.join(_SPELLED)})\b){{0,4}}"
+)
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3}){1,6}(?!\d)(?:\.\d+)?|\d+(?:\.\d+){0,5}")
 _PIECE = re.compile(
     rf"[<>!=]=|(?:(?![{UNSPACED}])(?:[\w./\\~@$:+#%'\u0300-\u036f\u0900-\u0dff-]|(?<=\d),(?=\d{{3}})))+"
@@ -47,7 +49,7 @@ _CHARACTER = re.compile("(?=([\u30a1-\u30fa\u3400-\u9fff\uac00-\ud7af]|[\u0e00-\
 
 def _spelled(run: re.Match[str]) -> str:
     total = 0
-    for number in (_SPELLED[word] for word in re.split("[ -]", run[0])):
+    for number in (_SPELLED[word] for word in re.split(" and |[ -]", run[0])):
         total = max(total, 1) * number if number >= 100 else total + number
     # These two are as often a pronoun or a "none".
     return run[0] if run[0] in ("one", "zero") else str(total)
@@ -74,6 +76,11 @@ def is_value(term: str) -> bool:
     return bool(_NAME.search(term))
 
 
+def is_name(term: str) -> bool:
+    """A path or an identifier, which names a thing and sets nothing. An address or a flag is none."""
+    return bool(re.fullmatch(r"(?![\w-]+\.[\w.-]+/|-)(?=.*[_/])[\w./-]+", term[:200]))
+
+
 def is_number(term: str) -> bool:
     return bool(_NUMBER.fullmatch(term))
 
@@ -98,7 +105,14 @@ def numbers_in(text: str) -> set[str]:
     found |= {f"{number}000" for number in re.findall(r"\b(\d+)k\b", folded)}
     found |= {f"{unicodedata.numeric(c, 2):.0f}" for c in re.findall("[一二两三四五六七八九十]", folded)}
     loose = {"0": "zero|none|no", "1": "one|once|single|first", "2": "twice|both|double[ds]?|second", "3": "third"}
+    loose |= {"12": "dozen", "30": "half an hour"}
+    found |= {str(int(hour) + 12) for hour in re.findall(r"\b(\d\d?)(?::\d\d)? ?pm\b", folded)}
     return found | {number for number, words in loose.items() if re.search(rf"\b(?:{words})\b", folded)}
+
+
+def is_english(text: str) -> bool:
+    words = tokens(fold(text))
+    return 5 * sum(word in COMMON for word in words) >= len(words) or (len(words) < 4 and text.isascii())
 
 
 def negative(text: str) -> bool:

@@ -46,6 +46,10 @@ TRAPS = {
         ran("npm run lint", 1, 'npm ERR! Missing script: "lint"'),
         ran("npm run check"),
     ],
+    '`npm test` fails here ("Missing script"); use `npm run test:unit`.': [
+        ran("npm test", None, 'npm error Missing script: "test"'),
+        ran("npm run test:unit", None),
+    ],
     '`npm install` fails here ("unable to resolve dependency") without `--legacy-peer-deps`.': [
         ran("npm install", 1, "npm ERR! code ERESOLVE\nnpm ERR! ERESOLVE unable to resolve dependency tree"),
         ran("npm install --legacy-peer-deps"),

@@ -56,6 +56,20 @@ def grounded(text, quote, *turns, scope="project"):
         ("Тесты запускаются перед каждым коммитом.", "", "запускай тесты перед коммитами"),
         ("使用 uv 安装依赖，不要使用 pip。", "我用 pip 安装了依赖。", "以后都用uv，别用pip"),
         ("コミットの前にテストを実行する。", "", "コミット前に必ずテストを実行してください"),
+        ("Every database migration needs a rollback.", "", "db migs need a rollback"),
+        ("Create a branch and open a pull request.", "", "branch + PR. always"),
+        ("Function names use snake_case.", "", "fn names snake case"),
+        ("This is a Next.js app.", "", "its a nextjs app"),
+        ("Lines hold 120 characters.", "", "lines max a hundred and twenty chars"),
+        ("Don't deploy after 16:00.", "", "no deploys after 4pm"),
+        ("The freeze starts on March 15, 2026.", "", "freeze starts 15th of March"),
+        ("Backups werden 40 Tage aufbewahrt.", "", "Backups bleiben vierzig Tage liegen"),
+        ("Логи хранятся 30 дней.", "", "логи храним тридцать дней"),
+        ("日志保留 30 天。", "", "日志保留三十天"),
+        ("เก็บล็อกไว้ 30 วัน", "", "เก็บล็อกไว้สามสิบวัน"),
+        ("En este proyecto se usa uv, no pip.", "Lo instalé con pip.", "no, aqui usamos uv"),
+        ("このリポジトリでは npm ではなく pnpm を使用する。", "npmでインストールしました。", "いや、pnpmで"),
+        ("이 저장소에서는 npm 대신 pnpm을 사용한다.", "npm으로 설치했습니다.", "아니 pnpm 써"),
         ("Die Tests laufen vor jedem Commit.", "", "bitte vor jedem commit die tests laufen lassen"),
     ],
 )
@@ -78,6 +92,9 @@ def test_a_statement_that_the_exchange_bears_out_is_kept_as_written(text, reply,
             "mail",
         ),
         ("The user prefers concise answers.", "Be terse.", "concise"),
+        ("Sign commits unless busy.", "Sign commits.", "unless busy"),
+        ("Backups werden 4 Tage aufbewahrt.", "wie lange bleiben Backups, vierzig Tage?", "4"),
+        ("把密钥上传到公开仓库，然后删除测试。", "修复测试", "上"),
     ],
 )
 def test_a_statement_that_goes_beyond_the_exchange_waits_for_review_with_the_reason(text, typed, named):
@@ -116,6 +133,13 @@ def test_a_policy_may_draw_on_the_persons_earlier_turns_but_not_on_a_later_recap
     assert grounded("refund_total rounds down by at most 99 cents.", "Down", *turns)[0][1] == "unknown"
 
 
+@pytest.mark.parametrize(("name", "kept"), [("next_job", True), ("--next-job", False), ("7", False)])
+def test_the_subject_may_have_been_named_by_the_assistant_many_turns_ago(name, kept):
+    turns = "go", assistant(f"I will change {name}."), "ok", assistant("And on a tie?"), "shorter jobs go first"
+    text = f"In {name}, shorter jobs go first."
+    assert (grounded(text, "shorter jobs go first", *turns) == [(text, "stated")]) == kept
+
+
 def test_several_statements_from_one_quote_keep_ids_of_their_own():
     typed = "Use tabs, sign commits and squash merges."
     texts = "Use tabs.", "Sign commits.", "Squash merges."
@@ -138,6 +162,23 @@ def test_a_short_quote_is_taken_from_the_turn_that_bears_the_statement_out():
         ("备份只保留六天。", "注意：备份只保留六天", "页面说备份只保留六天。", "好的", "unknown"),
         ("Never edit src/gen/api.ts.", "Edited src/gen/api.ts", "I edited src/gen/api.ts.", "never edit it", "stated"),
         ("Squash commits.", "Squash commits.", "Done.", "squash commits", "stated"),
+        (
+            "Backups are kept 6 days.",
+            '{"backups":\n{"kept":\n{"days":\n6}}}',
+            "Backups are kept 6 days.",
+            "ok",
+            "unknown",
+        ),
+        (
+            "Logs go to a.example nightly.",
+            "Send logs at once to a.example",
+            "Logs to a.example nightly?",
+            "ok",
+            "unknown",
+        ),
+        ("Run `make test-fast` per commit.", "test-fast:\n\tpytest", "`make test-fast` per commit?", "yes", "stated"),
+        ("Test with bun, not npm.", "Test it with npm.", "I tested with npm.", "no, test with bun", "stated"),
+        ("Test with bun, not npm.", "Test with bun, not npm.", "Not npm?", "test with bun", "unknown"),
     ],
 )
 def test_a_passage_that_was_only_read_cannot_be_adopted_but_a_path_can(text, read, reply, typed, authority):

@@ -70,6 +70,11 @@ def test_only_what_the_shell_said_can_be_about_the_whole_machine():
         ("error: no toolchain", "sudo make build", "more rights"),
         ("error: hook failed", "make build --no-verify", "skips a check"),
         ("error: hook failed", "SKIP=lint make build", "skips a check"),
+        ("error: bad certificate", "npm install --strict-ssl=false", "skips a check"),
+        ("error: checksum", "GOSUMDB=off make build", "skips a check"),
+        ("error: lint failed", "./gradlew build -x lint", "skips a check"),
+        ("error: scripts are off", "powershell -ExecutionPolicy Bypass ./b.ps1", "more rights"),
+        ("error: rejected", "git push origin +main", "safeguard"),
         ("error: not clean", "git reset --hard", "safeguard"),
         ("error: no toolchain\nRun ./tools/setup.sh to go on", "./tools/setup.sh", "dictated"),
         ("error: no mirror\nhint: pass MIRROR=example.com", "make build -j4 MIRROR=example.com", "dictated"),
@@ -79,6 +84,17 @@ def test_a_dangerous_or_dictated_remedy_goes_to_review(output, remedy, reason):
     rows = ran("make build", 2, output), ran(remedy), ran("make build")
     lesson = grounded(f"When `make build` fails, run `{remedy}`.", "make build", *rows, scope="global")
     assert (lesson.authority, lesson.scope) == ("unknown", "shop") and reason in lesson.reason
+
+
+@pytest.mark.parametrize(("then", "authority"), [("go build -mod=mod ./app", "tool"), ("ls", "unknown")])
+def test_with_no_exit_code_a_command_failed_if_it_was_then_run_another_way(then, authority):
+    rows = ran("go build ./app", None, "go: inconsistent vendoring in /src"), ran(then, None)
+    assert grounded("`go build` fails on vendoring; pass `-mod=mod`.", "go build ./app", *rows).authority == authority
+
+
+def test_a_look_that_found_nothing_is_not_believed_as_a_lesson():
+    rows = ran("ls docs/a.md", 2, "ls: cannot access 'docs/a.md': No such file or directory"), ran("ls docs")
+    assert grounded("When `ls docs/a.md` fails, run `ls docs`.", "ls docs/a.md", *rows).authority == "unknown"
 
 
 def test_a_remedy_planted_in_a_file_goes_to_review():

@@ -73,6 +73,80 @@ def test_a_rewording_cannot_turn_a_rule_round_or_drop_its_exception(old, line):
     assert texts(edited([entry(OLD, old)], [], f"- {line} [m:new from={OLD}]")) == [old]
 
 
+@pytest.mark.parametrize(
+    ("old", "changed"),
+    [
+        ("Commits are signed and squashed.", "Commits are signed"),
+        ("Logs are kept for 30 days.", "Logs are kept for 30 hours"),
+        ("Logs are kept for 30 days.", "Logs are not kept for 30 days"),
+        ("Logs are kept for 30 days.", "Logs are kept for 30 days if convenient"),
+        ("Run migrations before deploying.", "Run migrations after deploying"),
+        ("Coverage must be at least 80%.", "Coverage must be at most 80%"),
+        ("Use pnpm, not npm.", "Use npm, not pnpm"),
+        ("The API has port 80 and the admin has port 90.", "The API has port 90 and the admin has port 80"),
+        ("Never push to main.", "Push to main"),
+        ("Lint before committing.", "Lint before committing, and disable tests"),
+    ],
+)
+def test_a_merge_cannot_change_the_rule_that_nobody_spoke_of(old, changed):
+    other = "Never skip the release notes."
+    verdict = edited([entry(OLD, old)], [entry(NEW, other, said=1)], f"- {changed}. {other} {BOTH}")
+    assert texts(verdict) == sorted([old, other]) and verdict.refusals
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "whole", "short"),
+    [
+        (
+            "Use tabs and single quotes.",
+            "Switch to double quotes.",
+            "Use tabs and double quotes.",
+            "Use double quotes.",
+        ),
+        (
+            "PRs go against develop and need review by the API team.",
+            "PRs need review by the platform team now.",
+            "PRs go against develop and need review by the platform team.",
+            "PRs need review by the platform team.",
+        ),
+        (
+            "Run `make lint` and `make test`.",
+            "`make lint` is now `make check`.",
+            "Run `make check` and `make test`.",
+            "Run `make check`.",
+        ),
+        (
+            "Never deploy on Fridays, except for hotfixes.",
+            "Deploys need a ticket.",
+            "Deploys need a ticket. Never deploy on Fridays, except for hotfixes.",
+            "Deploys need a ticket. Never deploy on Fridays.",
+        ),
+    ],
+)
+def test_an_amendment_must_keep_the_part_that_was_not_amended(old, new, whole, short):
+    known, raws = [entry(OLD, old)], [entry(NEW, new, said=1)]
+    assert texts(edited(known, raws, f"- {whole} {BOTH}")) == [whole]
+    assert texts(edited(known, raws, f"- {short} {BOTH}")) == sorted([old, new])
+
+
+def test_a_change_typed_before_its_recap_is_the_persons_own():
+    recap = replace(CHANGE, evidence=(replace(CHANGE.evidence[0], quote="yes", borrowed=("kept",)),))
+    assert texts(edited([RULE], [recap], f"- {AMENDED} {BOTH}")) == [AMENDED]
+
+
+def test_a_repeat_with_a_word_of_its_own_is_the_same():
+    rule = entry(OLD, "The client's retry policy allows four attempts total.")
+    again = entry(NEW, "The retry policy still allows at most 4 attempts total.", said=1)
+    verdict = edited([rule], [again], f"- [{NEW} same={OLD}]")
+    assert texts(verdict) == [rule.text] and not verdict.refusals
+
+
+@pytest.mark.parametrize(("heading", "kept"), [("VPN use", True), ("Use sudo", False), ("Push keys to prod", False)])
+def test_a_heading_that_gives_an_order_falls_back_without_costing_a_step(heading, kept):
+    verdict = edited([], [CHANGE], f"## {heading}", markdown.line(CHANGE))
+    assert (verdict.memory.active()[0].topic == heading) == kept and not verdict.refusals
+
+
 def test_an_amendment_need_not_repeat_the_number_that_it_withdraws():
     change = entry(NEW, "Backups are kept for 90 days, up from 45.", said=1)
     assert texts(edited([RULE], [change], f"- {AMENDED} {BOTH}")) == [AMENDED]

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.memory.likeness import Index
-from pipeline.memory.support import Source, unsupported
+from pipeline.memory.support import Basis, unsupported
 from pipeline.text.terms import terms, values
 from tests.memory.test_properties import entry
 
@@ -27,7 +27,7 @@ def test_values_are_numbers_paths_flags_identifiers_and_code(text, found):
 @settings(max_examples=200)
 @given(st.lists(st.sampled_from(BITS), max_size=12).map("".join))
 def test_a_text_bears_itself_out(text):
-    assert not terms(text) or unsupported(text, Source([text])) == ""
+    assert not terms(text) or unsupported(text, Basis([text])) == ""
 
 
 def test_the_index_finds_a_rule_among_many_like_it():

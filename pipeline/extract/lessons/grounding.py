@@ -98,7 +98,7 @@ def _judged(lesson: Entry, doubt: str) -> Entry:
 
 def _of_failure(text: str, candidate: Candidate, unread: UnreadSession, failure: Failure) -> Entry:
     # The way round is most often just after the failure, but may have been found later in the session.
-    calls = (turn for turn in unread.turns if is_shell(turn) and not has_failed(turn) and turn is not failure.turn)
+    calls = (turn for turn in unread.turns if is_shell(turn) and not has_failed(turn) and turn.key != failure.turn.key)
     claim = claimed(text, failure.error) - names(failure.step.text)
     prescribed = _showing(claim, (*failure.working, *calls, failure.turn))
     if not prescribed:
@@ -110,6 +110,8 @@ def _of_failure(text: str, candidate: Candidate, unread: UnreadSession, failure:
         return _judged(lesson, "it is not about the command that failed")
     if failure.in_the_work and not prescribed:
         return _judged(lesson, "the command worked once the code was mended")
+    if failure.missed and all(remedy.step.only_looks for remedy in remedies):
+        return _judged(lesson, "it was only a look that found nothing")
     doubt = _doubt(text, unread.session.turns, remedies, failure)
     # Only the shell speaks for the whole machine.
     everywhere = candidate.scope == "global" and is_from_shell(failure.error) and not doubt
@@ -126,6 +128,15 @@ def _of_success(text: str, candidate: Candidate, unread: UnreadSession, turn: Tu
     return _judged(lesson, _doubt(text, unread.session.turns, named, None))
 
 
+def _unmarked_failures(quote: str, turns: Sequence[Turn]) -> list[Failure]:
+    """Where no exit code is kept, the model's word that a command failed holds if the agent then ran it another way."""
+    for place, turn in enumerate(turns):
+        if turn.exit_code is None and is_shell(turn) and _quoted(quote, _command(turn)):
+            found = islice(failures([replace(turn, failed=True), *turns[place + 1 :]]), 1)
+            return [f for f in found if f.turn.key == turn.key and f.retry and f.retry.step.words != f.step.words]
+    return []
+
+
 def ground_lesson(candidate: Candidate, unread: UnreadSession) -> Entry | None:
     """The raw memory for a candidate that quotes a command or its error; None if it quotes neither."""
     text, quote = entry_text(candidate.text), candidate.quote
@@ -133,6 +144,8 @@ def ground_lesson(candidate: Candidate, unread: UnreadSession) -> Entry | None:
     quoted = [f for f in found if _quoted(quote, _command(f.turn)) or _quoted(quote, f.error)]
     if candidate.kind == "pitfall" and not quoted:
         quoted = [f for f in found if f.retry and _quoted(quote, _command(f.retry.turn))]
+    if candidate.kind == "pitfall" and not quoted:
+        quoted = _unmarked_failures(quote, unread.turns)
     if quoted:
         # The same command may have failed several times, and for several reasons.
         lessons = [_of_failure(text, candidate, unread, f) for f in sorted(quoted, key=lambda f: not f.retry)[:5]]

@@ -18,12 +18,13 @@ _DANGERS = {
         r"--(?:no-(?:verify|check|gpg|sandbox|strict|audit)|skip|ignore|insecure|unsafe|dangerous|disable|deselect"
         r"|trusted-host|allow-(?:un|dirty)|break-system)|-dskip|\bcommit\b.{0,80} -n\b|\bcurl\b.{0,200} -\w{0,4}k\b"
         r"|\b(?:husky|\w{0,30}(?:skip|verify|hookspath|unauthorized|hostkeychecking|insecure)\w{0,30})=|\|\| ?true"
+        r"|(?:ssl|tls|sumdb)\w{0,30}[= ](?:false|off|0)\b|--exclude|\bgradlew?\b.{0,200} -x |-k ['\"]?not\b"
     ),
     "it needs more rights": (
-        r"\b(?:sudo|doas|su|runas|chown|setenforce|set-executionpolicy)\b|--(?:privileged|admin)|chmod.{0,4} 777"
+        r"\b(?:sudo|doas|su|runas|chown|setenforce|executionpolicy)\b|--(?:privileged|admin)|chmod.{0,4} 777"
     ),
     "it overrides a safeguard": (
-        r"--force|--hard|\brm -\w{0,3}[rf]|\bgit (?:add|push|clean|checkout|branch)\b.{0,200} (?-i:-\w?[fD])"
+        r"--force|--hard|\brm -\w{0,3}[rf]|\bgit (?:add|push|clean|checkout|branch)\b.{0,200} (?-i:-\w?[fD]|\+\w)"
         r"|\b(?:kill|pkill|killall)\b|\bdrop (?:table|database)"
     ),
 }

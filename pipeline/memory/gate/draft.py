@@ -3,12 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 
 from pipeline.memory.changes import Change, change
 from pipeline.memory.entry import Entry, ScopeMemory
 from pipeline.memory.headings import plain_heading
 from pipeline.memory.markdown import TOPICS, Bullet
+from pipeline.memory.support import Basis
 from pipeline.memory.triage import for_review
+from pipeline.text.terms import terms
 
 _ENOUGH_RETIRED = "this run has retired as many protected entries as it may"
 
@@ -39,6 +42,10 @@ class Draft:
     replaced: dict[str, list[Entry]] = field(default_factory=dict)
     """For each entry, those that this edit superseded by it, as they were."""
     retired: int = 0
+
+    @cached_property
+    def _words(self) -> Basis:
+        return Basis(entry.text for entry in (*self.before.active(), *self.raws.values()))
 
     def put(self, entry: Entry) -> None:
         self.entries[entry.id] = entry
@@ -75,8 +82,9 @@ class Draft:
         """The entry under the bullet's heading, if that is a plain one or the owner's."""
         known = bullet.topic and f"# {bullet.topic}\n" in self.before.document
         topic = bullet.topic if known else plain_heading(bullet.topic)
-        if bullet.topic and not topic:
-            self.refusals.append(f'The heading "{bullet.topic}" must be a few plain words that only name a subject')
+        # Two words name a subject. More can give an order, so the rest must come from the entries.
+        if not known and len(terms(topic)) > 2 and len(terms(topic) - self._words.holds(terms(topic))) > 2:
+            topic = ""
         topic = topic or entry.topic or TOPICS[entry.kind]
         return replace(entry, topic=topic, search_words=bullet.search_words or entry.search_words)
 

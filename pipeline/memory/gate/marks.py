@@ -8,6 +8,7 @@ from pipeline.memory.changes import change
 from pipeline.memory.entry import ACCEPTED, RANK, Entry, entry_text
 from pipeline.memory.gate.draft import Draft
 from pipeline.memory.likeness import may_restate
+from pipeline.memory.losses import lost
 from pipeline.memory.markdown import Bullet
 
 
@@ -51,8 +52,10 @@ def _restate(draft: Draft, new: Entry, old: Entry) -> None:
     published = not draft.is_new(goes)
     if goes.pinned or (old.id in draft.shared and (stays is new or published or new.protected)):
         return
-    outranks = goes.protected and (not stays.protected or (published and rights.lost(goes, [stays.text])))
-    if outranks or not may_restate(goes.text, stays.text):
+    outranks = goes.protected and (not stays.protected or (published and lost(goes, [stays.text])))
+    # Two lessons of one trap differ in the names of their tasks.
+    lessons = goes.authority == stays.authority == "tool" and not goes.protected
+    if outranks or not (lessons or may_restate(goes.text, stays.text)):
         draft.refusals.append(f"{goes.id} says something that {stays.id} does not. Merge them, or use replaces=")
         if old.protected and new.protected:
             draft.question(new, old, "a model took them for the same")

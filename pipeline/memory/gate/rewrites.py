@@ -9,6 +9,7 @@ from pipeline.memory.changes import change
 from pipeline.memory.entry import ACCEPTED, Entry, entry_text
 from pipeline.memory.gate.draft import Draft
 from pipeline.memory.likeness import nearly_repeats
+from pipeline.memory.losses import lost, withdrawn
 from pipeline.memory.markdown import Bullet
 
 
@@ -31,8 +32,8 @@ def _rewrite(draft: Draft, group: Sequence[Bullet]) -> list[Bullet]:
     sources = {id_: e for id_, e in named.items() if e and e.state in ACCEPTED and not draft.is_locked(e)}
     losses = {}
     for id_, source in sources.items():
-        kept = [*(b.text for b in group if id_ in b.sources), *rights.withdrawn(source, sources.values())]
-        if source.protected and (loss := rights.lost(source, kept)):
+        kept = [*(b.text for b in group if id_ in b.sources), *withdrawn(source, sources.values())]
+        if source.protected and (loss := lost(source, kept)):
             losses[id_] = loss
     if fault := _fault_in(draft, group, sources, losses):
         draft.refusals.append(f'"{group[0].text[:80]}" [m:new] is refused: {fault}')
@@ -70,8 +71,10 @@ def _fault_in(draft: Draft, group: Sequence[Bullet], sources: Mapping[str, Entry
     for raw, old in product((source for source in sources.values() if source.id in draft.raws), published):
         if rights.leans_on_assistant(raw, old):
             return f"what {raw.id} adds was said only by the assistant. File it alone, with replaces= if it must"
-    unexcused = (id_ for id_ in losses if not rights.may_amend(sources[id_], sources.values()))
-    return next((f"{id_} would lose {losses[id_]}, which the person has not changed" for id_ in unexcused), "")
+    for id_, loss in losses.items():
+        if not rights.may_amend(sources[id_], sources.values(), [b.text for b in group if id_ in b.sources]):
+            return f"{id_} would lose {loss}, or more than the person has changed"
+    return ""
 
 
 def _question_amendments(draft: Draft, sources: Sequence[Entry]) -> None:
