@@ -83,7 +83,7 @@ def read(file: File, id: str) -> Session:
             raise
         # Labels and settings often lie beside transcripts, and should not fail every run.
         builder = SessionBuilder(NAME, id, file.path, _markup())
-        builder.skip = "not a transcript: it holds no message with a role"
+        builder.skip = "not a transcript"
         builder.warn(builder.skip)
     return builder.finish()
 

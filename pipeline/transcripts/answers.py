@@ -8,17 +8,17 @@ from pipeline.transcripts.values import Record, mapping, sequence, string
 _MOST_OPTIONS = 50
 
 
-class Answer(NamedTuple):
+class GivenAnswer(NamedTuple):
     question: str
     picked: list[str]
     typed: list[str]
 
 
-def answer_to(question: Record, replies: Iterable[object]) -> Answer:
+def answer_to(question: Record, replies: Iterable[object]) -> GivenAnswer:
     """`question` is as the model asked it. A reply is one option, several joined by commas, or the person's words."""
     options = sequence(question.get("options") or question.get("choices"))[:_MOST_OPTIONS]
     labels = {(string(option) or string(mapping(option).get("label"))).strip() for option in options} - {""}
-    answer = Answer(string(question.get("question")), [], [])
+    answer = GivenAnswer(string(question.get("question")), [], [])
     for reply in filter(None, (string(reply).strip() for reply in replies)):
         picked, rest = _leading_labels(reply, labels)
         if rest and not question.get("multiSelect"):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pipeline.errors import NightcapError
 from pipeline.text.clean import encodable
-from pipeline.transcripts.answers import Answer
+from pipeline.transcripts.answers import GivenAnswer
 from pipeline.transcripts.clock import in_order
 from pipeline.transcripts.markup import Markup
 from pipeline.transcripts.prompt import split_prompt, without_memory
@@ -17,7 +17,7 @@ from pipeline.transcripts.records import Records
 from pipeline.transcripts.session import Session, Speaker, Turn
 from pipeline.transcripts.values import Record, embedded, integer, main_argument, mapping, moment, string
 
-SUBAGENT = "a subagent's session: its prompts were written by another agent"
+SUBAGENT = "a subagent's session"
 OWN_TASK = "Nightcap's own call to the agent"
 OPTED_OUT = "the thread opted out of memory"
 REFUSED = "The person refused this."
@@ -131,7 +131,7 @@ class SessionBuilder:
                 self.prompt(text, id)
         self.prompt("\n".join(typed), id, headless=headless)
 
-    def answer(self, answer: Answer, id: str = "", *, headless: bool = False) -> None:
+    def answer(self, answer: GivenAnswer, id: str = "", *, headless: bool = False) -> None:
         """Add a question and its answer. An option that was picked is the model's wording, and stays in its turn."""
         if answer.picked or answer.typed:
             choice = f"\nThe person chose: {'; '.join(answer.picked)}" if answer.picked else ""

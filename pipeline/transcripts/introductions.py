@@ -41,7 +41,8 @@ _A_TIME_OR_US = r"(?:now|here|today|tomorrow|next|then|this (?:point|moment|day)
 _ELSEWHERE = rf"(?:from|by) (?!{_A_TIME_OR_US}|default|the (?:start|way)|earlier|before|last|experience|hand)"
 # People and chatbots. The agents' own names are left out: "Claude:" is how some address them.
 _SOMEONE = (
-    r"(?<!-)\b(?:colleague|co-?worker|teammate|boss|manager|(?:tech|team) lead|cto|reviewer|maintainer|vendor|customer|friend"
+    r"(?<!-)\b(?:colleague|co-?worker|teammate|boss|manager|(?:tech|team) lead|cto|reviewer|maintainer"
+    r"|vendor|customer|friend"
     r"|contractor|consultant|someone|somebody|chatgpt|perplexity|grok|deepseek|coderabbit\w*|bugbot|dependabot"
     r"|kolleg\w+|chef\w{0,2}|kund(?:e|in)|jemand|collègue|quelqu['’]un|compañer[oa]|coll?ega|jef[ea]|alguien|alguém"
     r"|koleg\w+|коллег\w+|начальник\w*|заказчик\w*|тимлид\w*)s?\b"

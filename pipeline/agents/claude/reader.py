@@ -12,7 +12,7 @@ from pipeline.agents.claude.markup import MARKUP as MARKUP
 from pipeline.agents.claude.markup import PLAN
 from pipeline.agents.claude.queue import PromptQueue
 from pipeline.text.clean import encodable
-from pipeline.transcripts.answers import Answer, answer_to
+from pipeline.transcripts.answers import GivenAnswer, answer_to
 from pipeline.transcripts.builder import REFUSED, SUBAGENT, SessionBuilder
 from pipeline.transcripts.files import JSONL, File, stem, walk
 from pipeline.transcripts.records import Records, first_records
@@ -215,7 +215,7 @@ def _result(builder: SessionBuilder, record: Record, part: Record, record_id: st
         builder.tool(text, id, name, command, None, failed)
 
 
-def _answers(arguments: Record, saved: object, text: str) -> Iterator[Answer]:
+def _answers(arguments: Record, saved: object, text: str) -> Iterator[GivenAnswer]:
     result = mapping(embedded(bytes(saved).decode("utf-8", "replace")) if isinstance(saved, msgspec.Raw) else saved)
     if result.get("afkTimeoutMs") is not None:
         return  # Nobody was there, and Claude Code answered itself.
@@ -227,7 +227,7 @@ def _answers(arguments: Record, saved: object, text: str) -> Iterator[Answer]:
         given = [*map(part_text, parts(replies.get(name))), mapping(notes.get(name)).get("notes")]
         yield answer_to(questions.get(name) or {"question": name}, (g for g in given if g not in _NO_ANSWERS))
     if response := string(result.get("response")):
-        yield Answer("" if replies else "\n".join(questions), [], [response])
+        yield GivenAnswer("" if replies else "\n".join(questions), [], [response])
 
 
 def _attachment(builder: SessionBuilder, queue: PromptQueue, record: Record, id: str) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.transcripts.answers import Answer, answer_to
+from pipeline.transcripts.answers import GivenAnswer, answer_to
 from pipeline.transcripts.values import Record, embedded, integer, mapping, sequence, string
 
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,9})$", re.M)
@@ -48,24 +48,24 @@ def script_outcome(text: str) -> tuple[str, int | None]:
     return printed.strip(), None
 
 
-def answers(questions: list[Record], output: str) -> Iterator[Answer]:
+def answers(questions: list[Record], output: str) -> Iterator[GivenAnswer]:
     replies = mapping(mapping(embedded(output)).get("answers"))
     for question in questions:
         yield from _answer(question, sequence(mapping(replies.get(string(question.get("id")))).get("answers")))
 
 
-def later_answers(questions: dict[str, Record], message: str) -> list[Answer] | None:
+def later_answers(questions: dict[str, Record], message: str) -> list[GivenAnswer] | None:
     """The answers in a message that the app sent for questions left open, or None for any other message."""
     if not (message := message.strip()).startswith(f"<{_REPLY_TAG}>"):
         return None
     listed = embedded(message.removeprefix(f"<{_REPLY_TAG}>").removesuffix(f"</{_REPLY_TAG}>"))
-    found: list[Answer] = []
+    found: list[GivenAnswer] = []
     for reply in map(mapping, sequence(listed) or [listed]):
         given = reply.get("answer")
         found += _answer(questions.get(string(reply.get("question")), {}) | reply, sequence(given) or [given])
     return found
 
 
-def _answer(question: Record, replies: list[object]) -> Iterator[Answer]:
+def _answer(question: Record, replies: list[object]) -> Iterator[GivenAnswer]:
     if not (question.get("isSecret") or question.get("is_secret")):
         yield answer_to(question, (string(reply).removeprefix(_NOTE) for reply in replies if reply != _FILLER))

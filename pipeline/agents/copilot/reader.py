@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 import msgspec
 
 from pipeline.text.clean import decode, encodable
-from pipeline.transcripts.answers import Answer, answer_to
+from pipeline.transcripts.answers import GivenAnswer, answer_to
 from pipeline.transcripts.builder import REFUSED, SessionBuilder
 from pipeline.transcripts.files import JSONL, File, file_at, stem
 from pipeline.transcripts.markup import COMMON, Markup
@@ -200,7 +200,7 @@ class _EventLog:
             builder.tool(text, id, name, command, code if command else None, failed)
 
 
-def _answer(arguments: Record, reply: str) -> Answer:
+def _answer(arguments: Record, reply: str) -> GivenAnswer:
     """The question comes with a list of choices, or as a form, whose reply has a line `FIELD: VALUE` for each."""
     fields = mapping(mapping(arguments.get("requestedSchema")).get("properties"))
     options = list(sequence(arguments.get("choices")))

@@ -11,7 +11,7 @@ from pipeline.agents.hermes.compaction import Mark, copies
 from pipeline.agents.hermes.markup import MARKUP as MARKUP
 from pipeline.errors import NightcapError
 from pipeline.text.clean import encodable
-from pipeline.transcripts.answers import Answer, answer_to
+from pipeline.transcripts.answers import GivenAnswer, answer_to
 from pipeline.transcripts.builder import SUBAGENT, SessionBuilder
 from pipeline.transcripts.database import columns, has_table, opened, unreadable
 from pipeline.transcripts.files import File
@@ -188,7 +188,7 @@ def _add(builder: SessionBuilder, row: Record, headless: bool) -> None:
             builder.prompt(block.partition("\n")[2].partition(_STEERING_ENDS)[0], headless=headless)
 
 
-def _answers(result: Record) -> Iterator[Answer]:
+def _answers(result: Record) -> Iterator[GivenAnswer]:
     for item in map(mapping, sequence(result.get("responses")) or [result]):
         given = item.get("user_response")
         replies = (reply for reply in map(string, sequence(given) or [given]) if not reply.startswith(_NO_ANSWERS))

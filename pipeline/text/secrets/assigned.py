@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from pipeline.text.secrets import Span, nearby, values
-from pipeline.text.secrets.labels import Announces, Label
+from pipeline.text.secrets.labels import Announces, SecretLabel
 
 # A longer value is judged by its start.
 _JUDGED = 200
@@ -31,7 +31,7 @@ _ALSO_ORDINARY = ("pass", "pin", "clave")
 
 @dataclass
 class _Assignment:
-    label: Label
+    label: SecretLabel
     sign: str
     value: str
     quoted: bool
@@ -54,7 +54,7 @@ class _Assignment:
         return bool(re.search(r"(?<![\w-])--(?!no-|ask-)[a-z-]*$", self.label.line_before[-40:]))
 
 
-def value_of(text: str, label: Label) -> Span | None:
+def value_of(text: str, label: SecretLabel) -> Span | None:
     if not (match := _ASSIGNMENT.match(text, label.end)):
         return None
     quoted = not match["bare"]

@@ -57,7 +57,7 @@ _WITHIN_BASE64 = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{24}")
 _ABOUT_IT = re.compile(r"(?i)[_-]?(?:id|name|path|file|dir|url|uri|hash|sha|type|count|length|env|ref|arn)s?(?![a-z])")
 
 
-class Label(NamedTuple):
+class SecretLabel(NamedTuple):
     announces: Announces
     word: str
     name: str  # As written, from the word to the end of the name that holds it.
@@ -70,7 +70,7 @@ class Label(NamedTuple):
         return self.start + len(self.name)
 
 
-def labels(text: str) -> Iterator[Label]:
+def labels(text: str) -> Iterator[SecretLabel]:
     # Only this letter grows when it is lowered, which would shift every position after it.
     for match in _WORD.finditer(text.replace("İ", "I").lower()):
         word, (start, end), suffix = match[0], match.span(), ""
@@ -83,7 +83,7 @@ def labels(text: str) -> Iterator[Label]:
         if _WITHIN_BASE64.fullmatch(line_before[-24:]):
             continue
         if announces := _announces(word, text[start:end], line_before[-14:].lower()):
-            yield Label(announces, word, text[start:end], suffix, start, line_before)
+            yield SecretLabel(announces, word, text[start:end], suffix, start, line_before)
 
 
 def _announces(word: str, name: str, before: str) -> Announces | None:

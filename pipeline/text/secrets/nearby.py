@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from pipeline.text.secrets import Span, values
-from pipeline.text.secrets.labels import REACH, Announces, Label
+from pipeline.text.secrets.labels import REACH, Announces, SecretLabel
 from pipeline.text.words import UNSPACED
 
 OTHER_SCRIPTS = rf"{UNSPACED}\u2010-\u2027\u3000-\u303f\uff00-\uffef«»"
@@ -46,7 +46,7 @@ _IN_FOURS = re.compile(r"""["'`]((?:[a-z]{4} ){3}[a-z]{4})["'`]""")
 _AFTER_ID = re.compile(r"(?i)(?:(?<![a-z])id|(?-i:Id)|sha\d*|commit|hash|model)\W{1,5}$")
 
 
-def around(text: str, label: Label) -> Iterator[Span]:
+def around(text: str, label: SecretLabel) -> Iterator[Span]:
     if label.word == "pass" and not label.line_before.endswith(("_", ".", ", ")):
         label = label._replace(announces=Announces.ACCOUNT)
     reach = label.end + _length(_WORDS_AFTER, text[label.end : label.end + REACH])
@@ -65,7 +65,7 @@ def around(text: str, label: Label) -> Iterator[Span]:
             yield below.span("value")
 
 
-def fits(value: str, label: Label) -> bool:
+def fits(value: str, label: SecretLabel) -> bool:
     """The test for a value that a sentence or a column gives as the credential."""
     if not _could_be_secret(value):
         return False
@@ -84,7 +84,7 @@ def fits(value: str, label: Label) -> bool:
     )
 
 
-def _plain_words(text: str, label: Label) -> Iterator[Span]:
+def _plain_words(text: str, label: SecretLabel) -> Iterator[Span]:
     """A password of letters alone: an app password, or the word that ends "the password is"."""
     fours = _IN_FOURS.search(text[label.end : label.end + 80].partition("\n")[0])
     # Four real words have more vowels.
@@ -98,7 +98,7 @@ def _plain_words(text: str, label: Label) -> Iterator[Span]:
             yield said.end(), end
 
 
-def _stands_out(value: str, label: Label) -> bool:
+def _stands_out(value: str, label: SecretLabel) -> bool:
     """The test for a value that is merely near the label."""
     if label.word == "pin" or label.announces is Announces.ACCOUNT:
         return False
@@ -109,7 +109,7 @@ def _stands_out(value: str, label: Label) -> bool:
     return long_enough and values.is_generated(value) and not values.is_hash(value) and not path
 
 
-def _follows(value: str, label: Label, between: str) -> bool:
+def _follows(value: str, label: SecretLabel, between: str) -> bool:
     pins_something = label.word == "pin" and label.name != "PIN" and len(between.split()) > 1
     if pins_something or _AFTER_ID.search(between[-14:]):
         return False
@@ -120,7 +120,7 @@ def _follows(value: str, label: Label, between: str) -> bool:
     return fits(value, label) if given and not label.suffix else _stands_out(value, label)
 
 
-def _goes_with_account(value: str, label: Label, between: str) -> bool:
+def _goes_with_account(value: str, label: SecretLabel, between: str) -> bool:
     if values.has_password_symbols(value) or (label.word == "login" and between == " " and values.is_generated(value)):
         return True
     if _AS_A_PAIR.fullmatch(between) and values.is_words_and_digits(value):

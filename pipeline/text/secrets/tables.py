@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from pipeline.text.secrets import Span
-from pipeline.text.secrets.labels import Announces, Label
+from pipeline.text.secrets.labels import Announces, SecretLabel
 from pipeline.text.secrets.nearby import fits
 
 _LONGEST_HEADING_ROW = 400
@@ -12,7 +12,7 @@ _DIVIDERS = [re.compile(divider) for divider in (r"[|│]", r"\t", ",", ";", r"(
 _RULE = re.compile(r"[\s|:+=─┼├┤-]+")
 
 
-def in_columns(text: str, labels: Iterable[Label]) -> Iterator[Span]:
+def in_columns(text: str, labels: Iterable[SecretLabel]) -> Iterator[Span]:
     # A column is read once, though many of its cells may look like headings.
     read_to: dict[tuple[str, int], int] = {}
     for label in labels:
@@ -41,7 +41,7 @@ def _rows(text: str, start: int, divider: re.Pattern[str], width: int) -> Iterat
         start += len(row) + 1
 
 
-def _cell(row: str, row_start: int, divider: re.Pattern[str], column: int, label: Label) -> Iterator[Span]:
+def _cell(row: str, row_start: int, divider: re.Pattern[str], column: int, label: SecretLabel) -> Iterator[Span]:
     value = divider.split(row)[column].strip(" \r\"'`*")
     if " " not in value and fits(value, label):
         edges = [0, *(match.end() for match in divider.finditer(row))]
