@@ -56,7 +56,7 @@ def report_lines(report: Report, verbose: bool = False, overview: Sequence[str] 
     """An `overview` of memory takes the place of the list of additions."""
     yield from _session_lines(report, verbose)
     if report.dry_run:
-        estimate = f"Phase 1 would take about {spent(report.spend)}. Phase 2 runs only if that finds something."
+        estimate = f"Reading the sessions would take about {spent(report.spend)}. Filing what is found costs more."
         yield estimate if report.spend.calls else "Reading the sessions would take no model call."
     else:
         changes = [c for c in report.changes if verbose or not overview or c.change in _ALWAYS_SHOWN]
@@ -66,6 +66,6 @@ def report_lines(report: Report, verbose: bool = False, overview: Sequence[str] 
     if expired(report):
         yield HOW_TO_RESTORE
     if report.pending:
-        yield f"Pending for Phase 2: {plural(report.pending, 'raw memory')}."
+        yield f"Found, and left for a later run to file: {plural(report.pending, 'raw memory')}."
     if not overview and any(change.change in ("proposed", "competing", "questioned") for change in report.changes):
         yield "`nightcap review` shows what was held back or questioned."
