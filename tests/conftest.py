@@ -41,6 +41,11 @@ def pytest_configure():
     gc.set_threshold(200_000)
 
 
+def pytest_sessionfinish():
+    # pytest ends with several full collections, which take seconds.
+    gc.freeze()
+
+
 def day(number, hours=0):
     return START + timedelta(days=number, hours=hours)
 

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given, strategies
@@ -26,8 +27,9 @@ def test_a_forgotten_entry_stays_gone_until_the_person_says_it_again(nightcap, i
     models.finds = {PNPM: [memory("Use pnpm.", "use pnpm"), memory(PNPM, scope="global")]}
     nightcap.run(day(2))
     assert [entry["text"] for entry in nightcap.json("list", "--all")] == [PORT]
-    nightcap.session("again", PNPM, at=day(9000))
-    nightcap.run(day(9001))
+    tomorrow = datetime.now(UTC) + timedelta(days=1)
+    nightcap.session("again", PNPM, at=tomorrow)
+    nightcap.run(tomorrow + timedelta(days=1))
     assert "pnpm" in nightcap.context()
 
 
