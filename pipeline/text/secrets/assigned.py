@@ -111,5 +111,5 @@ def _is_password(found: _Assignment) -> bool:
         return not re.fullmatch("[A-Z_]+|option|argument|instead|[a-z]{1,4}", value)
     if found.is_variable or values.is_no_word(value) or values.is_generated(value) or " " in value:
         return True
-    plain = re.fullmatch("[a-z-]{4,}", value) or (value.istitle() and values.is_no_description(value))
-    return found.is_setting and bool(plain)
+    word = re.fullmatch("[a-z-]{4,}", value) or (value.istitle() and values.is_no_description(value))
+    return found.is_setting and bool(word)
