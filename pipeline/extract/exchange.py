@@ -87,7 +87,7 @@ def _says_the_same(said: str, text: str) -> bool:
     """Whether the person's sentence has all of the statement's words and little else, so that it can stand in."""
     words = terms(text) - values(text)
     plain = terms(said) - values(said)
-    alike = len(words) > 1 and words <= plain and len(plain) <= 2 * len(words) and negative(said) == negative(text)
+    alike = len(words) > 1 and words <= plain and len(plain) <= len(words) + 3 and negative(said) == negative(text)
     return alike and len(pieces(said)) >= len(pieces(text)) - 3 and not said.endswith("?")
 
 

@@ -75,6 +75,26 @@ def test_tidy_merges_and_regroups_after_a_dry_run_that_does_nothing(nightcap, mo
     assert nightcap.texts() == sorted(rules)
 
 
+def test_a_tidy_that_the_budget_stopped_goes_on_with_the_rest(nightcap, models):
+    rules = [f"Service s{n} belongs to team t{n}." for n in range(30)]
+    learn(nightcap, models, *rules)
+    looked_at = []
+
+    def costly(seen):
+        if seen.tool_results:
+            return Answer("done", usage=(1_000_000, 1))
+        looked_at.extend(line[2:].partition(" [m:")[0] for line in raw_lines(seen) if "Service" in line)
+        return Answer(calls=[("view", {"path": "MEMORY.md"})])
+
+    models.consolidate = costly
+    models.use(budget={"daily_tokens": 500_000})
+    assert nightcap.json("tidy")["left"] == 5
+    assert "5 entries" in (plan := nightcap("tidy", "--dry-run").stdout) and "5  Notes" in plan
+    models.use(budget={"daily_tokens": 10_000_000})
+    assert nightcap.json("tidy")["left"] == 0 and sorted(looked_at) == sorted(rules)
+    assert nightcap.json("tidy", "--dry-run")["entries"] == 30
+
+
 def test_tidy_takes_one_scope(nightcap, models):
     nightcap("remember", "Answer briefly.", "--global")
     assert [nightcap.json("tidy", "--dry-run", *flag)["entries"] for flag in ([], ["--global"])] == [0, 1]

@@ -147,6 +147,37 @@ def test_a_heading_that_gives_an_order_falls_back_without_costing_a_step(heading
     assert (verdict.memory.active()[0].topic == heading) == kept and not verdict.refusals
 
 
+def test_two_lessons_are_the_same_if_the_editor_says_so():
+    one, other = (
+        replace(entry(id_, f"`rg {word} tests` fails, as there is no such folder."), authority="tool")
+        for id_, word in ((OLD, "total"), (NEW, "parse"))
+    )
+    assert texts(edited([one], [other], f"- [{NEW} same={OLD}]", typed_only=False)) == [one.text]
+
+
+@pytest.mark.parametrize(
+    ("rule", "delivered"),
+    [
+        ("Never `npm update` a package.", False),
+        (
+            "Each release packs every package with npm before publishing, instead of checking tags, so that failed "
+            "nightly jobs cannot bump versions twice on the main branch.",
+            True,
+        ),
+    ],
+)
+def test_a_lesson_competes_with_a_rule_on_its_point_but_not_with_any_about_its_program(rule, delivered):
+    text = "`npm update` fails on a package with two versions; name the version."
+    lesson = replace(entry(NEW, text), authority="tool", trigger="ambiguous")
+    assert (text in texts(edited([entry(OLD, rule)], [lesson], markdown.line(lesson), typed_only=False))) == delivered
+
+
+def test_replacing_a_global_entry_from_a_project_overrides_it_there():
+    staged = markdown.bullets(f"- [{NEW} replaces={OLD}]")
+    verdict = gate(memory_of([]), [CHANGE], staged, {OLD: replace(RULE, scope="global")}, day(5), Limits())
+    assert [found.overrides for found in verdict.memory.active()] == [(OLD,)]
+
+
 def test_an_amendment_need_not_repeat_the_number_that_it_withdraws():
     change = entry(NEW, "Backups are kept for 90 days, up from 45.", said=1)
     assert texts(edited([RULE], [change], f"- {AMENDED} {BOTH}")) == [AMENDED]
