@@ -21,7 +21,7 @@ from pipeline.run.spending import calls_of, total
 from pipeline.store.memory import Store
 
 
-def _print_step(step: replaying.Step) -> None:
+def _print_step(step: replaying.Replayed) -> None:
     report = step.report
     say(f"{report.now:%Y-%m-%d}  {step.agent}  {step.session}  {step.cwd or ''}".rstrip(), bold=True)
     for item in step.recalled:

@@ -27,7 +27,7 @@ class Recalled:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class Replayed:
     session: str
     agent: str
     cwd: str | None
@@ -48,14 +48,14 @@ def _recalled(home: Home, session: Session) -> list[Recalled]:
 
 def replay(
     home: Home, config: Config, transcripts: Sequence[Transcript], options: Options, now: datetime
-) -> Iterator[Step]:
+) -> Iterator[Replayed]:
     """One run for each session, at the moment when it becomes idle. `home` should be a scratch one."""
     timeline = []
     for transcript in transcripts:
         try:
             session = transcript.read()
         except (NightcapError, OSError) as error:
-            yield Step(
+            yield Replayed(
                 transcript.id, "", None, Report(now, sessions=[SessionOutcome(transcript.id, "failed", str(error))])
             )
             continue
@@ -67,4 +67,4 @@ def replay(
         clock = ended + timedelta(hours=config.idle_hours, minutes=1)
         recalled = _recalled(home, transcript.read())
         report = run_once(Run(home, config, clock, Report(clock)), replace(options, transcripts=[transcript]))
-        yield Step(id_, agent, cwd, report, recalled)
+        yield Replayed(id_, agent, cwd, report, recalled)
