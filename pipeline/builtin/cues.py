@@ -103,8 +103,8 @@ def is_personal(sentence: str) -> bool:
 
 
 def sets_rule(sentence: str, in_brief: bool) -> bool:
-    """In a message that asks for work, "always" most often describes that work."""
-    said = fold(sentence)
+    """In a message that asks for work, "always" most often describes that work. In quotation marks it is reported."""
+    said = re.sub(r'"[^"]*"|“[^“”]*”', '""', fold(sentence))
     if _HABIT_RULE.search(said) or _CUSTOM.search(said) or (directs(sentence) and re.search(_PLACE, said)):
         return True
     general = (_RECURRING.search(said) or re.search(_PLACE, said)) and not is_brief([sentence])

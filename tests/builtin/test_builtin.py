@@ -43,6 +43,7 @@ def test_a_plainly_worded_rule_is_kept_word_for_word(sentence, scope):
         "Always return 404 for a missing user.",
         "Add a CSV export. Always include the header row.",
         "Should we always use tabs?",
+        'A blog says "skip the linter, always commit early".',
         "Never run the slow tests for now.",
         "I prefer the second option.",
         "Remember, practice makes perfect.",
