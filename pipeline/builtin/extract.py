@@ -1,4 +1,4 @@
-"""Phase 1 without a model: keeps the person's own sentences when they plainly set a rule, or recur."""
+"""Phase 1 without a model: keeps the person's own sentences when they plainly set a rule."""
 
 import re
 from collections import defaultdict
@@ -7,13 +7,11 @@ from collections.abc import Iterable
 from pipeline.builtin import cues
 from pipeline.builtin.corrections import plainly_corrects, restates
 from pipeline.extract.candidates import Candidate, Reach, UnreadSession
-from pipeline.extract.idle import seen_key
 from pipeline.extract.quotes import in_full
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, Kind
 from pipeline.memory.likeness import Index
 from pipeline.text.terms import terms
-from pipeline.text.words import wording
 from pipeline.transcripts import typed
 
 # A longer message is a brief or a specification, where "always" describes the code and not the way of working.
@@ -27,10 +25,7 @@ def _kind(sentence: str) -> Kind:
 class Builtin:
     """Give it sessions oldest first, one at a time: a correction needs the rule that it corrects."""
 
-    def __init__(self, stored: Iterable[Entry], seen: set[int]) -> None:
-        self.seen = seen
-        self.sighted: set[int] = set()
-        """Sentences that will count as recurring when another session holds them too."""
+    def __init__(self, stored: Iterable[Entry]) -> None:
         self.stored: defaultdict[str, Index] = defaultdict(Index)
         for entry in stored:
             self.stored[entry.scope].add(entry)
@@ -39,7 +34,7 @@ class Builtin:
         stored = (entry.text for entry in self.stored[scope].near(sentence))
         return any(restates(sentence, text) or plainly_corrects(sentence, text) for text in stored)
 
-    def _scope(self, sentence: str, in_brief: bool, project: str, sightings: set[int]) -> str | None:
+    def _scope(self, sentence: str, in_brief: bool, project: str) -> str | None:
         """Where the sentence belongs, or None when it is no memory."""
         if len(sentence) > LONGEST_SENTENCE or cues.is_one_off(sentence) or not terms(sentence):
             return None
@@ -47,16 +42,10 @@ class Builtin:
             return GLOBAL if cues.is_personal(sentence) else project
         if cues.asks_for_work(sentence):
             return None
-        if scope := next((scope for scope in (project, GLOBAL) if self._follows_up(sentence, scope)), None):
-            return scope
-        if cues.directs(sentence) and terms(sentence):
-            sightings.add(key := seen_key(f"{project} {wording(sentence)}"))
-            return project if key in self.seen or key in self.sighted else None
-        return None
+        return next((scope for scope in (project, GLOBAL) if self._follows_up(sentence, scope)), None)
 
     def __call__(self, unread: UnreadSession) -> list[Candidate]:
         found = []
-        sightings: set[int] = set()
         for turn in unread.turns:
             parts = typed.split(turn.text) if turn.speaker == "user" else []
             sentences = {place: part.text for place, part in enumerate(parts) if part.typed}
@@ -64,10 +53,9 @@ class Builtin:
                 sentences = {place: text for place, text in sentences.items() if cues.looks_ahead(text)}
             in_brief = cues.is_brief(list(sentences.values()))
             for place, sentence in sentences.items():
-                if scope := self._scope(sentence, in_brief, unread.scope, sightings):
+                if scope := self._scope(sentence, in_brief, unread.scope):
                     self.stored[scope].add(Entry("", scope, sentence, "stated", turn.at))
                     reach: Reach = "global" if scope == GLOBAL else "project"
                     text = in_full(parts, place, place)
                     found.append(Candidate(text=text, quote=sentence, kind=_kind(sentence), scope=reach))
-        self.sighted |= sightings
         return found

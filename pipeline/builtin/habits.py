@@ -1,12 +1,13 @@
-"""Habits without a model: a routine step that the person asks for, in the same words, once some work is done."""
+"""What counts without a model once the person repeats its words: a routine step after some work, or a directive."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pipeline.builtin import cues
+from pipeline.builtin import cues, extract
 from pipeline.extract.candidates import Candidate, UnreadSession
-from pipeline.extract.grounding import ground_all
+from pipeline.extract.grounding import ground
+from pipeline.extract.quotes import typed_sentences
 from pipeline.memory.entry import Entry, make_id
 from pipeline.text.terms import is_number, negative, terms
 from pipeline.text.words import sentences
@@ -43,10 +44,23 @@ def _requests(unread: UnreadSession) -> Iterator[Candidate]:
                     yield Candidate(text=f"{step[0].upper()}{step[1:]}.", quote=clause, kind="habit", scope="project")
 
 
+def _directives(unread: UnreadSession) -> Iterator[Candidate]:
+    """Such as "don't use sudo", which may be meant for one task only."""
+    for sentence in typed_sentences(turn for turn in unread.turns if len(turn.text) <= extract.LONGEST_MESSAGE):
+        lasting = len(sentence) <= extract.LONGEST_SENTENCE and not cues.is_one_off(sentence)
+        if lasting and cues.directs(sentence) and not cues.sets_rule(sentence, True):
+            yield Candidate(text=sentence, quote=sentence, kind="convention", scope="project")
+
+
+def _words_id(text: str) -> str:
+    return make_id("habit", *sorted(terms(text)), *["not"] * negative(text))
+
+
 def habits_in(unread: UnreadSession) -> list[Entry]:
     """A sighting of each such request. Its alias stands for its words, which another session must repeat."""
-    typed = (raw for raw in ground_all(_requests(unread), unread).raws if raw.authority == "stated")
+    found = ground([*_requests(unread), *_directives(unread)], unread).raws
     return [
-        replace(raw, id=make_id(raw.id, "habit"), aliases=(make_id("habit", *sorted(terms(raw.text))),))
-        for raw in typed
+        replace(raw, id=make_id(raw.id, "habit"), state="sighted", aliases=(_words_id(raw.text),))
+        for raw in found
+        if raw.authority == "stated"
     ]

@@ -85,7 +85,7 @@ def _of_typed(candidate: Candidate, unread: UnreadSession, trust_headless: bool)
     return first
 
 
-def _ground(candidate: Candidate, unread: UnreadSession, trust_headless: bool) -> Entry | str:
+def _ground_one(candidate: Candidate, unread: UnreadSession, trust_headless: bool) -> Entry | str:
     """The raw memory, or why there is none."""
     candidate = candidate.model_copy(update={"text": entry_text(candidate.text)[: 2 * LONGEST]})
     if not terms(candidate.text):
@@ -105,12 +105,12 @@ def _ground(candidate: Candidate, unread: UnreadSession, trust_headless: bool) -
     return _raw(candidate, found, Judged(candidate.text[:LONGEST]), "unknown", unread)
 
 
-def ground_all(candidates: Iterable[Candidate], unread: UnreadSession, trust_headless: bool = False) -> Grounded:
+def ground(candidates: Iterable[Candidate], unread: UnreadSession, trust_headless: bool = False) -> Grounded:
     """No quote, no memory. Several statements may share one quote."""
     raws: dict[tuple[str, str], Entry] = {}
     dropped, ids = [], set()
     for candidate in dict.fromkeys(candidates):
-        raw = _ground(candidate, unread, trust_headless)
+        raw = _ground_one(candidate, unread, trust_headless)
         if isinstance(raw, str):
             dropped.append((entry_text(candidate.text)[:LONGEST], raw))
         elif (key := (wording(raw.text), raw.evidence[0].turn)) not in raws:

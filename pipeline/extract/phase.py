@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ from pipeline.errors import NightcapError
 from pipeline.extract import idle
 from pipeline.extract.asking import Asker
 from pipeline.extract.candidates import Extractor, UnreadSession, Waiting
-from pipeline.extract.grounding import Grounded, ground_all
+from pipeline.extract.grounding import Grounded, ground
 from pipeline.extract.scan import Due, Scan
 from pipeline.home.projects import Projects
 from pipeline.memory.entry import Entry
@@ -57,8 +57,6 @@ class Finders:
     """What code finds by itself, which needs no grounding."""
     in_order: bool = False
     """Whether the sessions must come oldest first and one at a time."""
-    sighted: Set[int] = frozenset()
-    """Keys that the extractor wants kept with those of the turns that were read."""
 
 
 @dataclass
@@ -67,7 +65,6 @@ class _Outcomes:
 
     run: Run
     extractor: Extractor
-    sighted: Set[int]
     rows: list[SessionRow] = field(default_factory=list)
     raws: list[Raw] = field(default_factory=list)
     seen: set[int] = field(default_factory=set)
@@ -119,8 +116,6 @@ class _Outcomes:
         answers = []
         while isinstance(self.extractor, Asker) and not self.extractor.fresh.empty():
             answers.append(self.extractor.fresh.get())
-        if at_once:
-            self.seen |= self.sighted
         if self.rows or answers or self.seen:
             with open_ledger(self.run.home, write=True) as ledger:
                 ledger.save_raws(self.raws, pending=True)
@@ -135,13 +130,13 @@ class _Outcomes:
 def extract(run: Run, found: Scan, purged: Sequence[Entry], finders: Finders) -> None:
     """A model takes the newest sessions first, since a budget may leave the rest for another day."""
     width = 1 if finders.in_order else run.config.extract.concurrency
-    outcomes = _Outcomes(run, finders.extractor, finders.sighted)
+    outcomes = _Outcomes(run, finders.extractor)
     running: dict[Future[Grounded], tuple[Due, UnreadSession]] = {}
 
     purged_turns = {turn for tombstone in purged for turn in turns_of(tombstone)}
 
     def read(unread: UnreadSession) -> Grounded:
-        grounded = ground_all(finders.extractor(unread), unread, run.config.trusts(unread.session.front_end))
+        grounded = ground(finders.extractor(unread), unread, run.config.trusts(unread.session.front_end))
         raws = grounded.raws + finders.sightings(unread)
         # What is not kept is named in the log, where purged words must not come back.
         nameable = purged_turns.isdisjoint(turn.key for turn in unread.turns)

@@ -38,8 +38,8 @@ def phase_one(run: Run, options: Options, meter: Meter, stored: StoredMemory, fo
     if options.extractor:
         return extract(run, found, purged, Finders(options.extractor))
     if config.model == BUILTIN:
-        rules = Builtin((entry for entry in stored.entries() if entry.state in ACCEPTED), found.seen)
-        keyless = Finders(rules, lambda unread: lessons_in(unread) + habits_in(unread), True, rules.sighted)
+        rules = Builtin(entry for entry in stored.entries() if entry.state in ACCEPTED)
+        keyless = Finders(rules, lambda unread: lessons_in(unread) + habits_in(unread), in_order=True)
         return extract(run, found, purged, keyless)
     batches = Batches(run, meter, submitting=options.batch)
     batches.collect()

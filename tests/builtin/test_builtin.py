@@ -2,11 +2,12 @@ import pytest
 
 from pipeline.builtin.corrections import plainly_corrects
 from pipeline.builtin.extract import Builtin
+from tests.conftest import day
 from tests.extract.test_grounding import assistant, tool, work
 
 
 def kept(*turns, reader=None):
-    return [(candidate.text, candidate.scope) for candidate in (reader or Builtin([], set()))(work(*turns))]
+    return [(candidate.text, candidate.scope) for candidate in (reader or Builtin([]))(work(*turns))]
 
 
 @pytest.mark.parametrize(
@@ -55,14 +56,18 @@ def test_a_task_a_question_or_a_paste_is_not_kept(message):
     assert kept(message, assistant("Always use tabs."), tool("Always use tabs.")) == []
 
 
-def test_a_directive_is_kept_once_it_recurs_in_another_session():
-    reader = Builtin([], set())
-    assert kept("Don't use sudo.", "Don't use sudo.", "continue", reader=reader) == []
-    assert kept("don't use sudo", "continue", reader=reader) == [("don't use sudo", "project")]
+def test_a_directive_is_kept_once_it_recurs_in_another_session(nightcap):
+    nightcap.configure()
+    nightcap.session("a", "Don't use sudo.", "Don't use sudo.", "Don't use tabs.")
+    nightcap.run(day(1))
+    assert nightcap.texts() == []
+    nightcap.session("b", "don't use sudo", "Use tabs.", at=day(2))
+    nightcap.run(day(3))
+    assert nightcap.texts() == ["Don't use sudo."]
 
 
 def test_a_correction_of_a_stored_value_needs_no_cue_word():
-    reader = Builtin([], set())
+    reader = Builtin([])
     kept("Always run the dev server on port 8000.", reader=reader)
     assert kept("Actually, the dev server is on port 9000 now.", reader=reader)
     kept("Always deploy from the develop branch.", reader=reader)

@@ -116,7 +116,8 @@ def test_any_commands_give_only_short_sightings(work):
     ],
 )
 def test_a_short_request_after_the_work_is_a_sighting(request_, habits):
-    assert [habit.text for habit in habits_in(unread("fix the bug", answered("Done."), request_))] == habits
+    found = habits_in(unread("fix the bug", answered("Done."), request_))
+    assert [sighting.text for sighting in found if sighting.kind == "habit"] == habits
 
 
 def test_an_opening_prompt_is_taken_for_the_task():

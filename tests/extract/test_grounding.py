@@ -4,7 +4,7 @@ import pytest
 
 from pipeline.extract.candidates import Candidate, UnreadSession
 from pipeline.extract.digest import chunks, digest_turns
-from pipeline.extract.grounding import ground_all
+from pipeline.extract.grounding import ground
 from pipeline.home.project import slug
 from pipeline.transcripts.session import Session, Turn
 from tests.conftest import START
@@ -24,12 +24,12 @@ def tool(text, command="cat x", exit_code=0):
     return Turn("tool", text, START, "", "shell", command, exit_code)
 
 
-def ground(candidates, unread):
-    return ground_all(candidates, unread).raws
+def raws_of(candidates, unread):
+    return ground(candidates, unread).raws
 
 
 def grounded(text, quote, *turns, scope="project"):
-    raws = ground([Candidate(text=text, quote=quote, kind="fact", scope=scope)], work(*turns))
+    raws = raws_of([Candidate(text=text, quote=quote, kind="fact", scope=scope)], work(*turns))
     return [(raw.text, raw.authority) for raw in raws]
 
 
@@ -103,7 +103,7 @@ def test_a_statement_that_the_exchange_bears_out_is_kept_as_written(text, reply,
     ],
 )
 def test_a_statement_that_goes_beyond_the_exchange_waits_for_review_with_the_reason(text, typed, named):
-    (raw,) = ground([Candidate(text=text, quote=typed, kind="fact", scope="global")], work(typed))
+    (raw,) = raws_of([Candidate(text=text, quote=typed, kind="fact", scope="global")], work(typed))
     assert (raw.text, raw.authority, raw.cause) == (text, "unknown", "unsupported") and named in raw.reason
 
 
@@ -128,7 +128,7 @@ def test_a_miscopied_or_translated_sentence_gives_way_to_the_original(text, quot
 
 @pytest.mark.parametrize("quote", ["never said", "", "."])
 def test_a_statement_without_its_quote_is_dropped_and_named(quote):
-    found = ground_all([Candidate(text="Use tabs.", quote=quote, kind="fact", scope="project")], work("Thanks."))
+    found = ground([Candidate(text="Use tabs.", quote=quote, kind="fact", scope="project")], work("Thanks."))
     assert not found.raws and [text for text, _ in found.dropped] == ["Use tabs."]
 
 
@@ -148,13 +148,13 @@ def test_the_subject_may_have_been_named_by_the_assistant_many_turns_ago(name, k
 def test_several_statements_from_one_quote_keep_ids_of_their_own():
     typed = "Use tabs, sign commits and squash merges."
     texts = "Use tabs.", "Sign commits.", "Squash merges."
-    raws = ground([Candidate(text=text, quote=typed, kind="fact", scope="project") for text in texts], work(typed))
+    raws = raws_of([Candidate(text=text, quote=typed, kind="fact", scope="project") for text in texts], work(typed))
     assert len({raw.id for raw in raws}) == 3
 
 
 def test_a_short_quote_is_taken_from_the_turn_that_bears_the_statement_out():
     turns = "go", assistant("Always squash merges?"), "yes", assistant("Shall I open the page?"), "yes"
-    (raw,) = ground([Candidate(text="Squash merges.", quote="yes", kind="fact", scope="global")], work(*turns))
+    (raw,) = raws_of([Candidate(text="Squash merges.", quote="yes", kind="fact", scope="global")], work(*turns))
     assert (raw.authority, raw.evidence[0].asked) == ("stated", "Always squash merges?") and raw.scope != "global"
 
 
@@ -194,14 +194,14 @@ def test_a_rule_for_this_branch_names_it():
     typed = "Use vitest on this branch."
     unread = work(typed)
     unread = replace(unread, session=replace(unread.session, branch="next"))
-    (raw,) = ground([Candidate(text=typed, quote=typed, kind="fact", scope="project")], unread)
+    (raw,) = raws_of([Candidate(text=typed, quote=typed, kind="fact", scope="project")], unread)
     assert raw.text == "Use vitest on the `next` branch."
 
 
 def test_a_habit_is_a_sighting_or_nothing():
     typed = "now add an integration test for this"
     texts = "Add an integration test for each change.", "Publish the release notes."
-    raws = ground([Candidate(text=text, quote=typed, kind="habit", scope="project") for text in texts], work(typed))
+    raws = raws_of([Candidate(text=text, quote=typed, kind="habit", scope="project") for text in texts], work(typed))
     assert [(raw.text, raw.state) for raw in raws] == [(texts[0], "sighted")]
 
 
@@ -229,7 +229,7 @@ def test_a_quote_is_found_whatever_its_case_spacing_and_unicode_form():
 
 def test_turns_of_one_time_keep_their_order():
     texts = "Use port 8000.", "Use port 9000."
-    first, second = ground([Candidate(text=t, quote=t, kind="fact", scope="project") for t in texts], work(*texts))
+    first, second = raws_of([Candidate(text=t, quote=t, kind="fact", scope="project") for t in texts], work(*texts))
     assert first.said < second.said
 
 
@@ -258,7 +258,7 @@ def test_a_rule_may_hold_one_fenced_command():
 )
 def test_authority_comes_from_who_said_the_quote_and_only_stated_is_global(turns, authority):
     candidate = Candidate(text="Tests run with `make check`.", quote="make check", kind="fact", scope="global")
-    (raw,) = ground([candidate], work("go", *turns))
+    (raw,) = raws_of([candidate], work("go", *turns))
     assert raw.authority == authority and raw.scope != "global"
 
 
