@@ -5,13 +5,14 @@ import re
 from pipeline.builtin.cues import CHANGE
 from pipeline.memory.likeness import changes_number
 from pipeline.text.clean import fold
-from pipeline.text.terms import NEGATION, is_value, terms
+from pipeline.text.terms import NEGATION, terms
 
 _CLAUSE = re.compile(r"[,;:.!?] |[，。；]| - |\bbut\b")
 _LIMIT = re.compile(r"\b(?:unless|except|if|when|before|after|until)\b")
 _CHOICE = re.compile(r"\b(?:uses?|using|with|from|to|on|is|prefer) (?:the )?(?=(\S+))")
 _ANNOUNCING = terms(
     "switch moved migrated changed replaced renamed longer anymore more correction actually going forward"
+    " i'd like ensure"
 )
 
 
@@ -46,4 +47,5 @@ def plainly_corrects(new: str, old: str) -> bool:
     if changes_number(" ".join(sorted(asks)), " ".join(sorted(asked))) or CHANGE.search(fold(new)):
         return True
     # A flag is no other value for a tool's name, and names with numbers come in sets.
-    return lost <= terms(" ".join(_CHOICE.findall(fold(old)))) and not any(map(is_value, gained | lost))
+    numbered = any(re.search(r"\d|^-", term) for term in gained | lost)
+    return lost <= terms(" ".join(_CHOICE.findall(fold(old)))) and not numbered

@@ -84,6 +84,7 @@ def test_a_correction_of_a_stored_value_needs_no_cue_word():
         ("Always deploy from main.", "From now on, deploy from release, not main.", True),
         ("Always use pnpm here, never npm.", "From now on use yarn here, not pnpm.", True),
         ("Always squash commits.", "Never squash commits.", True),
+        ("Always end field names with '_at'.", "From now on, I'd like you to end field names with '_j'.", True),
         ("Always use Python 3.11.", "Always use Python 3.12.", True),
         ("Always use 4 spaces for indentation.", "Actually, use 2 spaces for indentation, not 4.", True),
         ("Always run ruff before a commit.", "Always run mypy before a commit.", False),

@@ -145,3 +145,11 @@ def test_a_test_that_was_mended_is_not_believed_as_a_lesson():
 )
 def test_a_command_that_worked_shows_only_itself(text, command, exit_code, authority):
     assert grounded(text, command, "go", ran(command, exit_code), kind="procedure").authority == authority
+
+
+def test_of_two_failures_of_one_command_the_trap_is_kept_and_not_the_failing_test():
+    command, lost = "cd api && go test", "zsh:cd:1: no such file or directory: api"
+    mended = ran(command, 1, "--- FAIL: TestCart\ncart_test.go:9: assert failed"), edited("cart.go"), ran(command)
+    text = "`cd api && go test` fails when the shell is in that folder already; check `pwd` first."
+    lesson = grounded(text, command, *mended, ran(command, 1, lost), ran("pwd"), ran("go test"))
+    assert "no such file or directory" in lesson.trigger

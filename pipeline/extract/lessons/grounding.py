@@ -148,7 +148,8 @@ def ground_lesson(candidate: Candidate, unread: UnreadSession) -> Entry | None:
         quoted = _unmarked_failures(quote, unread.turns)
     if quoted:
         # The same command may have failed several times, and for several reasons.
-        lessons = [_of_failure(text, candidate, unread, f) for f in sorted(quoted, key=lambda f: not f.retry)[:5]]
+        likeliest = sorted(quoted, key=lambda f: (f.in_the_work, not f.retry))[:5]
+        lessons = [_of_failure(text, candidate, unread, failure) for failure in likeliest]
         return min(lessons, key=lambda lesson: lesson.authority != "tool")
     for turn in reversed(unread.turns):
         if is_shell(turn) and steps_of(turn) and _quoted(quote, _command(turn)):
