@@ -35,7 +35,7 @@ def phase1(settings: Settings) -> Iterator[Figure]:
             max_age_days=36_500,
         )
         report = machine.nightcap("run", "--json", "--now", "2100-01-01").json()
-    sessions = sum(session["outcome"] == "empty" for session in report["sessions"])
+    sessions = sum(session["outcome"] in ("empty", "extracted") for session in report["sessions"])
     require(sessions, f"{settings.sessions} holds no session in the messages format")
     if sessions != CODEX_SESSIONS:
         print(f"Codex's figure is for {CODEX_SESSIONS} other sessions, so this ratio means little.", file=sys.stderr)

@@ -1,6 +1,7 @@
 """Tells from wording alone when one rule plainly corrects another."""
 
 import re
+from functools import lru_cache
 
 from pipeline.builtin.cues import CHANGE
 from pipeline.memory.likeness import changes_number
@@ -16,6 +17,7 @@ _ANNOUNCING = terms(
 )
 
 
+@lru_cache(maxsize=16384)
 def _sides(text: str) -> tuple[frozenset[str], frozenset[str]]:
     """The terms that a rule asks for, and those that it forbids."""
     clauses = [NEGATION.split(clause, maxsplit=1) for clause in _CLAUSE.split(fold(text).replace("don't", "not"))]
@@ -23,18 +25,19 @@ def _sides(text: str) -> tuple[frozenset[str], frozenset[str]]:
     return asked - _ANNOUNCING, forbidden - _ANNOUNCING
 
 
-def _same_limits(one: str, other: str) -> bool:
-    return set(_LIMIT.findall(fold(one))) == set(_LIMIT.findall(fold(other)))
+@lru_cache(maxsize=16384)
+def _limits(text: str) -> frozenset[str]:
+    return frozenset(_LIMIT.findall(fold(text)))
 
 
 def restates(new: str, old: str) -> bool:
-    return any(_sides(new)) and _sides(new) == _sides(old) and _same_limits(new, old)
+    return any(_sides(new)) and _sides(new) == _sides(old) and _limits(new) == _limits(old)
 
 
 def plainly_corrects(new: str, old: str) -> bool:
     """Whether `new` gives another value for the same thing, or takes back what `old` asked for."""
     (asks, forbids), (asked, forbade) = _sides(new), _sides(old)
-    if not terms(new) & terms(old) or not _same_limits(new, old):
+    if not terms(new) & terms(old) or _limits(new) != _limits(old):
         return False
     if (forbids - asks) & asked or (asks - forbids) & (forbade - asked):
         # "Never push to main" turns a word of "Deploy from main", but it forbids something else.

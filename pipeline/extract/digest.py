@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, takewhile
+from itertools import groupby, islice, takewhile
 
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
 from pipeline.extract.lessons.errors import has_failed
@@ -155,8 +155,10 @@ def _traps(turns: Sequence[Turn]) -> dict[int, str]:
     """The text, by the turn's identity, of each failure that may be a trap, once, and of what worked after it."""
     best: dict[str, Failure] = {}
     for failure in failures(turns):
+        if not failure.may_be_a_trap:
+            continue
         trap = failure.trap(failure.error)
-        if failure.may_be_a_trap and (trap not in best or (failure.retry and not best[trap].retry)):
+        if trap not in best or (failure.retry and not best[trap].retry):
             best[trap] = failure
     shown: dict[int, str] = {}
     for failure in sorted(best.values(), key=lambda failure: not (failure.culprits or failure.retry))[:MOST_FAILURES]:
@@ -181,9 +183,10 @@ def _exchanges(turns: Sequence[Turn]) -> Iterator[tuple[list[Turn], Turn | None]
 def _context(work: Sequence[Turn], reply: Turn | None) -> dict[int, str]:
     """The text, by the turn's identity, of what the person had before them when they replied."""
     shown = {id(turn): _clean(turn.text, PASTED) for turn in work if turn.speaker == "pasted"}
-    commands = [turn for turn in work if turn.speaker == "tool" and is_shell(turn) and steps_of(turn)]
+    latest = (turn for turn in reversed(work) if turn.speaker == "tool" and is_shell(turn) and steps_of(turn))
+    commands = list(islice(latest, LAST_COMMANDS + 1))
     few = len(commands) <= LAST_COMMANDS
-    for turn in commands[-LAST_COMMANDS:] if reply or few else ():
+    for turn in commands[:LAST_COMMANDS] if reply or few else ():
         shown[id(turn)] = _call(turn, _whole(turn), _clean(turn.text, OUTPUT) if few else "")
     answers = [turn for turn in work if turn.speaker == "assistant"]
     # A proposal is often followed by a line that only waits for the answer.
@@ -197,7 +200,7 @@ def digest_turns(turns: Sequence[Turn]) -> list[Turn]:
     traps, kept = _traps(turns), []
     for work, reply in _exchanges(turns):
         context = _context(work, reply)
-        kept += [replace(turn, text=traps.get(id(turn)) or context.get(id(turn), "")) for turn in work]
+        kept += [replace(turn, text=text) for turn in work if (text := traps.get(id(turn)) or context.get(id(turn)))]
         kept += [replace(reply, text=_typed(reply.text))] if reply else []
     return [turn for turn in kept if turn.text]
 

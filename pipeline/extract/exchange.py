@@ -99,6 +99,8 @@ def _translates(text: str, said: str, exchange: Basis) -> bool:
 
 def judge_typed(text: str, found: Found, turns: Sequence[Turn], branch: str) -> Judged:
     """The statement if the exchange bears it out; else the person's sentence if that will do; else a doubt."""
+    if text == found.words and len(text) <= LONGEST:
+        return Judged(text)
     place = turns.index(found.turn)
     before, after = turns[:place], turns[place + 1 :]
     answered = _answered(before)

@@ -64,7 +64,9 @@ def pieces(text: str) -> list[str]:
     found: list[str] = []
     for match in _PIECE.findall(_SPELLED_RUN.sub(_spelled, fold(text))):
         piece = match.rstrip(".:'-").lstrip("':#+").removesuffix("'s")
-        if re.match(r"[$~-]?\d[\d.,:/%-]*[^\W\d]*(?:[-/][^\W\d]+)*$", piece[:60]):
+        if piece.isalpha():
+            found.append(piece)
+        elif re.match(r"[$~-]?\d[\d.,:/%-]*[^\W\d]*(?:[-/][^\W\d]+)*$", piece[:60]):
             found += [*map(_digits, _NUMBER.findall(piece)), *re.findall(r"[^\W\d]{3,}", piece)]
         elif re.search(r"[^\W_]|=", piece):
             found += re.split("[-/]", piece) if _HYPHENATED.fullmatch(piece) else [piece]

@@ -89,7 +89,7 @@ def is_shell(turn: Turn) -> bool:
     return bool(turn.command and named and not _NO_COMMAND_LINE.match(turn.command))
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=4096)
 def steps(command: str) -> tuple[Step, ...]:
     line = _HERE_DOCUMENT.sub(r"\2", command[:LONGEST_COMMAND]).replace("\\\n", " ")
     found: list[tuple[str, list[str]]] = [("", [])]

@@ -31,6 +31,7 @@ _TOOL_REFUSED = re.compile(r'\W*(?:tool_use_error>|error\b\W*|(?:success|ok)": ?
 # Advice that follows an error, the rows of a table, rules, and lone words.
 _NO_MESSAGE = re.compile(r"^(?:hint|help|note):|\t|^[\W\d_]*$|^[!-~]*$")
 _ANNOUNCED = re.compile(r": ?\n {0,8}")
+_MAY_JOIN = re.compile(r"[;&|\n]")
 _NAME = re.compile(r"[^\s'\"`‘’“”,;()]+")
 
 
@@ -73,6 +74,9 @@ def error_line(turn: Turn) -> str:
         refused = _TOOL_REFUSED.match(turn.text[:LONGEST_LINE])
         text = turn.text[refused.end() if refused else 0 :].removesuffix("</tool_use_error>")
         return " ".join(visible(text[: 2 * LONGEST_LINE]).split())[:LONGEST_LINE] if failed or refused else ""
+    # Most commands are one step that worked, and are not worth parsing.
+    if turn.exit_code == 0 and not _MAY_JOIN.search(turn.command or ""):
+        return ""
     steps = steps_of(turn)
     if not steps or (turn.exit_code == 0 and len(steps) == 1):
         return ""
