@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from pipeline.memory.entry import Entry
-from pipeline.text.terms import KINDS, is_number, is_value, negative, pieces, terms, values
+from pipeline.text.terms import distinctive, is_number, is_value, negative, pieces, terms, values
 
 # Of the entries that hold a term, only so many are looked at. A term that more hold tells little.
 MOST_HOLDERS = 40
@@ -49,7 +49,7 @@ def changes_number(one: str, other: str) -> bool:
 
 def nearly_repeats(one: str, other: str) -> bool:
     """Whether two texts are on the same point, so that an agent given both might follow either."""
-    fewer, more = sorted((terms(one) - KINDS, terms(other) - KINDS), key=len)
+    fewer, more = sorted((distinctive(one), distinctive(other)), key=len)
     shared = fewer & more
     if len(shared) > 1:
         words = {term for term in fewer if not is_value(term)}
@@ -69,7 +69,7 @@ def _place(word: frozenset[str], text: str) -> int | None:
 
 def may_restate(new: str, old: str) -> bool:
     """False when `new` adds a value, or is `old` with one word swapped or turned round, whatever a model says."""
-    said, known = terms(new) - KINDS, terms(old) - KINDS
+    said, known = distinctive(new), distinctive(old)
     reversed_ = said == known and negative(new) != negative(old)
     swapped = len(said - known) == len(known - said) == 1
     if swapped and len(said) > 4:

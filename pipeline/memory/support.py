@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from itertools import pairwise
 
 from pipeline.text.clean import fold
-from pipeline.text.terms import KINDS, is_english, is_number, is_value, numbers_in, pieces, terms, values
+from pipeline.text.terms import distinctive, is_english, is_number, is_value, numbers_in, pieces, terms, values
 from pipeline.text.words import stem
 
 LONGEST = 1000
@@ -94,7 +94,7 @@ def unsupported(statement: str, source: Basis, least_clause: int = 4) -> str:
     if missing := exact - source.holds(exact) - set(filter(is_value, spelled_out)):
         return as_written(missing, statement)
     held = source.holds(terms(statement)) | spelled_out
-    missing = terms(statement) - held - KINDS
+    missing = distinctive(statement) - held
     # Only English grammar is known. In another language it is about half of the words, and the shortest.
     new = _size(missing) if is_english(statement) else _size(t for t in missing if t[2:] or not t.isascii()) / 2
     if new > _size(held) or not held:

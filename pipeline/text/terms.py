@@ -22,7 +22,6 @@ COMMON = frozenset(
 )
 # Words that only say what kind of thing is meant, which a statement needs to stand alone.
 _KINDS = "package manager dependency tool library command file folder directory code environment suite change task work"
-KINDS = frozenset(map(stem, _KINDS.split()))
 NEGATION = re.compile(
     r"\b(?:not|never|dont|cannot|avoid|stop|without|instead of|rather than"
     r"|nicht|nie|niemals|nunca|jamais|не|никогда|không|đừng)\b|n't\b|不|别|没|勿|禁止|ない|ません|않"
@@ -92,6 +91,11 @@ def terms(text: str) -> frozenset[str]:
     """The text's values as they are written, and the stems of its words that are not common."""
     words = (piece for piece in pieces(text) if piece not in COMMON and (len(piece) > 1 or piece.isdigit()))
     return frozenset([*(word if is_value(word) else stem(word) for word in words), *_CHARACTER.findall(text)])
+
+
+def distinctive(text: str) -> frozenset[str]:
+    """The terms, without those that only say what kind of thing is meant."""
+    return terms(text) - terms(_KINDS)
 
 
 def values(text: str) -> frozenset[str]:
