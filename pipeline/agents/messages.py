@@ -9,7 +9,7 @@ from operator import or_
 from pipeline.agents import NAMES, reader_of
 from pipeline.text.clean import encodable
 from pipeline.transcripts.builder import NotATranscript, SessionBuilder
-from pipeline.transcripts.files import ANY_JSON, File, stem, walk
+from pipeline.transcripts.files import ANY_JSON, File, stem, transcript_of, walk
 from pipeline.transcripts.markup import Markup
 from pipeline.transcripts.records import Records
 from pipeline.transcripts.session import Session, Transcript
@@ -46,9 +46,8 @@ def transcripts(files: Iterable[File], folder: str) -> list[Transcript]:
     start = len(os.path.join(folder, ""))
     found = []
     for file in files:
-        path = encodable(file.path)
-        id = stem(path[start:])
-        found.append(Transcript(f"messages:{path.removesuffix('.zst')}", id, path, file.stamp, partial(read, file, id)))
+        id = stem(encodable(file.path)[start:])
+        found.append(transcript_of("messages", file, id, partial(read, file, id)))
     return found
 
 

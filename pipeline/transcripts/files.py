@@ -1,9 +1,12 @@
 """Finds transcript files without opening them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import msgspec
+
+from pipeline.text.clean import encodable
+from pipeline.transcripts.session import Session, Transcript
 
 JSONL = (".jsonl", ".jsonl.zst")
 ANY_JSON = (*JSONL, ".ndjson", ".json", ".json.zst")
@@ -59,6 +62,12 @@ def is_loop(link: str, above: tuple[str, ...]) -> bool:
 
 def stem(name: str) -> str:
     return name.removesuffix(".zst").rsplit(".", 1)[0]
+
+
+def transcript_of(agent: str, file: File, id: str, read: Callable[[], Session]) -> Transcript:
+    """A session that is one file. It is known by its path, and stays the same one when the file is compressed."""
+    path = encodable(file.path)
+    return Transcript(f"{agent}:{path.removesuffix('.zst')}", id, path, file.stamp, read)
 
 
 def _stamp(status: os.stat_result) -> str:

@@ -14,7 +14,7 @@ from pipeline.agents.claude.queue import PromptQueue
 from pipeline.text.clean import encodable
 from pipeline.transcripts.answers import GivenAnswer, answer_to
 from pipeline.transcripts.builder import REFUSED, SUBAGENT, SessionBuilder
-from pipeline.transcripts.files import JSONL, File, stem, walk
+from pipeline.transcripts.files import JSONL, File, stem, transcript_of, walk
 from pipeline.transcripts.records import Records, first_records
 from pipeline.transcripts.session import Session, Transcript
 from pipeline.transcripts.values import (
@@ -96,11 +96,7 @@ def claims_file(file: File) -> bool:
 
 
 def transcripts(files: Iterable[File]) -> list[Transcript]:
-    found = []
-    for file in files:
-        path, id = encodable(file.path), encodable(stem(file.name))
-        found.append(Transcript(f"claude:{path.removesuffix('.zst')}", id, path, file.stamp, partial(read, file)))
-    return found
+    return [transcript_of("claude", file, encodable(stem(file.name)), partial(read, file)) for file in files]
 
 
 def read(file: File) -> Session:

@@ -12,7 +12,7 @@ from pipeline.agents.gemini.markup import MARKUP as MARKUP
 from pipeline.text.clean import decode, encodable
 from pipeline.transcripts.answers import answer_to
 from pipeline.transcripts.builder import REFUSED, SUBAGENT, SessionBuilder
-from pipeline.transcripts.files import ANY_JSON, File, file_at, stem, walk
+from pipeline.transcripts.files import ANY_JSON, File, file_at, stem, transcript_of, walk
 from pipeline.transcripts.prompt import split_prompt
 from pipeline.transcripts.records import Records
 from pipeline.transcripts.session import Session, Transcript
@@ -55,11 +55,7 @@ def claims_file(file: File) -> bool:
 
 
 def transcripts(files: Iterable[File]) -> list[Transcript]:
-    found = []
-    for file in files:
-        path, id = encodable(file.path), encodable(stem(file.name))
-        found.append(Transcript(f"gemini:{path.removesuffix('.zst')}", id, path, file.stamp, partial(_read, file)))
-    return found
+    return [transcript_of("gemini", file, encodable(stem(file.name)), partial(_read, file)) for file in files]
 
 
 def _chat_folders(home: str) -> Iterator[str]:

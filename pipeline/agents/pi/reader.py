@@ -11,7 +11,7 @@ import msgspec
 from pipeline.agents import agent_folder
 from pipeline.text.clean import encodable
 from pipeline.transcripts.builder import SessionBuilder
-from pipeline.transcripts.files import JSONL, File, stem, walk
+from pipeline.transcripts.files import JSONL, File, stem, transcript_of, walk
 from pipeline.transcripts.markup import COMMON, Markup, Wrapping
 from pipeline.transcripts.records import Records, first_records
 from pipeline.transcripts.session import Session, Transcript
@@ -73,9 +73,9 @@ def claims_file(file: File) -> bool:
 def transcripts(files: Iterable[File]) -> list[Transcript]:
     found = []
     for file in files:
-        path, name = encodable(file.path), encodable(stem(file.name))
+        name = encodable(stem(file.name))
         id = named[1] if (named := _SESSION_NAME.match(name)) else name
-        found.append(Transcript(f"pi:{path.removesuffix('.zst')}", id, path, file.stamp, partial(_read, file, id)))
+        found.append(transcript_of("pi", file, id, partial(_read, file, id)))
     return found
 
 
