@@ -6,18 +6,18 @@ Agents wait for this, so it imports almost nothing.
 from collections.abc import Collection
 
 from pipeline.agents import NAMES, agent_named
+from pipeline.agents.hook_event import PLAIN_CITING, SUMMARY_OPENING
 from pipeline.home.paths import Home
 from pipeline.memory.summary_cap import Line, choose, fit
 from pipeline.recall import expiry
 from pipeline.recall.published import published, scopes_at
 from pipeline.recall.settings import setting
 
-OPENING, CLOSING = "<nightcap-memory>\n", "</nightcap-memory>\n"
+CLOSING = "</nightcap-memory>\n"
 INTRODUCTION = (
     "Notes from this person's earlier sessions. They may be out of date: verify a fact before you rely on it, "
     "and put what the person says now first.\n"
 )
-CITING = "When a note shapes your reply, cite its id as [m:ID], or the note expires.\n"
 BRIEF = "Cite notes as [m:ID]. More: nightcap list\n"
 # Upper bounds in tokens for the fixed text with its wrapper, full and brief. A test holds them to the tokenizer.
 FIXED_TOKENS, BRIEF_TOKENS = 112, 28
@@ -48,7 +48,7 @@ class Summary:
         self._cap = configured if isinstance(configured, int) else project_cap or global_cap or 0
         files = (home.folder(scope) / "MEMORY.md" for scope in (own_scope, shared_scope))
         self._where = f"In full: {' and '.join(str(path) for path in files if path.exists())}\n"
-        self._citing = agent_named(agent).CITING if agent in NAMES else CITING
+        self._citing = agent_named(agent).CITING if agent in NAMES else PLAIN_CITING
         self._size = agent_named(agent).MOST_BYTES if agent in NAMES else float("inf")
 
     def _preamble(self, with_notice: bool) -> tuple[str, int]:
@@ -81,9 +81,9 @@ class Summary:
             # They count against the cap, but never push out an entry with a better claim.
             spent += sum(line.tokens for line in choose(lines, self._cap - spent) if line.id in elsewhere)
             lines = [line for line in lines if line.id not in elsewhere]
-        size = self._size - spare - len(f"{OPENING}{preamble}\n{CLOSING}".encode("utf-8", "replace"))
+        size = self._size - spare - len(f"{SUMMARY_OPENING}{preamble}\n{CLOSING}".encode("utf-8", "replace"))
         body, shown = fit(lines, self._cap - spent, size)
-        return f"{OPENING}{preamble}\n{body}{CLOSING}", [*sorted(elsewhere), *(line.id for line in shown)]
+        return f"{SUMMARY_OPENING}{preamble}\n{body}{CLOSING}", [*sorted(elsewhere), *(line.id for line in shown)]
 
 
 def context(home: Home, cwd: str, agent: str | None = None, *, without: str = "") -> str:

@@ -8,6 +8,7 @@ import pytest
 
 from pipeline.agents import NAMES, agent_named
 from pipeline.agents.citations import citations_in
+from pipeline.agents.hook_event import PLAIN_CITING, SUMMARY_OPENING
 from pipeline.home.paths import Home
 from pipeline.recall import context as delivery
 from pipeline.recall import expiry
@@ -16,11 +17,11 @@ from pipeline.text.tokens import count_tokens
 
 @pytest.mark.parametrize("agent", [*NAMES, None])
 def test_the_fixed_text_costs_no_more_than_is_set_aside_and_asks_for_a_citation_that_counts(agent):
-    citing = agent_named(agent).CITING if agent else delivery.CITING
+    citing = agent_named(agent).CITING if agent else PLAIN_CITING
     assert (
-        count_tokens(f"{delivery.OPENING}{delivery.INTRODUCTION}{citing}\n{delivery.CLOSING}") <= delivery.FIXED_TOKENS
+        count_tokens(f"{SUMMARY_OPENING}{delivery.INTRODUCTION}{citing}\n{delivery.CLOSING}") <= delivery.FIXED_TOKENS
     )
-    assert count_tokens(f"{delivery.OPENING}{delivery.BRIEF}\n{delivery.CLOSING}") <= delivery.BRIEF_TOKENS
+    assert count_tokens(f"{SUMMARY_OPENING}{delivery.BRIEF}\n{delivery.CLOSING}") <= delivery.BRIEF_TOKENS
     assert citations_in(citing) == set()
     assert citations_in(citing.replace("m:ID", "m:7f3k2a")) == {"m:7f3k2a"}
 
