@@ -8,12 +8,11 @@ from pathlib import Path
 
 from msgspec import structs
 
-from pipeline.agents import NAMES, detect, messages, reader_of
+from pipeline.agents import detect, messages, reader_of
 from pipeline.errors import NightcapError, UsageError
 from pipeline.transcripts.session import Session, Transcript
 
 MESSAGES = messages.NAME
-SOURCE_TYPES = (*NAMES, MESSAGES)
 
 
 def discover(type_: str, place: Path, read_opted_out: bool = False) -> list[Transcript]:

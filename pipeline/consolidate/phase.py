@@ -15,7 +15,7 @@ from pipeline.memory.entry import Entry, ScopeMemory
 from pipeline.memory.gate import GateResult, Limits, gate
 from pipeline.memory.likeness import Index, nearly_repeats, same_terms
 from pipeline.memory.sightings import seen_in, sight, without_promoted
-from pipeline.memory.summary import render_summary, summary_lines, with_outline
+from pipeline.memory.summary import deliverable_lines, render_summary, with_outline
 from pipeline.memory.triage import triage
 from pipeline.models.base import Fatal, OverBudget
 from pipeline.run.state import Run
@@ -68,7 +68,7 @@ def next_request(
     def judge(edit: StagedEdit) -> GateResult:
         return gate(memory, () if tidying else edit.raws, edit.bullets, shared, run.now, limits)
 
-    summary = render_summary(summary_lines(memory, usage, run.config.summary), run.config.summary)
+    summary = render_summary(deliverable_lines(memory, usage, run.config.summary), run.config.summary)
     return EditRequest(memory, stated or consolidation.left, shared, summary, judge, tidying)
 
 
@@ -126,8 +126,9 @@ def consolidate(
     memories = dict(stored.scopes)
     scopes: dict[str, list[tuple[Raw, Entry]]] = {GLOBAL: []}
     index_of = cache(lambda scope: Index(memories[scope].active() if scope in memories else ()))
+    scope_of = cache(stored.projects.scope_of)
     for raw in pending:
-        project = stored.projects.scope_of(raw.root)
+        project = scope_of(raw.root)
         known_in = seen_in(raw.entry, [memories[scope] for scope in (project, GLOBAL) if scope in memories])
         entry = _placed(replace(raw.entry, scope=known_in), project, index_of)
         scopes.setdefault(entry.scope, []).append((raw, entry))

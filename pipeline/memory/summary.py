@@ -125,10 +125,5 @@ def deliverable_lines(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -
     return lines
 
 
-def summary_lines(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -> Sequence[cap.Line]:
-    """The lines that compete for the summary."""
-    return [line for line in deliverable_lines(memory, usage, rules) if not line.dropped]
-
-
 def render_summary(lines: Sequence[cap.Line], rules: SummaryConfig) -> str:
     return cap.fit([line for line in lines if not line.dropped], rules.max_tokens)[0]

@@ -11,7 +11,7 @@ from pipeline.memory.entry import RANK, Entry, Evidence, ScopeMemory, entry_text
 from pipeline.memory.gate import Limits, gate
 from pipeline.memory.likeness import nearly_repeats
 from pipeline.memory.settings import SummaryConfig
-from pipeline.memory.summary import render_summary, summary_lines
+from pipeline.memory.summary import deliverable_lines, render_summary
 from pipeline.text.terms import values
 from pipeline.text.tokens import count_tokens
 from tests.conftest import day
@@ -120,7 +120,7 @@ def test_the_summary_never_passes_its_cap(rows, cap):
         entry(f"m:{n:06}", text or "x", topic=topic, pinned=n == 7) for n, (text, topic) in enumerate(rows)
     )
     rules = SummaryConfig(max_tokens=cap)
-    summary = render_summary(summary_lines(book, Usage(), rules), rules)
+    summary = render_summary(deliverable_lines(book, Usage(), rules), rules)
     shown = len(markdown.bullets(summary))
     assert count_tokens(summary) <= cap
     assert shown == len(rows) or f"({len(rows) - shown} more" in summary
