@@ -1,18 +1,33 @@
 """Phase 2 without a model: files every raw memory, and marks those that plainly restate or correct an entry."""
 
 from pipeline.builtin.corrections import plainly_corrects, restates
+from pipeline.builtin.cues import changes_rule
 from pipeline.consolidate.briefing import EditRequest, StagedEdit
+from pipeline.memory.clauses import repeats
 from pipeline.memory.entry import Entry
 from pipeline.memory.likeness import Index
 from pipeline.memory.markdown import Bullet
 
 
+def _corrects(new: Entry, old: Entry) -> bool:
+    """Two values in one breath are two rules."""
+    return (
+        old.said != new.said and (not old.protected or changes_rule(new.text)) and plainly_corrects(new.text, old.text)
+    )
+
+
+def _is_again(raw: Entry, other: Entry) -> bool:
+    """In other words, a typed statement would take the older one's place."""
+    may_reword = not (raw.protected and other.protected) or raw.kind == "habit" or changes_rule(raw.text)
+    return repeats(raw.text, other.text) or (may_reword and restates(raw.text, other.text))
+
+
 def _marks(raw: Entry, others: list[Entry]) -> tuple[tuple[str, str], ...]:
-    if twin := next((o for o in others if o.scope == raw.scope and restates(raw.text, o.text)), None):
+    if twin := next((other for other in others if other.scope == raw.scope and _is_again(raw, other)), None):
         return (("same", twin.id),)
-    # Two values in one breath are two rules, and a sentence that fits several entries picks none.
+    # A sentence that fits several entries picks none.
     pairs = ((other, *sorted((other, raw), key=lambda entry: entry.last_said)) for other in others)
-    corrected = [other for other, old, new in pairs if old.said != new.said and plainly_corrects(new.text, old.text)]
+    corrected = [other for other, old, new in pairs if _corrects(new, old)]
     return (("replaces", corrected[0].id),) if len(corrected) == 1 else ()
 
 

@@ -3,6 +3,7 @@
 import re
 
 from pipeline.text.clean import fold
+from pipeline.text.terms import negative
 
 CHANGE = re.compile(
     r"\b(?:switch(?:ed|ing)?|moved|moving|migrat(?:ed|ing)|changed|replaced|renamed|instead|no longer|any ?more"
@@ -58,6 +59,12 @@ _RECURRING = re.compile(
 _DIRECTIVE = re.compile(
     rf"{_OPENING}(?:(?:don't|do not|no need to|stop) \w|use |you're (?:running )?(?:in|on) |i'm (?:on|using) )"
 )
+# A statement of how things stand, as opposed to an order, which starts with its verb.
+_STATES = re.compile(
+    rf"{_OPENING}(?:correction\W+)?(?:we|the|our|my|it's)\b|^[^,]{{1,40}} (?:is|are) |改用|改成|改为|换成"
+)
+_CHOOSES = re.compile(rf"{_OPENING}(?:use|switch to) ")
+_NEWS = re.compile(r"\b(?:now|actually|these days)\b")
 _ONE_OFF = re.compile(
     r"\b(?:for now|this time|this once|for the moment|right now|today|yet|temporar\w+"
     r"|wonder\w*|maybe|perhaps|what if|should we|thinking (?:about|of)"
@@ -110,3 +117,11 @@ def sets_rule(sentence: str, in_brief: bool) -> bool:
     general = (_RECURRING.search(said) or re.search(_PLACE, said)) and not is_brief([sentence])
     worded_as_rule = general or looks_ahead(sentence) or (not in_brief and _OTHER_RULE.search(said))
     return bool(worded_as_rule and not _BEHAVIOUR.search(said))
+
+
+def changes_rule(sentence: str) -> bool:
+    """Whether it may replace a rule: it sets one, or says that things have changed. A task never does."""
+    said = fold(sentence)
+    is_news = CHANGE.search(said) or _NEWS.search(said)
+    states = _STATES.search(said) or (_CHOOSES.match(said) and (CHANGE.search(said) or negative(said)))
+    return sets_rule(sentence, False) or bool(is_news and states)

@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from pipeline.builtin import cues
-from pipeline.builtin.corrections import plainly_corrects, restates
+from pipeline.builtin.corrections import plainly_corrects
 from pipeline.extract.candidates import Candidate, Reach, UnreadSession
 from pipeline.extract.quotes import in_full
 from pipeline.home.paths import GLOBAL
+from pipeline.memory.clauses import repeats
 from pipeline.memory.entry import Entry, Kind
 from pipeline.memory.likeness import Index
 from pipeline.text.terms import terms
@@ -32,7 +33,8 @@ class Builtin:
 
     def _follows_up(self, sentence: str, scope: str) -> bool:
         stored = (entry.text for entry in self.stored[scope].near(sentence))
-        return any(restates(sentence, text) or plainly_corrects(sentence, text) for text in stored)
+        may_correct = cues.changes_rule(sentence)
+        return any(repeats(sentence, text) or (may_correct and plainly_corrects(sentence, text)) for text in stored)
 
     def _scope(self, sentence: str, in_brief: bool, project: str) -> str | None:
         """Where the sentence belongs, or None when it is no memory."""

@@ -63,6 +63,7 @@ def report_lines(report: Report, verbose: bool = False, overview: Sequence[str] 
         yield from change_lines(changes, verbose) if report.changes or overview else ["Memory is unchanged."]
         yield from overview
         yield f"Spent: {spent(report.spend)}."
+    yield from map(str, report.replaced)
     if expired(report):
         yield HOW_TO_RESTORE
     if report.pending:

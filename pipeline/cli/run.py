@@ -78,7 +78,7 @@ def run(
     ] = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every session with its reason.")] = False,
     quiet: Annotated[
-        bool, typer.Option("--quiet", "-q", help="Print only failures and dropped entries. The report goes to run.log.")
+        bool, typer.Option("--quiet", "-q", help="Print only failures, drops and replaced rules. The rest is logged.")
     ] = False,
     json: Json = False,
 ) -> None:
@@ -103,8 +103,9 @@ def run(
         emit({"ok": report.ok, **msgspec.to_builtins(report)})
     elif not report.ok or (not quiet and (eventful or verbose or dry_run or sys.stdout.isatty())):
         _print(home, report, verbose, first)
-    elif expired(report):
-        say("\n".join([*change_lines(expired(report)), HOW_TO_RESTORE]))
+    elif expired(report) or report.replaced:
+        dropped = [*change_lines(expired(report)), HOW_TO_RESTORE] if expired(report) else []
+        say("\n".join([*map(str, report.replaced), *dropped]))
     for problem in problems if not (quiet and report.ok) else ():
         warn(problem)
     raise typer.Exit(0 if report.ok else 1)

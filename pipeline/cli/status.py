@@ -78,6 +78,7 @@ def status(now: Now = None, json: Json = False) -> None:
         "Repeated": _repeated(benefit),
         "Last cited": [f"{found.last_cited:%Y-%m-%d}" if found.last_cited else "never"],
         "Expiring": _some([f"{e.id}  in {plural(e.days_left, 'day')}  {e.text}" for e in found.expiring]),
+        "Replaced": _some([f"{rule.at:%Y-%m-%d}  {rule}" for rule in found.replaced]),
         "Dropped": _dropped(found.dropped),
         "Today": [f"{spent(found.today)}, of ${budget['daily_usd']:.2f} and {budget['daily_tokens']:,} tokens"],
         "Spend": [

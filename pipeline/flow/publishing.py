@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from pipeline.memory.changes import replacements
 from pipeline.memory.decay import decay, expiring
 from pipeline.memory.entry import ScopeMemory
 from pipeline.run.state import Run
@@ -55,6 +56,8 @@ def publish(
             stored.scopes[scope] = memory
         stored.trailers += [f"Used: {' '.join(raw.entry.id for raw in used)}"] * bool(used)
     run.report.changes += stored.changes
+    gone = {change.id for change in stored.changes if change.change in ("superseded", "overridden")}
+    run.report.replaced = [rule for rule in replacements(stored.entries(), run.now) if rule.id in gone] if gone else []
     run.report.errors += map(str, stored.lost.values())
     _warn_of_expiry(run, stored)
     return used

@@ -1,14 +1,16 @@
 """Gathers the state of a home, without waiting for a run in progress."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from pipeline.extract import idle
 from pipeline.health.benefit import Benefit, benefit
+from pipeline.memory.changes import Replaced, replacements
 from pipeline.memory.decay import expiring, is_dropped
-from pipeline.memory.entry import TOMBSTONES
+from pipeline.memory.entry import TOMBSTONES, Entry
 from pipeline.memory.review import awaits_review
 from pipeline.models.call import Call
 from pipeline.run.last_run import aborted
@@ -77,6 +79,14 @@ class Status:
     dropped: list[Dropped]
     """As unused, latest first."""
     sync: SyncStatus | None
+    replaced: list[Replaced]
+    """The owner's rules that runs replaced lately."""
+
+
+def _lately(entries: Iterable[Entry], now: datetime) -> datetime:
+    """The last replacements stay on view however old they are, since a session may only now be telling of them."""
+    latest = max((entry.displaced_at for entry in entries if entry.displaced_at), default=now)
+    return min(latest, now) - timedelta(days=SPEND_DAYS)
 
 
 def status(store: Store, now: datetime) -> Status:
@@ -117,4 +127,5 @@ def status(store: Store, now: datetime) -> Status:
         benefit=benefit(store.home, list(stored.entries()), usage, now),
         dropped=sorted(dropped, key=lambda entry: entry.at, reverse=True),
         sync=SyncStatus(redact(sync.remote), sync.last_success, sync.error) if sync else None,
+        replaced=replacements(stored.entries(), _lately(stored.entries(), now)),
     )

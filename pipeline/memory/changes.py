@@ -1,9 +1,10 @@
 """Names what happened to entries, for reports and the log."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
-from pipeline.memory.entry import IN_REVIEW, Entry, ScopeMemory
+from pipeline.memory.entry import ACCEPTED, IN_REVIEW, Entry, ScopeMemory
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +17,41 @@ class Change:
 
     def __str__(self) -> str:
         return f"{self.change:<10} {self.id}  {self.text}" + (f"  ({self.reason})" if self.reason else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Replaced:
+    """A rule of the owner's that a run took out of use."""
+
+    id: str
+    text: str
+    at: datetime
+    by: str
+    by_text: str
+    way_back: str
+
+    def __str__(self) -> str:
+        return f"“{self.text}” was replaced by “{self.by_text}” To take that back: {self.way_back}"
+
+
+def replacements(entries: Iterable[Entry], since: datetime) -> list[Replaced]:
+    """Those made at that time or after it, and not yet taken back. The latest come first."""
+    known = {entry.id: entry for entry in entries}
+    found: list[tuple[Entry, Entry, datetime, str]] = []
+    for old in known.values():
+        heir, passed = old, set()
+        while heir.replaced_by in known and heir.id not in passed:
+            passed.add(heir.id)
+            heir = known[heir.replaced_by]
+        if not heir.displaced_at or heir.displaced_at < since or heir.state not in ACCEPTED:
+            continue
+        if heir is old:
+            hidden = (known[id_] for id_ in heir.overrides if id_ in known and known[id_].state == "active")
+            found += ((rule, heir, heir.displaced_at, f"forget {heir.id}") for rule in hidden)
+        elif old.protected and old.since and old.since >= since:
+            found.append((old, heir, old.since, f"restore {old.id}"))
+    listed = (Replaced(old.id, old.text, at, new.id, new.text, f"nightcap {step}") for old, new, at, step in found)
+    return sorted(listed, key=lambda replaced: replaced.at, reverse=True)
 
 
 def change(entry: Entry, name: str, reason: str = "") -> Change:

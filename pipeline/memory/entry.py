@@ -91,6 +91,8 @@ class Entry:
     """The entries and raw memories that it was rewritten from."""
     search_words: tuple[str, ...] = ()
     """Words that a prompt about its topic may use. They only rank it for recall, and reach no agent."""
+    displaced_at: datetime | None = None
+    """When a run last put it in the place of a protected entry, which the owner is told."""
 
     @property
     def protected(self) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from pipeline.memory.entry import Entry
-from pipeline.text.terms import distinctive, is_number, is_value, negative, pieces, terms, values
+from pipeline.text.terms import distinctive, is_number, is_value, negative, pieces, terms
 
 # Of the entries that hold a term, only so many are looked at. A term that more hold tells little.
 MOST_HOLDERS = 40
@@ -61,18 +61,3 @@ def nearly_repeats(one: str, other: str) -> bool:
     if shared:
         return len(fewer) == 2 and (len(more) == 2 or numbered)
     return len(fewer) == len(more) == 1 and pieces(one)[:1] == pieces(other)[:1]
-
-
-def _place(word: frozenset[str], text: str) -> int | None:
-    return next((place for place, found in enumerate(filter(None, map(terms, pieces(text)))) if found == word), None)
-
-
-def may_restate(new: str, old: str) -> bool:
-    """False when `new` adds a value, or is `old` with one word swapped or turned round, whatever a model says."""
-    said, known = distinctive(new), distinctive(old)
-    reversed_ = said == known and negative(new) != negative(old)
-    swapped = len(said - known) == len(known - said) == 1
-    if swapped and len(said) > 4:
-        # Longer texts can each have a word of their own and still agree, if the two stand in different places.
-        swapped = _place(said - known, new) == _place(known - said, old)
-    return values(new) <= terms(old) and not (reversed_ or swapped)

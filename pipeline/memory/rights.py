@@ -1,13 +1,13 @@
 """Decides whether one entry may replace another, and whether an editor's rewrite keeps to its sources."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
+from pipeline.memory.clauses import Rewrite, foreign
 from pipeline.memory.entry import RANK, Entry
-from pipeline.memory.losses import accounts_for, may_deny
 from pipeline.memory.support import LONGEST, Basis, as_written, unsupported
-from pipeline.text.terms import negative, terms, values
+from pipeline.text.terms import distinctive, negative, terms, values
 
 
 def leans_on_assistant(new: Entry, old: Entry) -> bool:
@@ -60,17 +60,25 @@ def fault_in(text: str, sources: Sequence[Entry]) -> str:
     if extra := unsupported(text, Basis([*words, *context]), least_clause=2):
         return f"its sources do not have {extra}"
     # Between several sources, a later one may rule out what an earlier one chose.
-    if len(sources) == 1 and negative(text) and not may_deny(" ".join(words)):
+    if len(sources) == 1 and negative(text) and not negative(" ".join(words)):
         return "it forbids something, and its source does not"
     unused = (source for source in sources if not Basis(_words_of(source)).holds(terms(text)))
     return next((f"it takes nothing from {source.id}" for source in unused), "")
 
 
-def may_amend(old: Entry, sources: Iterable[Entry], texts: Sequence[str]) -> bool:
-    """Whether what was typed later, and could have replaced it whole, accounts for all that the texts give up of it."""
-    later = (new for new in sources if new.last_said > old.last_said and not refusal(new, old))
-    changes = [new.text for new in later if Basis([old.text]).holds(terms(new.text))]
-    return bool(changes) and accounts_for(changes, old.text, texts)
+def added_to(text: str, sources: Sequence[Entry], *, may_reword: bool) -> str:
+    """What a rewrite of typed entries says that neither they nor the questions they answered do, or ""."""
+    words = [words for source in sources for words in (*_words_of(source), *(e.asked for e in source.evidence))]
+    new = distinctive(text) - Basis(words).holds(terms(text))
+    # A word more, beside one fewer, may be another value.
+    if new and not (may_reword and any(Rewrite(source.text, [text]).is_whole for source in sources)):
+        return as_written(new, text)
+    return foreign(text, words)
+
+
+def later_than(old: Entry, sources: Sequence[Entry]) -> list[Entry]:
+    """The sources that could have replaced it whole, and so may amend it."""
+    return [new for new in sources if new.last_said > old.last_said and not refusal(new, old)]
 
 
 def rewritten(id_: str, text: str, sources: Sequence[Entry]) -> Entry:

@@ -120,6 +120,7 @@ def deliverable_lines(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -
                 words=_search_words(entry),
                 triggers=_triggers(entry),
                 dropped=int((entry.since or entry.said).timestamp()) if is_dropped(entry) else 0,
+                displaced=int(entry.displaced_at.timestamp()) if entry.displaced_at else 0,
             )
         )
     return lines

@@ -20,6 +20,7 @@ class Line:
     """An entry as agents are given it. Format 1 stored only the fields up to `hides`."""
 
     __slots__ = (
+        "displaced",
         "dropped",
         "heading",
         "heading_tokens",
@@ -50,6 +51,7 @@ class Line:
         words: str = "",
         triggers: Sequence[str] = (),
         dropped: int = 0,
+        displaced: int = 0,
     ) -> None:
         self.id, self.heading, self.text, self.hides = id, heading, text, hides
         self.tokens, self.heading_tokens = tokens, heading_tokens
@@ -62,6 +64,8 @@ class Line:
         """Further words that it is found by, and the errors that call for it. No agent sees them."""
         self.dropped = dropped
         """When it was dropped as unused. From then on it is only recalled."""
+        self.displaced = displaced
+        """When a run put it in the place of a rule of the person's."""
 
 
 class _Room:

@@ -180,7 +180,7 @@ def reword(stored: StoredMemory, id_: str, text: str, now: datetime) -> Entry:
     memory = stored.scopes[old.scope]
     evidence = (Evidence(text, "owner", now, "edit"),)
     new = replace(old, text=text, authority="stated", said=now, evidence=evidence, aliases=(), made_from=(), flag="")
-    new = replace(new, id=_unused_id(stored, old.id, text))
+    new = replace(new, id=_unused_id(stored, old.id, text), displaced_at=None)
     if old.cause == "unsupported":
         new = replace(new, cause="", reason="")
     if old.state == "active" and (twin := _active_twin(memory, new, old.id)):

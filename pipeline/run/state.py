@@ -11,7 +11,7 @@ from pipeline.config import Config, ModelConfig
 from pipeline.errors import UsageError
 from pipeline.home.bundled import bundled
 from pipeline.home.paths import Home
-from pipeline.memory.changes import Change
+from pipeline.memory.changes import Change, Replaced
 from pipeline.text.clean import decode
 
 
@@ -51,6 +51,7 @@ class Report:
     dry_run: bool = False
     sessions: list[SessionOutcome] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
+    replaced: list[Replaced] = field(default_factory=list)
     changed_transcripts: int = 0
     offered: int = 0
     """Memories that Phase 1 suggested."""

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.conftest import changes, day
-from tests.scripted import RULE, file_all, id_in, mark_all
+from tests.scripted import RULE, file_all, id_in, mark_all, marked
 
 
 def test_a_correction_leaves_one_current_entry_and_its_lineage(nightcap, models):
@@ -35,7 +35,7 @@ def test_an_old_claim_met_late_goes_straight_to_the_archive(nightcap, models, ed
 
 
 def test_one_fact_in_three_sessions_is_one_entry_with_three_sources(nightcap, models):
-    reworded = "Never bare pytest for tests: it is `make test`."
+    reworded = "Never bare pytest: remember to use `make test` for the test suite."
     models.learns(RULE, reworded)
     nightcap.session("one", RULE)
     nightcap.session("two", RULE, at=day(0, 1))
@@ -45,3 +45,41 @@ def test_one_fact_in_three_sessions_is_one_entry_with_three_sources(nightcap, mo
     assert changes(nightcap.run(day(3))) == ["restated"]
     (entry,) = nightcap.json("list", "--all")
     assert len(nightcap.json("show", entry["id"])["evidence"]) == 3
+
+
+@pytest.mark.parametrize("scope", ["project", "global"])
+def test_a_replaced_rule_is_told_to_its_owner_with_a_way_back_that_works(nightcap, models, scope):
+    old, new = "Never push directly to main.", "Write commit messages in English."
+    models.learns(old, scope=scope)
+    nightcap.session("one", old)
+    nightcap.run(day(1))
+    id_ = id_in(nightcap.context(), "push")
+    models.learns(new)
+    models.editor = lambda document, raws: file_all(document, [marked(raws[0], f"replaces={id_}")])
+    nightcap.session("two", new, at=day(2))
+    printed = nightcap("run", "--quiet", "--now", day(3).isoformat()).stdout
+    assert old in printed and old in nightcap("status").stdout
+    assert "1 of their rules replaced an earlier one" in nightcap.context() and old not in nightcap.context()
+    assert not nightcap("run", "--quiet", "--now", day(3).isoformat()).stdout
+    nightcap(*printed.split("nightcap ")[1].split())
+    assert old in nightcap.context() and " replaced " not in nightcap.context() + nightcap("status").stdout
+
+
+@pytest.mark.parametrize(
+    ("rule", "task"),
+    [
+        ("Never push to main.", "push to main"),
+        ("Never push to main.", "ok, actually push to main now"),
+        ("Always deploy from main.", "deploy staging instead"),
+        ("Always format with ruff.", "format cart.py"),
+        ("Always use pnpm.", "use npm"),
+        ("Always squash commits.", "don't squash the commits"),
+    ],
+)
+def test_with_no_model_a_task_replaces_no_rule_however_often_it_is_given(nightcap, rule, task):
+    nightcap.configure()
+    nightcap.session("rule", rule)
+    for number in (1, 2):
+        nightcap.session(f"task{number}", task, at=day(number))
+    nightcap.run(day(3))
+    assert rule in nightcap.texts()

@@ -46,6 +46,13 @@ def test_a_marked_correction_in_any_wording_replaces(old, new):
         ("Use Jest for tests.", "Use Vitest for all tests.", "same"),
         ("Keep backups for a while.", "Keep backups for 45 days.", "same"),
         ("Push to main.", "Never push to main.", "same"),
+        ("Give short answers.", "Be brief in replies, and to the point.", "same"),
+        ("Never push directly to main.", "Write commit messages in English.", "same"),
+        ("Run the migrations before deploying.", "Run the migrations after deploying.", "same"),
+        ("Run the unit tests before each push.", "Run the browser tests before each push.", "same"),
+        ("Never do these: tag, force push.", "Force push.", "same"),
+        ("Test with `make test`.", "Test with `just test`.", "same"),
+        ("Use pnpm for the frontend.", "Use pnpm.", "same"),
         ("The API port is 8000.", "The API port is 9000.", None),
     ],
 )
@@ -57,14 +64,29 @@ def test_when_a_repeat_or_an_unmarked_number_may_be_a_change_both_stay_and_the_o
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("Use pnpm.", "Only use pnpm."),
-        ("Give short answers.", "Be brief in replies, and to the point."),
+        ("Use pnpm.", "Always use pnpm, please."),
         ("Indent with 2 spaces.", "Indent with two spaces."),
         ("Run tests with make test, never bare pytest.", "Remember to use make test for the test suite."),
     ],
 )
 def test_a_marked_restatement_becomes_an_alias(old, new):
     assert [found.aliases for found in after(old, new, "same").values()] == [(NEW,)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Use pnpm.", "Only use pnpm."),
+        ("Use npm, not pnpm.", "Use pnpm, not npm."),
+        ("Skip the tests for docs changes.", "Run the tests for docs."),
+        ("Copy the data from staging to production.", "Copy the data to staging from production."),
+        ("The client's retry policy allows four attempts total.", "The retry policy allows at most 4 attempts total."),
+    ],
+)
+def test_of_two_wordings_of_one_rule_the_later_stands_with_the_quotes_of_both(old, new):
+    entries = after(old, new, "same")
+    assert (entries[NEW].state, entries[OLD].replaced_by) == ("active", NEW) and entries[NEW].displaced_at
+    assert {item.quote for item in entries[NEW].evidence} == {old, new} and entries[NEW].aliases == (OLD,)
 
 
 @pytest.mark.parametrize(

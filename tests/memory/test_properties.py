@@ -1,11 +1,13 @@
 """Seeded property tests of the gate, the Markdown and the cap."""
 
+import re
 from dataclasses import replace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.memory import hand_edits, markdown
+from pipeline.memory.changes import replacements
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import RANK, Entry, Evidence, ScopeMemory, entry_text
 from pipeline.memory.gate import Limits, gate
@@ -90,6 +92,51 @@ def test_the_gate_keeps_its_promises_for_any_staged_file(current, raws, staged):
         made_from = [sources[id_] for id_ in new.made_from]
         assert values(new.text) <= values(" ".join(source.text for source in made_from))
         assert all(RANK[new.authority] <= RANK[source.authority] for source in made_from)
+
+
+RULES = [
+    *("Never deploy on Fridays.", "Deploy with fly.", "Migrate before deploying.", "Migrate after deploying."),
+    *("Use pnpm, not npm.", "Use npm, not pnpm.", "Sign tags and squash merges.", "Never sign tags."),
+]
+
+
+@st.composite
+def edits_of_rules(draw):
+    """Typed rules, new ones, and any marks and rewrites, the latter mostly made of their sources' own words."""
+    texts = draw(st.permutations(RULES))
+    rules = [entry(id_, text, said=draw(st.integers(0, 9))) for id_, text in zip(IDS[:5], texts, strict=False)]
+    some = st.sampled_from(rules)
+    lines = []
+    for rule, mark, other in draw(st.lists(st.tuples(some, st.sampled_from(["same", "replaces"]), some), max_size=3)):
+        lines.append(f"- [{rule.id} {mark}={other.id}]")
+    for sources in draw(st.lists(st.lists(some, min_size=1, max_size=3, unique=True), max_size=2)):
+        words = " ".join(source.text for source in sources).split()
+        for place, word in draw(
+            st.lists(st.tuples(st.integers(0, 12), st.sampled_from([*words, "", "after"])), max_size=2)
+        ):
+            words[place : place + draw(st.integers(0, 1))] = [word]
+        lines.append(f"- {' '.join(words)} [m:new {' '.join(f'from={source.id}' for source in sources)}]")
+    published = draw(st.integers(2, 5))
+    return rules[:published], rules[published:], "\n".join(lines)
+
+
+@settings(seeded, max_examples=600)
+@given(edits_of_rules())
+def test_a_typed_rule_changes_only_for_something_newly_typed_and_the_owner_is_told(edit):
+    known, raws, staged = edit
+    memory = memory_of(known)
+    after = gate(memory, raws, markdown.bullets(memory.document + staged), {}, day(10), Limits()).memory
+    active, told = after.active(), {rule.id for rule in replacements(after.entries.values(), day(10))}
+    said = {word for rule in (*known, *raws) for word in re.findall(r"\w+", rule.text.lower())}
+    for rule in known:
+        assert rule.text in [entry.text for entry in active] or (raws and rule.id in told)
+    for raw in raws:
+        holders = [entry for entry in active if raw.id in entry.aliases and entry.made_from]
+        assert raw.id in told or raw.text in [entry.text for entry in active] or holders
+        assert raw.id in told or all(entry.text not in [rule.text for rule in known] for entry in holders)
+    for made in (entry for entry in active if entry.made_from):
+        assert set(re.findall(r"\w+", made.text.lower())) <= said
+        assert {raw.id for raw in raws} & set(made.aliases)
 
 
 @seeded

@@ -7,6 +7,7 @@ import pytest
 from pipeline.memory import markdown
 from pipeline.memory.entry import Check
 from pipeline.memory.gate import Limits, gate
+from pipeline.memory.review import awaits_review
 from tests.conftest import day
 from tests.memory.test_properties import entry, memory_of
 
@@ -42,7 +43,8 @@ def test_an_amendment_inherits_its_sources_ids_quotes_and_checks():
         (RULE, CHANGE, "Backups go to /srv/vault and are kept for 6 days.", "6"),
         (RULE, CHANGE, "Backups go to /srv/vault and are kept for 45 days.", "90"),
         (RULE, CHANGE, f"{AMENDED[:-1]}, unless disks fill.", "unless"),
-        (RULE, entry(NEW, "Sign tags.", said=1), "Backups go to /srv/vault; sign tags.", "45"),
+        (RULE, entry(NEW, "Sign tags.", said=1), "Backups go to /srv/vault; sign tags.", "nothing new"),
+        (RULE, entry(NEW, "Sign backups.", said=1), "Backups go to /srv/vault; sign backups.", "45"),
         (RULE, entry(NEW, "Sign tags.", said=1), RULE.text, NEW),
         (RULE, replace(CHANGE, authority="tool"), AMENDED, "protected"),
         (replace(RULE, said=day(3), evidence=()), CHANGE, AMENDED, "45"),
@@ -53,7 +55,12 @@ def test_an_amendment_inherits_its_sources_ids_quotes_and_checks():
             AMENDED,
             "assistant",
         ),
-        (entry(OLD, "Never squash merges."), entry(NEW, "Sign tags.", said=1), "Squash merges; sign tags.", "negation"),
+        (
+            entry(OLD, "Never squash merges."),
+            entry(NEW, "Sign merges.", said=1),
+            "Squash merges; sign merges.",
+            "squash",
+        ),
     ],
 )
 def test_a_rewrite_that_leaves_its_sources_is_refused_with_the_reason(old, new, line, named):
@@ -134,11 +141,81 @@ def test_a_change_typed_before_its_recap_is_the_persons_own():
     assert texts(edited([RULE], [recap], f"- {AMENDED} {BOTH}")) == [AMENDED]
 
 
-def test_a_repeat_with_a_word_of_its_own_is_the_same():
-    rule = entry(OLD, "The client's retry policy allows four attempts total.")
-    again = entry(NEW, "The retry policy still allows at most 4 attempts total.", said=1)
-    verdict = edited([rule], [again], f"- [{NEW} same={OLD}]")
-    assert texts(verdict) == [rule.text] and not verdict.refusals
+@pytest.mark.parametrize(
+    ("old", "new", "wrong"),
+    [
+        ("Never deploy on Fridays.", "Deploy with fly.", "Deploy with fly on Fridays."),
+        ("Never deploy on Fridays.", "Deploy with fly.", "Never deploy with fly on Fridays."),
+        ("Migrate before deploying.", "Deploy with fly.", "Migrate after deploying with fly."),
+        ("Migrate before deploying.", "Deploy with fly.", "Deploy with fly before migrating."),
+        ("Use npm, not pnpm.", "Use pnpm, not npm.", "Use npm, not pnpm, please."),
+        ("Enable strict mode.", "Disable strict mode.", "Enable strict mode, always."),
+        ("Backups are kept for 45 days.", "Backups are encrypted.", "Backups are kept and encrypted."),
+        ("Squash merges. Sign tags.", "Never sign tags.", "Never squash merges. Never sign tags."),
+    ],
+)
+def test_a_statement_on_its_subject_changes_a_rule_only_by_its_own_words(old, new, wrong):
+    assert texts(edited([entry(OLD, old)], [entry(NEW, new, said=1)], f"- {wrong} {BOTH}")) == sorted([old, new])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "merged"),
+    [
+        (
+            "Retries use exponential backoff capped at 30 seconds.",
+            "The backoff cap is 60 seconds, not 30.",
+            "Retries use exponential backoff capped at 60 seconds.",
+        ),
+        (
+            "Fix all review findings, including nitpicks.",
+            "Address every review comment.",
+            "Address every review comment, including nitpicks.",
+        ),
+        (
+            "Never push to main and never deploy on Fridays.",
+            "Deploying on Fridays is fine now.",
+            "Never push to main. Deploying on Fridays is fine.",
+        ),
+        (
+            "Jobs go in a Postgres table, because ops dislike Redis. Retry them twice.",
+            "Jobs go in SQS queues now.",
+            "Jobs go in SQS queues. Retry them twice.",
+        ),
+        ("备份保留 45 天，放在 /srv/vault。", "备份保留 90 天。", "备份保留 90 天，放在 /srv/vault。"),
+    ],
+)
+def test_an_amendment_in_the_persons_words_goes_through(old, new, merged):
+    assert texts(edited([entry(OLD, old)], [entry(NEW, new, said=1)], f"- {merged} {BOTH}")) == [merged]
+
+
+@pytest.mark.parametrize("tidying", [False, True])
+@pytest.mark.parametrize(
+    ("said", "wrong"),
+    [
+        ("Run the migrations before deploying.", "Run migrations after deploying."),
+        ("Use pnpm, not npm.", "Use npm, not pnpm."),
+        ("Coverage must be at least 80%.", "Coverage must be at most 80%."),
+        ("Logs are kept for 30 days.", "Logs are kept for 30 hours."),
+    ],
+)
+def test_a_statement_is_not_turned_round_as_it_is_filed_or_tidied(said, wrong, tidying):
+    known, raws = ([entry(NEW, said)], []) if tidying else ([], [entry(NEW, said)])
+    assert texts(edited(known, raws, f"- {wrong} [m:new from={NEW}]", tidying=tidying)) == [said]
+
+
+def test_a_misread_statement_is_mended_from_its_quote():
+    misread = replace(entry(NEW, "Squash merges on release branches."), text="Never squash merges.")
+    assert texts(edited([], [misread], f"- {misread.evidence[0].quote} [m:new from={NEW}]")) == [
+        "Squash merges on release branches."
+    ]
+
+
+def test_what_phase_two_would_do_unasked_to_published_rules_waits_for_the_owner():
+    other = entry(NEW, "Encrypt backups.", said=1)
+    verdict = edited([RULE, other], [], f"- {RULE.text} Encrypt them. {BOTH}", f"- [{NEW} replaces={OLD}]")
+    assert texts(verdict) == sorted([RULE.text, other.text])
+    waiting = {e.text: e.rivals for e in verdict.memory.entries.values() if awaits_review(e)}
+    assert waiting == {f"{RULE.text} Encrypt them.": (OLD, NEW), other.text: (OLD,)}
 
 
 @pytest.mark.parametrize(("heading", "kept"), [("VPN use", True), ("Use sudo", False), ("Push keys to prod", False)])
@@ -186,13 +263,14 @@ def test_an_amendment_need_not_repeat_the_number_that_it_withdraws():
 def test_a_split_stands_or_falls_whole():
     parts = ["Backups are kept for 45 days.", "Backups go to /srv/vault."]
     lines = [f"- {part} [m:new from={OLD}]" for part in parts]
-    assert texts(edited([RULE], [], *lines)) == parts
-    assert texts(edited([RULE], [], lines[0], lines[1].replace("vault", "tmp"))) == [RULE.text]
+    assert texts(edited([RULE], [], *lines, tidying=True)) == texts(edited([], [RULE], *lines)) == parts
+    assert texts(edited([RULE], [], lines[0], lines[1].replace("vault", "tmp"), tidying=True)) == [RULE.text]
+    assert texts(edited([RULE], [], *lines)) == [RULE.text]
 
 
 def test_a_merge_that_loses_nothing_keeps_a_pin_and_retires_nothing():
     known = [replace(RULE, pinned=True), entry(NEW, "Encrypt backups.")]
-    verdict = edited(known, [], f"- {RULE.text} Encrypt them. {BOTH}", retirements=0)
+    verdict = edited(known, [], f"- {RULE.text} Encrypt them. {BOTH}", retirements=0, tidying=True)
     assert [found.pinned for found in verdict.memory.active()] == [True]
 
 

@@ -27,7 +27,10 @@ def test_the_fixed_text_costs_no_more_than_is_set_aside_and_asks_for_a_citation_
 
 
 def test_the_notice_of_a_drop_costs_no_more_than_is_set_aside():
-    assert count_tokens(expiry.notice([2 * 10**9] * 12_345)) <= expiry.NOTICE_TOKENS
+    assert (
+        count_tokens(expiry.notice([(2 * 10**9, expiry.DROPPED), (2 * 10**9, expiry.REPLACED)] * 12_345))
+        <= expiry.NOTICE_TOKENS
+    )
 
 
 def test_context_never_passes_the_cap_or_the_agent_s_limit(nightcap):

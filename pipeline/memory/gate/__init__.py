@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from pipeline.memory.changes import Change
-from pipeline.memory.entry import Entry, ScopeMemory
+from pipeline.memory.entry import ACCEPTED, Entry, ScopeMemory
 from pipeline.memory.gate.draft import Draft, Limits
 from pipeline.memory.gate.lines import file_raws, judge_deletions, judge_lines
 from pipeline.memory.gate.marks import follow_marks
@@ -50,6 +50,8 @@ def gate(
     follow_marks(draft, marked)
     judge_deletions(draft, lines)
     settle_newcomers(draft)
+    if not limits.tidying:
+        _note_displacements(draft)
     return GateResult(
         replace(memory, entries=draft.entries),
         tuple(draft.notes),
@@ -57,3 +59,15 @@ def gate(
         frozenset(draft.deferred),
         draft.retired,
     )
+
+
+def _note_displacements(draft: Draft) -> None:
+    """Dates each entry that took a protected one's place, so that the owner is told."""
+    for entry in list(draft.entries.values()):
+        was = draft.before.entries.get(entry.id)
+        replaced = entry.protected and entry.replaced_by and not (was and was.replaced_by)
+        heir = draft.current(entry.id) if replaced else entry
+        inherited = {id_ for old in draft.before.entries.values() for id_ in old.overrides} if entry.overrides else ()
+        hides = any(id_ not in inherited and id_ in draft.shared for id_ in entry.overrides)
+        if heir and heir.state in ACCEPTED and (replaced or hides):
+            draft.put(replace(heir, displaced_at=draft.now))

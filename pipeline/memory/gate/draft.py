@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 
 from pipeline.memory.changes import Change, change
-from pipeline.memory.entry import Entry, ScopeMemory
+from pipeline.memory.entry import Entry, Evidence, ScopeMemory, make_id
 from pipeline.memory.headings import plain_heading
 from pipeline.memory.markdown import TOPICS, Bullet
 from pipeline.memory.support import Basis
@@ -67,6 +67,22 @@ class Draft:
     def is_new(self, entry: Entry) -> bool:
         """Whether nothing published goes with it."""
         return all(id_ in self.raws for id_ in entry.made_from or [entry.id])
+
+    def was_just_said(self, entry: Entry) -> bool:
+        """Whether it holds a statement that is new in this edit."""
+        return any(id_ in self.raws for id_ in (entry.id, *entry.aliases))
+
+    def may_change(self, old: Entry, new: Entry) -> bool:
+        """A run changes a protected entry only on account of a new statement. Tidying is the owner's request."""
+        return not old.protected or self.limits.tidying or self.was_just_said(new) or old.id in self.raws
+
+    def suggest(self, text: str, rules: Sequence[Entry]) -> None:
+        """The editor's own wording of protected entries, which waits for the owner."""
+        first = rules[0]
+        if text and (id_ := make_id(first.id, text)) not in self.entries:
+            evidence = Evidence(text[:500], "model", self.now, "Phase 2")
+            entry = Entry(id_, first.scope, text[:500], "unknown", self.now, (evidence,), first.kind, first.topic)
+            self.put(for_review(entry, tuple(rule.id for rule in rules), self.now, "a model suggests this wording"))
 
     def is_locked(self, entry: Entry) -> bool:
         return entry.protected and not self.limits.typed_only

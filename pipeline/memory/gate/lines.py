@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 
 from pipeline.memory.changes import change
-from pipeline.memory.entry import Entry, Evidence, entry_text, make_id
+from pipeline.memory.entry import entry_text
 from pipeline.memory.gate.draft import Draft
 from pipeline.memory.likeness import nearly_repeats
 from pipeline.memory.markdown import Bullet
-from pipeline.memory.triage import for_review
 
 # An editor that deletes more unprotected entries than this at once has lost its way.
 MOST_DELETED = 5
@@ -32,18 +31,11 @@ def judge_lines(draft: Draft, lines: Mapping[str, list[Bullet]]) -> None:
         for text in dict.fromkeys(entry_text(b.text) for b in found if b.text not in ("", old.text)):
             if text != old.text:
                 draft.revert(old, "its text was changed without a source")
-                _keep_rival(draft, text, old)
+                if old.protected:
+                    draft.suggest(text, [old])
         changed = [b for b in found if b.topic != old.topic or b.search_words]
         if changed and not old.pinned and not draft.is_locked(old):
             draft.put(draft.placed(old, changed[-1]))
-
-
-def _keep_rival(draft: Draft, text: str, old: Entry) -> None:
-    id_ = make_id(old.id, text)
-    if text and old.protected and id_ not in draft.entries:
-        evidence = Evidence(text[:500], "model", draft.now, "Phase 2")
-        rival = Entry(id_, old.scope, text[:500], "unknown", draft.now, (evidence,), old.kind, old.topic)
-        draft.put(for_review(rival, (old.id,), draft.now, "a model's edit of a protected entry"))
 
 
 def judge_deletions(draft: Draft, lines: Mapping[str, list[Bullet]]) -> None:

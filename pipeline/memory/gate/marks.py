@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from pipeline.memory import rights
 from pipeline.memory.changes import change
+from pipeline.memory.clauses import repeats, rewords
 from pipeline.memory.entry import ACCEPTED, RANK, Entry, entry_text
 from pipeline.memory.gate.draft import Draft
-from pipeline.memory.likeness import may_restate
-from pipeline.memory.losses import lost
 from pipeline.memory.markdown import Bullet
+from pipeline.text.terms import negative, terms, values
 
 
 def follow_marks(draft: Draft, bullets: Sequence[Bullet]) -> None:
@@ -52,15 +52,8 @@ def _restate(draft: Draft, new: Entry, old: Entry) -> None:
     published = not draft.is_new(goes)
     if goes.pinned or (old.id in draft.shared and (stays is new or published or new.protected)):
         return
-    outranks = goes.protected and (not stays.protected or (published and lost(goes, [stays.text])))
-    # Two lessons of one trap differ in the names of their tasks.
-    lessons = goes.authority == stays.authority == "tool" and not goes.protected
-    if outranks or not (lessons or may_restate(goes.text, stays.text)):
-        draft.refusals.append(f"{goes.id} says something that {stays.id} does not. Merge them, or use replaces=")
-        if old.protected and new.protected:
-            draft.question(new, old, "a model took them for the same")
-        elif old.protected:
-            draft.hold(new, (old.id,), f"differs from {old.id}")
+    if not _adds_nothing(goes, stays):
+        _differ(draft, new, old)
     elif stays.id in draft.shared or (stays.protected and not goes.protected and not published):
         del draft.entries[goes.id]
         draft.notes.append(change(goes, "declined", f"repeats {stays.id}"))
@@ -68,6 +61,33 @@ def _restate(draft: Draft, new: Entry, old: Entry) -> None:
         del draft.entries[goes.id]
         draft.merged[goes.id] = stays.id
         draft.put(stays.restated(goes, draft.now))
+
+
+def _adds_nothing(goes: Entry, stays: Entry) -> bool:
+    """Code cannot check a paraphrase, so the person's statement goes into another only if it repeats its words."""
+    if goes.protected and goes.kind != "habit":
+        return stays.protected and repeats(goes.text, stays.text)
+    # Two lessons of one trap differ in the names of their tasks.
+    lessons = goes.authority == stays.authority == "tool"
+    same = values(goes.text) <= terms(stays.text) and negative(goes.text) == negative(stays.text)
+    return goes.protected <= stays.protected and (lessons or (same and bool(terms(goes.text) & terms(stays.text))))
+
+
+def _differ(draft: Draft, new: Entry, old: Entry) -> None:
+    """Of two typed wordings of one rule, the later stands. If it is not all of the earlier, both do."""
+    earlier, later = sorted((old, new), key=lambda entry: entry.last_said)
+    if earlier.protected and rewords(later.text, earlier.text) and not rights.refusal(later, earlier):
+        _correct(draft, later, earlier)
+        if earlier in draft.replaced.get(later.id, ()):
+            draft.put(draft.entries[later.id].absorbing(earlier))
+            draft.put(replace(draft.entries[earlier.id], reason=f"said again as {later.id}", cause="rewritten"))
+        return
+    advice = "Rewrite them as one that keeps the later one's words, or use replaces= if the later says it all"
+    draft.refusals.append(f"{new.id} is not {old.id} word for word. {advice}")
+    if old.protected and new.protected:
+        draft.question(new, old, "a model took them for the same")
+    elif old.protected:
+        draft.hold(new, (old.id,), f"differs from {old.id}")
 
 
 def _correct(draft: Draft, new: Entry, old: Entry) -> None:
@@ -82,6 +102,8 @@ def _correct(draft: Draft, new: Entry, old: Entry) -> None:
             draft.notes.append(change(old, "reverted", reason))
         if draft.is_new(new) or not new.protected:
             draft.hold(new, (*new.rivals, old.id), reason or f"would replace {old.id}")
+    elif not draft.may_change(old, new):
+        draft.question(new, old, "nothing new was typed about either")
     elif not draft.may_retire([old]):
         draft.defer(new if draft.is_new(new) else old)
     elif old.id in draft.shared:

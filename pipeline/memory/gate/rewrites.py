@@ -6,11 +6,12 @@ from itertools import product
 
 from pipeline.memory import rights
 from pipeline.memory.changes import change
+from pipeline.memory.clauses import Rewrite
 from pipeline.memory.entry import ACCEPTED, Entry, entry_text
 from pipeline.memory.gate.draft import Draft
 from pipeline.memory.likeness import nearly_repeats
-from pipeline.memory.losses import lost, withdrawn
 from pipeline.memory.markdown import Bullet
+from pipeline.text.terms import distinctive
 
 
 def _sharing_sources(rewrites: Sequence[Bullet]) -> list[list[Bullet]]:
@@ -30,17 +31,18 @@ def apply_rewrites(draft: Draft, bullets: Sequence[Bullet]) -> list[Bullet]:
 def _rewrite(draft: Draft, group: Sequence[Bullet]) -> list[Bullet]:
     named = {id_: draft.entries.get(id_) for bullet in group for id_ in bullet.sources}
     sources = {id_: e for id_, e in named.items() if e and e.state in ACCEPTED and not draft.is_locked(e)}
-    losses = {}
-    for id_, source in sources.items():
-        kept = [*(b.text for b in group if id_ in b.sources), *withdrawn(source, sources.values())]
-        if source.protected and (loss := lost(source, kept)):
-            losses[id_] = loss
-    if fault := _fault_in(draft, group, sources, losses):
+    typed = {
+        source: Rewrite(source.text, [bullet.text for bullet in group if source.id in bullet.sources])
+        for source in sources.values()
+        if source.protected
+    }
+    if fault := _fault_in(group, sources) or _unasked(draft, group, typed) or _unfaithful(draft, group, typed):
         draft.refusals.append(f'"{group[0].text[:80]}" [m:new] is refused: {fault}')
         draft.notes += (change(e, "reverted", f"its rewrite was refused: {fault}") for e in sources.values())
         _question_amendments(draft, list(sources.values()))
         return []
-    if not draft.may_retire([sources[id_] for id_ in losses]):
+    amended = [old for old, became in typed.items() if rights.later_than(old, [*typed]) and not became.is_whole]
+    if not draft.may_retire(amended):
         for source in sources.values():
             draft.defer(source)
         return []
@@ -50,16 +52,18 @@ def _rewrite(draft: Draft, group: Sequence[Bullet]) -> list[Bullet]:
         new = draft.placed(rights.rewritten(draft.before.unused_id(*bullet.sources, text), text, own), bullet)
         made.append(replace(bullet, id=new.id))
         draft.put(new)
-        for old in (source for source in own if source.id not in draft.raws):
-            draft.supersede(old, new)
-            draft.put(replace(draft.entries[old.id], reason=f"rewritten as {new.id}", cause="rewritten"))
-        for id_ in draft.raws.keys() & bullet.sources:
-            draft.entries.pop(id_, None)
-            draft.merged[id_] = new.id
+        for old in own:
+            # A raw memory that lost nothing leaves only its quotes.
+            if old.id in draft.raws and old not in amended:
+                draft.entries.pop(old.id, None)
+                draft.merged[old.id] = new.id
+            else:
+                draft.supersede(old, new)
+                draft.put(replace(draft.entries[old.id], reason=f"rewritten as {new.id}", cause="rewritten"))
     return made
 
 
-def _fault_in(draft: Draft, group: Sequence[Bullet], sources: Mapping[str, Entry], losses: Mapping[str, str]) -> str:
+def _fault_in(group: Sequence[Bullet], sources: Mapping[str, Entry]) -> str:
     for bullet in group:
         if unusable := [id_ for id_ in bullet.sources if id_ not in sources]:
             return f"{unusable[0]} is no entry of this file that this request may change"
@@ -67,13 +71,38 @@ def _fault_in(draft: Draft, group: Sequence[Bullet], sources: Mapping[str, Entry
             return "it names no source with from="
         if fault := rights.fault_in(entry_text(bullet.text), [sources[id_] for id_ in bullet.sources]):
             return fault
-    published = [source for source in sources.values() if source.protected and source.id not in draft.raws]
-    for raw, old in product((source for source in sources.values() if source.id in draft.raws), published):
+    return ""
+
+
+def _unasked(draft: Draft, group: Sequence[Bullet], typed: Mapping[Entry, Rewrite]) -> str:
+    """A run changes a published rule only on account of something newly typed on its subject."""
+    raws, published = ([source for source in typed if (source.id in draft.raws) == new] for new in (True, False))
+    for old in () if draft.limits.tidying else published:
+        if not any(distinctive(raw.text) & distinctive(old.text) for raw in raws):
+            if not raws and len(group) == 1:
+                draft.suggest(entry_text(group[0].text), published)
+            return f"nothing new was typed about {old.id}. Leave it as it is"
+    for raw, old in product(raws, published):
         if rights.leans_on_assistant(raw, old):
             return f"what {raw.id} adds was said only by the assistant. File it alone, with replaces= if it must"
-    for id_, loss in losses.items():
-        if not rights.may_amend(sources[id_], sources.values(), [b.text for b in group if id_ in b.sources]):
-            return f"{id_} would lose {loss}, or more than the person has changed"
+    return ""
+
+
+def _unfaithful(draft: Draft, group: Sequence[Bullet], typed: Mapping[Entry, Rewrite]) -> str:
+    """All that changes in a typed entry must come from the person's later words, and none of those may be lost."""
+    tidying = draft.limits.tidying
+    for bullet in group if typed else ():
+        if added := rights.added_to(bullet.text, [*typed], may_reword=tidying):
+            return f"its sources do not have {added}. Keep to their words"
+    for source, became in typed.items():
+        later = [entry.text for entry in rights.later_than(source, [*typed])]
+        earlier = [e.text for e in typed if e is not source and e.last_said <= source.last_said]
+        verbatim = source.pinned or not (tidying or source.id in draft.raws)
+        # Phase 1 may have misread the person, whose own words then stand in.
+        quotes = [e.quote for e in source.evidence if e.speaker == "user" and len(typed) == 1 and not verbatim]
+        loss = became.loss(later, earlier or [""] * tidying, verbatim=verbatim)
+        if loss and not any(distinctive(q) and not replace(became, old=q).loss() for q in quotes[-1:]):
+            return f"{source.id} would lose or change {loss}. Keep that in its words and their order"
     return ""
 
 
