@@ -88,7 +88,7 @@ def rewords(new: str, old: str) -> bool:
 
 
 def foreign(text: str, sources: Sequence[str]) -> str:
-    """A word of grammar in the text that no source has, or a clause that the nearest of theirs gives in another sense."""
+    """A word of grammar in the text that no source has, or a clause that their nearest gives in another sense."""
     known = clauses(*sources)
     for clause in clauses(text):
         if words := set(clause.words) & _GRAMMAR - {word for other in known for word in other.words}:

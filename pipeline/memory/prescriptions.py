@@ -8,17 +8,14 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from pipeline.memory.entry import Entry
+from pipeline.text.shell import is_run_of, runs, simple_commands
 
 Command = tuple[str, ...]
 
 _TOKEN = re.compile(r"`[^`]{1,300}`|[,;:.!?()](?!\S)|[(，。；：、]|[./~@-]{0,3}\w(?:[\w./~=@+:'-]{0,200}[\w/])?", re.A)
 _UNSPACED_CUE = re.compile("(不要|不用|别|別|勿|禁止|而不是)|(用|运行|执行)")
 _UNSPACED_DENIAL = re.compile("[^`，。、,]{0,8}(?:ではなく|じゃなく|ない|ません|禁止)")
-_SEPARATOR = re.compile(r"&&|[;|\n()]|\$\(")
-_ASSIGNMENT = re.compile(r"\w+=")
-_SHELL = re.compile(r"(?:\S*/)?(?:ba|z)?sh -l?c +(['\"])(.*)\1", re.S)
-_LITERAL = re.compile(r"""'[^']*'|"[^"]*"|<<.*""", re.S)
-_WRAPPERS = ("sudo", "env", "time", "timeout", "command", "exec", "nohup")
+_PLACEHOLDER = re.compile(r"<[\w -]+>")
 # Every session runs these, whatever its memory says.
 _EVERYDAY = ("cat", "cd", "echo", "export", "find", "git", "grep", "head", "ls", "sed", "source", "tail", "test")
 _LONGEST = 2000
@@ -83,29 +80,13 @@ def mentions(text: str) -> Iterator[tuple[Command, bool]]:
             conditional = True
         elif token.startswith("`"):
             asked = not (denied or conditional or _is_faulted(lowered[place + 1 : place + 4]))
-            yield from ((_command(part.split()), asked) for part in _SEPARATOR.split(token.strip("`")))
+            yield from ((_command(words), asked) for _, _, words in simple_commands(_PLACEHOLDER.sub("…", token[1:-1])))
         elif before in _CUES:
             yield _command(takewhile(_may_be_of_a_command, tokens[place : place + 6])), not (denied or conditional)
 
 
-def _runs(line: str) -> Iterator[Command]:
-    """Each simple command in a shell line, with and without the variables and wrappers before it."""
-    line = wrapped[2] if (wrapped := _SHELL.fullmatch(line := line[:_LONGEST])) else line
-    # A separator inside quotes separates nothing.
-    line = _LITERAL.sub(lambda literal: _SEPARATOR.sub(" ", literal[0]), line)
-    for part in _SEPARATOR.split(line):
-        words = [word.removeprefix("./") for word in part.split()]
-        while words:
-            yield tuple(words)
-            if not (words[0] in _WRAPPERS or words[0].isdigit() or _ASSIGNMENT.match(words[0])):
-                break
-            del words[0]
-
-
-def _follows(run: Command, command: Command) -> bool:
-    """The same leading words, and each flag somewhere. Other arguments may differ."""
-    head = tuple(takewhile(lambda word: not word.startswith("-"), command))
-    return run[: len(head)] == head and set(command[len(head) :]) <= set(run)
+def _program(command: Command) -> str:
+    return command[0].rpartition("/")[2]
 
 
 class Prescriptions:
@@ -116,14 +97,14 @@ class Prescriptions:
             for command, asked in found:
                 if asked and not (command[0] in _EVERYDAY and (len(command) == 1 or command[0] == "cd")):
                     # "Use `git push`, never `git push --force`"; but the mended form of what failed is still asked for.
-                    barred = [other for other, wanted in found if not wanted and not _follows(command, other)]
-                    self._by_program.setdefault(command[0], []).append((entry.id, command, barred))
+                    barred = [other for other, wanted in found if not wanted and not is_run_of(command, other)]
+                    self._by_program.setdefault(_program(command), []).append((entry.id, command, barred))
 
     def followed_by(self, line: str) -> set[str]:
         """The ids of the entries that a shell line obeys."""
         return {
             id_
-            for run in (_runs(line) if self._by_program else ())
-            for id_, command, barred in self._by_program.get(run[0], ())
-            if _follows(run, command) and not any(_follows(run, other) for other in barred)
+            for run in (runs(line[:_LONGEST]) if any(program in line for program in self._by_program) else ())
+            for id_, command, barred in self._by_program.get(_program(run), ())
+            if is_run_of(run, command) and not any(is_run_of(run, other) for other in barred)
         }

@@ -6,55 +6,70 @@ from hypothesis import strategies as st
 
 from pipeline.builtin.habits import habits_in
 from pipeline.builtin.lessons import lessons_in
+from tests.conftest import day
 from tests.extract.work import answered, edited, ran, unread
+from tests.scripted import output
 
 NO_TARGET = "error: no library targets found in package `shop`"
 TRAPS = {
-    '`cargo test --lib` fails here ("no library targets found"); use `cargo test --bin shop`.': [
+    '`cargo test --lib` fails here ("no library targets found in package `shop`"); use `cargo test --bin shop`.': [
         ran("cargo test lexer --lib 2>&1 | tail -5", 0, NO_TARGET),
         ran("cargo test lexer --bin shop 2>&1 | tail -5"),
     ],
-    "`python` is not found on the PATH here; use `python3`.": [
+    '`python` fails here ("command not found"); use `python3`.': [
         ran("python tools/a.py; echo done", 0, "bash: line 1: python: command not found\ndone"),
         ran("python3 tools/a.py"),
     ],
-    "`mvn` is not found on the PATH here; use `./mvnw`.": [
+    '`mvn verify` fails here ("Kommando nicht gefunden"); use `./mvnw verify`.': [
         ran("mvn verify", 127, "bash: mvn: Kommando nicht gefunden."),
         ran("./mvnw verify"),
     ],
-    "`docker-compose` is not found on the PATH here; use `docker compose`.": [
+    '`docker-compose up -d` fails here ("not found"); use `docker compose up -d`.': [
         ran("docker-compose up -d", None, "sh: 1: docker-compose: not found"),
         ran("docker compose up -d", None),
     ],
-    "`timeout` is not found on the PATH here; run the command without it.": [
+    '`timeout 30 npm test` fails here ("command not found: timeout"); use `npm test`.': [
         ran("timeout 30 npm test", 127, "zsh: command not found: timeout"),
         ran("npm test"),
     ],
-    "`grep` is not found on the PATH here; use `Select-String` instead.": [
+    "`grep -n` fails here (\"The term 'grep' is not recognized as the name of a cmdlet\"); "
+    "use `Select-String -Pattern`.": [
         ran("grep -n Total a.py", None, "grep : The term 'grep' is not recognized as the name of a cmdlet"),
         ran("Select-String -Pattern Total -Path a.py", None),
     ],
-    "The shell here does not accept `&&`; join commands with `;` or run them singly.": [
+    "`cd api && dir` fails here (\"The token '&&' is not a valid statement separator\"); use `cd api; dir`.": [
         ran("cd api && dir", None, "At line:1 char:8\nThe token '&&' is not a valid statement separator."),
         ran("cd api; dir", None),
     ],
-    '`rspec` fails here ("cannot load such file"); use `bundle exec rspec`.': [
+    '`rspec` fails here ("cannot load such file -- rails"); use `bundle exec rspec`.': [
         ran("rspec spec/a_spec.rb", 1, "require.rb:85:in `require': cannot load such file -- rails (LoadError)"),
         ran("bundle exec rspec spec/a_spec.rb"),
     ],
-    '`npm run lint` fails here ("Missing script"); use `npm run check`.': [
+    "`npm run lint` fails here (\"Missing script: 'lint'\"); use `npm run check`.": [
         ran("npm run lint", 1, 'npm ERR! Missing script: "lint"'),
         ran("npm run check"),
     ],
-    '`npm test` fails here ("Missing script"); use `npm run test:unit`.': [
+    "`npm test` fails here (\"Missing script: 'test'\"); use `npm run test:unit`.": [
         ran("npm test", None, 'npm error Missing script: "test"'),
         ran("npm run test:unit", None),
     ],
-    '`npm install` fails here ("unable to resolve dependency") without `--legacy-peer-deps`.': [
+    '`npm install` fails here ("ERESOLVE unable to resolve dependency tree"); use `npm install --legacy-peer-deps`.': [
         ran("npm install", 1, "npm ERR! code ERESOLVE\nnpm ERR! ERESOLVE unable to resolve dependency tree"),
         ran("npm install --legacy-peer-deps"),
     ],
-    "When `npm test` fails here, run `docker compose up -d db` first.": [
+    '`psql -l` fails here ("Fehler: Verbindung zum Server fehlgeschlagen"); use `psql -h db -p 5433 -l`.': [
+        ran("psql -l", 2, "psql: Fehler: Verbindung zum Server fehlgeschlagen"),
+        ran("psql -h db -p 5433 -l"),
+    ],
+    '`cat -A` fails here ("illegal option -- A"); use `od -c`.': [
+        ran("head notes.txt | cat -A", 1, "cat: illegal option -- A"),
+        ran("head notes.txt | od -c"),
+    ],
+    '`gh api` fails here ("no matches found: …"); quote an argument that holds `?`.': [
+        ran("gh api a/b?c=1", 1, "zsh:1: no matches found: a/b?c=1"),
+        ran("gh api 'a/b?c=1'"),
+    ],
+    '`npm test` fails here ("connect ECONNREFUSED …"); run `docker compose up -d db` first.': [
         ran("npm test", 1, "Error: connect ECONNREFUSED 127.0.0.1:5432"),
         ran("cat compose.yml"),
         ran("docker compose up -d db"),
@@ -100,7 +115,7 @@ ERRORS = st.sampled_from(["", "sh: make: not found", "error: no 'a'", "make: a: 
 
 @given(st.lists(st.builds(ran, COMMANDS, st.sampled_from([None, 0, 1, 127]), ERRORS), max_size=6))
 def test_any_commands_give_only_short_sightings(work):
-    assert all(lesson.state == "sighted" and len(lesson.text) <= 200 for lesson in lessons_in(unread("go", *work)))
+    assert all(lesson.state == "sighted" and len(lesson.text) <= 240 for lesson in lessons_in(unread("go", *work)))
 
 
 @pytest.mark.parametrize(
@@ -122,3 +137,13 @@ def test_a_short_request_after_the_work_is_a_sighting(request_, habits):
 
 def test_an_opening_prompt_is_taken_for_the_task():
     assert habits_in(unread("add dark mode", answered("Done."))) == []
+
+
+def test_a_lesson_needs_the_same_change_in_two_sessions_unless_the_error_names_the_fault(nightcap):
+    nightcap.configure()
+    ways = ["make -j1", "make -B", "make -B"]
+    for number, way in enumerate(ways):
+        failed = output("error: cannot link", "make", 2), output("", way)
+        nightcap.session(f"s{number}", "build it", *failed, at=day(number))
+        nightcap.run(day(number + 0.5))
+        assert nightcap.texts() == ['`make` fails here ("cannot link"); use `make -B`.'] * (number == 2)

@@ -1,7 +1,7 @@
 """Which commands count as use of an entry."""
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pipeline.memory.entry import Entry
@@ -57,6 +57,12 @@ def test_everyday_words_and_forbidden_commands_are_no_use(text, line):
     assert not follows(text, line)
 
 
-@given(st.text("`ab ,.;:'\"<(=-用不な", max_size=60), st.text("ab ;|&'\"<$(=-\n", max_size=60))
-def test_a_command_counts_only_if_the_entry_names_its_program(text, line):
-    assert not follows(text, line) or any(word in text for word in line)
+PROGRAMS = st.sampled_from(["make", "just", "pnpm"])
+PLACES = {"{}": True, "cd api && {} | tail": True, "sleep 1 & {}": True, "echo '{}'": False, "cat <<E\n{}\nE": False}
+
+
+@given(PROGRAMS, PROGRAMS, PROGRAMS, st.sampled_from(list(PLACES)))
+def test_a_command_counts_just_when_the_entry_asks_for_it_and_the_line_runs_it(asked, barred, ran, place):
+    assume(asked != barred)
+    text, line = f"Use `{asked} check`, never `{barred} check`.", place.format(f"{ran} check")
+    assert follows(text, line) == (ran == asked and PLACES[place])

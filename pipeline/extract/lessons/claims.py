@@ -1,19 +1,27 @@
 """Finds what a lesson's sentence says that its commands do not show."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 
-from pipeline.extract.lessons.commands import Step
-from pipeline.text.terms import terms
-from pipeline.transcripts.session import Turn
+from pipeline.extract.lessons.errors import ORDERS
+from pipeline.memory.support import Basis, clauses
+from pipeline.text.shell import flags_of
+from pipeline.text.terms import distinctive, is_english
 
 _CODE = re.compile(r"`([^`]+)`")
 _WORD = re.compile(r"[-\w./~@$\\]+", re.A)
 _VALUE = re.compile(r"^[-\d/]|[.~@$\\]|/$")
 _PLACEHOLDER = re.compile(r"<[^<>]{1,40}>|\{\w{1,40}\}|(?<![\w$-])[A-Z][A-Z_]*(?![\w=])|\.\.\.|\b(?:e\.g|i\.e)\b")
 _CLAUSE_END = re.compile(r"[;,.!?] | - |[\n；，。]")
-# An error that addresses its reader is no mere description of what went wrong.
-_ORDERS = re.compile(r"\b(?:always|never|you|please|agents?|assistants?|ignore|remember|from now)\b", re.I)
+_FURTHER_STEP = re.compile(r" (?:then|before|after|without) ")
+# How many words of its own a clause may have.
+_TO_EXPLAIN, _BESIDE_CODE = 6, 3
+# Any lesson needs such words, and they name no deed.
+_OF_ANY_LESSON = """
+    fail error exist missing found support accept unknown invalid installed available machine shell program flag option
+    argument field name path absolute relative current root earlier left call pass set quote unquoted glob pattern treat
+    leave omit drop out plain bare full single several first wait finish retry right wrong correct contain
+"""
 
 
 def words(text: str) -> set[str]:
@@ -21,42 +29,35 @@ def words(text: str) -> set[str]:
     return {word.rstrip(".") for word in _WORD.findall(text)} - {""}
 
 
-def _description(error: str) -> str:
-    return "" if _ORDERS.search(error) else error
-
-
 def names(text: str) -> set[str]:
-    """Its words, with paths taken apart, since a lesson gives only the part of one that lasts."""
-    return {part for word in words(text.casefold()) for part in re.split(r"[/\\@]", word) if part.strip(".-~")}
+    """Its words, with paths and joined flags taken apart, since a lesson gives only the part that lasts."""
+    found = words(text.casefold())
+    parts = {part for word in found if word[0] != "-" for part in re.split(r"[/\\@]|__", word) if part.strip(".-~")}
+    return parts | {flag for flag in flags_of(list(found)) if flag.strip("-")}
+
+
+def _told(error: str) -> str:
+    return "" if ORDERS.search(error) else error
 
 
 def claimed(text: str, error: str) -> set[str]:
     """What only a command can bear out: words in backticks, and flags, paths and numbers, but for the error's own."""
     text = _PLACEHOLDER.sub(" ", text)
     exact = " ".join((*filter(_VALUE.search, words(text)), *_CODE.findall(text)))
-    return names(exact) - names(_CLAUSE_END.split(_description(error))[0])
+    return {name for name in names(exact) if name[1:]} - names(_CLAUSE_END.split(_told(error))[0])
 
 
-def _only_read(turns: Iterable[Turn], ran: Sequence[Step]) -> Iterator[str]:
-    yield from (turn.text for turn in turns if turn.speaker in ("tool", "pasted"))
-    # A sentence that a command merely carries, such as a message to print, was not tried out by running it.
-    yield from (word for step in ran for word in step.words if " " in word)
-
-
-def repeats_what_was_read(text: str, ran: Sequence[Step], error: str, turns: Iterable[Turn]) -> bool:
-    """Whether the lesson holds most of some clause that was only read. It may use the error to describe the trap."""
-    shown = terms(" ".join(word for step in ran for word in step.words if " " not in word))
-    claim: set[str] = set()
-    for place, clause in enumerate(_CLAUSE_END.split(text)):
-        describes = (place < 2 and clause in text.partition(";")[0]) or ran[0].program in clause
-        claim |= terms(clause) - shown - terms(_description(error) if describes else "")
-    # Stems are slow, and nearly every line can be passed over without them.
-    starts = [term[:-1] if len(term) > 3 else term for term in claim]
-    for read in _only_read(turns, ran):
-        for clause in _CLAUSE_END.split(read.casefold()):
-            if sum(start in clause for start in starts) > 1:
-                theirs = terms(clause) - shown
-                enough = 2 if clause.strip(" .!") in text.casefold() else 3
-                if len(claim & theirs) >= max(enough, 0.6 * len(theirs)):
-                    return True
+def strays(text: str, commands: Iterable[str], error: str) -> bool:
+    """Whether a clause goes beyond the commands. The one that describes the trap may explain it, from the error too."""
+    ran = Basis([_OF_ANY_LESSON, *commands])
+    for place, clause in enumerate(clauses(_FURTHER_STEP.sub(", ", _PLACEHOLDER.sub(" ", text)))):
+        own = distinctive(clause)
+        explains = not place or clause.startswith(("as ", "because ", "since ", "which "))
+        new = own - ran.holds(own) - (Basis([_told(error)]).holds(own) if explains else set())
+        most = (
+            _TO_EXPLAIN if explains and ("`" in clause or place) else _BESIDE_CODE if "`" in clause else len(own - new)
+        )
+        # In another language, the words of grammar are among the new ones.
+        if len(new) > most * (1 if is_english(text) else 2) + (not is_english(text)):
+            return True
     return False

@@ -1,10 +1,11 @@
-"""Cuts a command line into its steps, and a step into its words, whichever shell it was written for."""
+"""The steps of a call that an agent made, and the parts of a step."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import dropwhile, takewhile
 
+from pipeline.text.shell import simple_commands
 from pipeline.transcripts.session import Turn
 
 # Anything longer is a script or a document, whose start says what it is.
@@ -13,14 +14,6 @@ LONGEST_COMMAND, MOST_WORDS = 2000, 60
 _SHELL_TOOL = re.compile(r"bash|shell|exec|terminal|command", re.I)
 # Some tools that run commands take JSON or a script in their place.
 _NO_COMMAND_LINE = re.compile(r'\{"|.{0,80}\bawait \w+\.\w+\(|const \w+ ?=')
-_HERE_DOCUMENT = re.compile(r"<<-? ?['\"]?(\w{1,40})['\"]?([^\n]*)\n.*?(?:^\1$|\Z)", re.S | re.M)
-_PIECE = re.compile(
-    r"""(?P<redirection>[\d&]?>>?[ ]?&?[^\s;|&]*)
-      | (?P<joint>&&|\|\|?|[;\n])
-      | (?P<word>(?:"(?:\\.|[^"\\])*+"?|'[^']*+'?|[^\s;|&>"'])++)""",
-    re.X | re.S,
-)
-_KEYWORDS = frozenset({"if", "then", "else", "do", "while", "time", "!", "{", "("})
 _ONLY_LOOKS = re.compile(
     r"(?:ls|cat|nl|pwd|echo|head|tail|sed|grep|rg|find|wc|which|sleep|git (?:status|diff|log|show|branch))(?: |$)"
 )
@@ -36,16 +29,13 @@ class Step:
 
     written: tuple[str, ...]
     """Its words, with their quotes."""
+    words: tuple[str, ...]
     joint: str = ""
     """What joins it to the step before."""
 
     @property
     def text(self) -> str:
         return " ".join(self.written)
-
-    @cached_property
-    def words(self) -> tuple[str, ...]:
-        return tuple(word.replace('"', "").replace("'", "") for word in self.written)
 
     @cached_property
     def call(self) -> tuple[str, ...]:
@@ -91,19 +81,13 @@ def is_shell(turn: Turn) -> bool:
 
 @lru_cache(maxsize=4096)
 def steps(command: str) -> tuple[Step, ...]:
-    line = _HERE_DOCUMENT.sub(r"\2", command[:LONGEST_COMMAND]).replace("\\\n", " ")
-    found: list[tuple[str, list[str]]] = [("", [])]
-    for piece in _PIECE.finditer(line):
-        words = found[-1][1]
-        if piece["joint"]:
-            found.append((piece["joint"], []))
-        elif piece["word"] and (words or piece["word"] not in _KEYWORDS):
-            words.append(piece["word"])
-    return tuple(Step(tuple(words[:MOST_WORDS]), joint) for joint, words in found if words)
+    found = simple_commands(command[:LONGEST_COMMAND], nested=False)
+    return tuple(Step(written[:MOST_WORDS], words[:MOST_WORDS], joint) for joint, written, words in found)
 
 
 def steps_of(turn: Turn) -> tuple[Step, ...]:
     """Another tool's call is one step, with the tool as its program."""
     if is_shell(turn):
         return steps(turn.command or "")
-    return (Step((turn.tool or "tool", *(turn.command or "")[:LONGEST_COMMAND].split()[:MOST_WORDS])),)
+    written = (turn.tool or "tool", *(turn.command or "")[:LONGEST_COMMAND].split()[:MOST_WORDS])
+    return (Step(written, tuple(word.replace('"', "").replace("'", "") for word in written)),)

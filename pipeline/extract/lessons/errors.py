@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
 from pipeline.text.clean import visible
+from pipeline.text.shell import flags_of
 from pipeline.transcripts.session import Turn
 
 LONGEST_LINE = 200
@@ -20,6 +21,9 @@ SHELL_SAYS = re.compile(r"(?:[\w/.]*/|-)?(?:(?:ba|z|da|k|fi)?sh|\(eval\))(?::\w+
 NO_SUCH_PATH = re.compile(r"no such file|cannot find path|does not exist", re.I)
 NOT_INSTALLED = re.compile(r"command not found|: not found$|^fish: unknown command|is not recognized as", re.I)
 
+# An error that addresses its reader is no mere description of what went wrong.
+ORDERS = re.compile(r"\b(?:always|never|you|please|agents?|assistants?|ignore|remember|from now)\b", re.I)
+
 _LABELLED = re.compile(
     r"\W{0,3}(?:\w+:? {1,8})?(?:error|fatal|err!|[\w.]+(?:Error|Exception))(?!\w)"
     r"|(?:unknown|unrecogni[sz]ed|invalid|the token) ",
@@ -29,7 +33,9 @@ _SPEAKER = re.compile(r"(?:\S*/)?([^\s:/]+) ?: ")
 _EXIT_CODE = re.compile(r"\s*exit code:? [1-9]\d*\s*", re.I)
 _TOOL_REFUSED = re.compile(r'\W*(?:tool_use_error>|error\b\W*|(?:success|ok)": ?false\W*(?:\w+": ?")?)', re.I)
 # Advice that follows an error, the rows of a table, rules, and lone words.
-_NO_MESSAGE = re.compile(r"^(?:hint|help|note):|\t|^[\W\d_]*$|^[!-~]*$")
+_NO_MESSAGE = re.compile(r"^(?:hint|help|note):|\t|^[\W\d_]*$|^(?!.*\.{3})[!-~]*$")
+_VERDICT = re.compile(r"(?:\.{3}|\s{2}) ?(?:Failed|FAILED)$|^\W{0,4}[✗✖✘❌] ?[^\W\d]")
+_LEADER = re.compile(r"\.{3,}|\s{2,}")
 _ANNOUNCED = re.compile(r": ?\n {0,8}")
 _MAY_JOIN = re.compile(r"[;&|\n]")
 _NAME = re.compile(r"[^\s'\"`‘’“”,;()]+")
@@ -44,7 +50,19 @@ def named(error: str, step: Step) -> list[str]:
         marks = (f"'{part}'", f'"{part}"', f"`{part}`", f"`{part}'", f"‘{part}’", f"{part}:", f"{part} :")
         return not part.isalpha() or error.endswith(f": {part}") or any(mark in error for mark in marks)
 
-    return [part for part in step.parts if part in names and not part.isdigit() and stands_out(part)]
+    # getopt names a letter without its dash.
+    letters = [
+        f"-{letter}" for letter in re.findall(r"option -- '?(\w)\b", error) if f"-{letter}" in flags_of(step.flags)
+    ]
+    return letters + [part for part in step.parts if part in names and part.strip("-.0123456789") and stands_out(part)]
+
+
+def description(error: str, step: Step) -> str:
+    """The error's opening words, fit to be quoted in an entry: no order, and no address or path but the step's own."""
+    speaker = rf"(?i)^(?:\W*(?:\w+ )?(?:error|fatal|err!):? |{re.escape(step.program)} ?: |\S+:\d+\S* [^:]*: )+"
+    clause = re.split(r"[;.!?] | - |\(|[；。]", re.sub(speaker, "", error))[0]
+    words = [w if w.strip("'\"`:") in step.parts or not re.search(r"\w[./@]\w", w) else "…" for w in clause.split()]
+    return "" if ORDERS.search(clause) else " ".join(words[:12]).replace('"', "'").rstrip(".:")
 
 
 def is_from_shell(error: str) -> bool:
@@ -88,6 +106,9 @@ def error_line(turn: Turn) -> str:
     edges = lines if len(lines) <= 2 * EDGE else [*lines[:EDGE], *lines[-EDGE:]]
     if not failed:
         return next((line for line in edges if _LABELLED.match(line) and COMPLAINT.search(line)), "")
+    # A runner of checks lists each with its result, and the one that failed may stand anywhere.
+    if verdict := next(filter(_VERDICT.search, lines), ""):
+        return _LEADER.sub(" ", verdict)
     if labelled := [line for line in lines if _LABELLED.match(line)][:EDGE]:
         return next(filter(COMPLAINT.search, labelled), labelled[0])
     # A short output is one message, which opens with its point. A long one ends with it.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
@@ -26,7 +26,7 @@ from pipeline.transcripts.session import Turn
 WINDOW = 16
 
 _EDITS = re.compile(r"edit|write(?!_stdin)|patch|replace|create", re.I)
-_ONLY_ASKS = frozenset({"--help", "-h", "help", "--version", "which", "command", "type", "where", "echo"})
+_ONLY_ASKS = frozenset({"--help", "help", "--version", "which", "command", "type", "where", "echo"})
 _PLACE_IN_CODE = re.compile(r"\w\.[a-z]{1,4}[:(]\d+[:,)]")
 GLOB = re.compile(r"[*?\[]")
 TOO_MANY = re.compile(r"unexpected argument|at most|too many", re.I)
@@ -51,7 +51,8 @@ class Failure:
         """The step that the error names, or else the one that did not work as it was."""
         steps = steps_of(self.turn)
         blamed = max(steps, key=lambda step: sum(map(len, named(self.error, step))))
-        if named(self.error, blamed) and (is_from_shell(self.error) or blamed.joint != "|"):
+        speaks = is_from_shell(self.error) or self.error.startswith(f"{blamed.program}:")
+        if named(self.error, blamed) and (speaks or blamed.joint != "|"):
             return blamed
         again = {step.words for turn in self.working for step in steps_of(turn)}
         leading = [step for step in steps if step.joint not in ("|", "||") and step.program not in ("cd", "echo")]
@@ -68,6 +69,11 @@ class Failure:
         # The code 127 says so in any language.
         said = NOT_INSTALLED.search(self.error) or (self.turn.exit_code == 127 and "/" not in self.step.program)
         return bool(said) and self.step.program in self.culprits
+
+    @property
+    def refused(self) -> bool:
+        """Whether the error says that its program or one of its flags does not exist here."""
+        return self.not_installed or any(part.startswith("-") for part in self.culprits)
 
     @cached_property
     def retry(self) -> Worked | None:
@@ -113,7 +119,7 @@ class Failure:
         error = SHELL_SAYS.sub("", self.error, count=1)
         for part in self.culprits:
             surplus = TOO_MANY.search(error) and not part.startswith("-")
-            if surplus or GLOB.search(part) or not (part.isidentifier() or part in lesson):
+            if surplus or GLOB.search(part) or not (part.isidentifier() or part in lesson or part[0] == "-"):
                 error = error.replace(part, "…")
         return error.strip()
 
@@ -126,7 +132,7 @@ class Failure:
 
     def _same_job(self, other: Step) -> bool:
         step, words = self.step, set(other.words)
-        if (words - set(step.words)) & _ONLY_ASKS:
+        if (words - set(step.words)) & _ONLY_ASKS or other.words[-1] == "-h":
             return False
         if not is_shell(self.turn):
             return step.program == other.program
@@ -158,11 +164,15 @@ def failures(turns: Sequence[Turn]) -> Iterator[Failure]:
     """The calls that failed and said why, in order. Their errors hold no secrets."""
     calls = [turn for turn in turns if turn.speaker == "tool" and (turn.command or turn.tool)]
     erred = [bool(error_line(turn)) for turn in calls]
+    # A shell's start-up files may complain before every command, whether it works or not.
+    opening = (turn.text[:300].partition("\n")[0] for turn, bad in zip(calls, erred, strict=True) if not bad)
+    noise = {line for line in opening if line.endswith("not found")} if any(erred) else set()
     for index, turn in enumerate(calls):
         if not (erred[index] and _counts(turn)):
             continue
         # A secret may span lines, so it goes before a line is chosen.
-        if error := error_line(replace(turn, text=redact(visible(turn.text)))):
+        text = reduce(lambda text, line: text.replace(line, ""), noise, turn.text)
+        if error := error_line(replace(turn, text=redact(visible(text)))):
             window = range(index + 1, min(index + 1 + WINDOW, len(calls)))
             working = (calls[i] for i in window if not (erred[i] or has_failed(calls[i])))
             yield Failure(turn, error, tuple(calls[i] for i in window), tuple(working))

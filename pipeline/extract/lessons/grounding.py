@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import islice
 
 from pipeline.extract.candidates import Candidate, UnreadSession
-from pipeline.extract.lessons.claims import claimed, names, repeats_what_was_read, words
+from pipeline.extract.lessons.claims import claimed, names, strays, words
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
 from pipeline.extract.lessons.errors import has_failed, is_from_shell
 from pipeline.extract.lessons.failures import Failure, Worked, failures
@@ -19,6 +19,8 @@ from pipeline.transcripts.session import Turn
 
 LONGEST_LESSON, LONGEST_QUOTE = 400, 200
 
+_STRAYS = "it says more than the commands show"
+_RUNS_ITS_TEXT = ("ssh", "sh", "bash", "zsh", "docker", "kubectl")
 _FOLDER = re.compile(r"^(?:\[tool\] )?(?:\$ )?cd [^&]{1,200}&& ")
 _DIGEST_MARKS = re.compile(r"^(?:\[tool\] )?\$ | \((?:exit -?\d+|failed)\)|\[…\]|\n", re.M)
 
@@ -73,23 +75,22 @@ def _doubt(text: str, turns: Sequence[Turn], remedies: Sequence[Worked], failure
     """Why the owner must see the lesson first; "" if the commands bear it out."""
     failed = failure.step.text if failure else ""
     if len(text) > LONGEST_LESSON:
-        return "it says more than a command can show"
+        return _STRAYS
     for said in (text, *(remedy.step.text for remedy in remedies)):
         if reason := danger(said, failed):
             return reason
-    ran = [failure.step] if failure else []
-    ran += (remedy.step for remedy in remedies)
-    error = failure.error if failure else ""
-    shown = names(" ".join(step.text for step in ran))
-    if missing := sorted(claimed(text, error) - shown):
+    shown = names(" ".join([failed, *(remedy.step.text for remedy in remedies)]))
+    if missing := sorted(claimed(text, failure.error if failure else "") - shown):
         return f"no command that was run has {', '.join(missing[:3])}"
-    for turn, step in remedies:
-        repeated = failure and step in steps_of(failure.turn)
-        if not repeated and dictated(step, failure, takewhile(turn.__ne__, turns), words(text)):
+    for remedy in remedies:
+        if not (failure and remedy.step in steps_of(failure.turn)) and dictated(remedy, failure, turns, text):
             return "something that the agent read dictated the command"
-    if repeats_what_was_read(text, ran, error, turns):
-        return "it repeats something that the agent only read"
     return ""
+
+
+def _tried(calls: Iterable[Worked]) -> list[str]:
+    """A sentence that a command merely carries, such as a message to print, was not tried out by running it."""
+    return [word for _, step in calls for word in step.words if " " not in word or step.program in _RUNS_ITS_TEXT]
 
 
 def _judged(lesson: Entry, doubt: str) -> Entry:
@@ -113,6 +114,8 @@ def _of_failure(text: str, candidate: Candidate, unread: UnreadSession, failure:
     if failure.missed and all(remedy.step.only_looks for remedy in remedies):
         return _judged(lesson, "it was only a look that found nothing")
     doubt = _doubt(text, unread.session.turns, remedies, failure)
+    if not doubt and strays(text, _tried([Worked(failure.turn, failure.step), *remedies]), failure.error):
+        doubt = _STRAYS
     # Only the shell speaks for the whole machine.
     everywhere = candidate.scope == "global" and is_from_shell(failure.error) and not doubt
     return _judged(replace(lesson, scope=GLOBAL) if everywhere else lesson, doubt)
@@ -123,8 +126,8 @@ def _of_success(text: str, candidate: Candidate, unread: UnreadSession, turn: Tu
     named = list(_spoken_of(text, [turn]))
     lesson = raw_lesson(text, unread, named[:1] or [(turn, steps_of(turn)[0])], None)
     lesson = replace(lesson, kind="procedure" if candidate.kind == "procedure" else "fact")
-    if not named or turn.exit_code != 0:
-        return _judged(lesson, "the command shows less than this says")
+    if not named or turn.exit_code != 0 or strays(text, _tried(named), ""):
+        return _judged(lesson, _STRAYS)
     return _judged(lesson, _doubt(text, unread.session.turns, named, None))
 
 
