@@ -75,7 +75,7 @@ def list_(
     )
     if cwd and (root := chosen_root(cwd)):
         entries = for_project(stored, entries, root)
-    for problem in stored.lost.values():
+    for problem in stored.problems():
         warn(str(problem))
     if json:
         return emit([as_json(entry) for entry in entries])

@@ -1,16 +1,18 @@
 """`nightcap sync`."""
 
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from pipeline.api import clock, open_store
+from pipeline.api import clock, open_store, root_of
 from pipeline.cli.options import Now
 from pipeline.cli.output import Json, emit, say, warn
 from pipeline.cli.report import change_lines
 from pipeline.errors import UsageError
 from pipeline.owner.changes import require_owner
+from pipeline.store import identities
 from pipeline.sync import session, state
 from pipeline.sync.remote import address
 from pipeline.text.clean import plural
@@ -48,6 +50,9 @@ def sync(
         if at_terminal:
             typer.confirm("Go on?", default=True, abort=True)
     synced = session.sync(store, remote, clock(now), may_ask=at_terminal)
+    # A folder that this machine knows keeps its memory when its remote is renamed.
+    with suppress(FileNotFoundError):
+        identities.meet(store.home, [(root_of("."), None)])
     for warning in synced.warnings:
         warn(warning)
     if json:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Container, Sequence
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -76,7 +77,9 @@ def why_not_due(row: SessionRow, config: Config, now: float, by_hand: bool = Fal
         return NotDue(NOTHING_NEW)
     if now - row.last_at > config.max_age_days * 86400:
         return NotDue(f"older than max_age_days ({config.max_age_days:g})")
-    if now < (idle_at := row.last_at + config.idle_hours * 3600):
+    # To wait for a wrong clock's date would let the session overrule all that is typed until then.
+    misdated = row.last_at > now + 86400 and abs(time.time() - now) < 3600
+    if not misdated and now < (idle_at := row.last_at + config.idle_hours * 3600):
         return NotDue("not idle yet", f"due at {_clock(min(idle_at, 2.5e11))}")
     if now < row.retry_at:
         return NotDue("backing off", f"tried again after {_clock(row.retry_at)}; last error: {row.error}")

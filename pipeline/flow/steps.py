@@ -9,7 +9,7 @@ from pipeline.flow.publishing import publish, take_hand_edits
 from pipeline.owner import purge
 from pipeline.run import last_run
 from pipeline.run.state import Report, Run, load_prompt
-from pipeline.store import locks
+from pipeline.store import locks, repair
 from pipeline.store.ledger import Raw, open_ledger
 from pipeline.store.memory import Store, StoredMemory
 
@@ -49,7 +49,9 @@ def _learn(run: Run, options: Options, store: Store, stored: StoredMemory, found
 
 def _pending(run: Run) -> list[Raw]:
     with open_ledger(run.home) as ledger:
-        return ledger.pending()
+        raws = ledger.pending()
+    redated = repair.redated({raw.key: raw.entry for raw in raws}, run.now)
+    return [Raw(redated.get(raw.key, raw.entry), raw.root) for raw in raws]
 
 
 def _check_setup(run: Run, options: Options) -> None:

@@ -60,7 +60,7 @@ def _memory(home: Home, config: Config, now: datetime) -> Iterator[Diagnosis]:
     if damage := repair.diagnose(store.repository):
         yield Diagnosis("memory", "broken", damage.cause, damage.fix)
     stored = store.read(now)
-    for lost in stored.lost.values():
+    for lost in stored.problems():
         yield Diagnosis("memory", "broken", lost.cause, lost.fix)
     for one, other in combinations(stored.scopes.values(), 2):
         if one.identity.matches(other.identity):
@@ -69,6 +69,8 @@ def _memory(home: Home, config: Config, now: datetime) -> Iterator[Diagnosis]:
     if (sync := sync_state.load(home)) and sync.remote:
         if sync.error:
             yield Diagnosis("sync", "warning", sync.error, "Mend that and try `nightcap sync`.")
+        elif sync.unerased:
+            yield Diagnosis("sync", "warning", sync.unerased, "Then run `nightcap sync`.")
         else:
             yield Diagnosis("sync", "ok", f"with {sync.remote}")
 

@@ -113,7 +113,7 @@ def status(store: Store, now: datetime) -> Status:
         today=total([call for key, calls in groups.items() if key[0] == str(now.date()) for call in calls]),
         budget={"daily_usd": config.budget.daily_usd, "daily_tokens": config.budget.daily_tokens},
         spend=[SpendRow(*key, s.calls, s.input_tokens, s.output_tokens, s.usd) for key, s in sums.items()],
-        problems=list(map(str, stored.lost.values())),
+        problems=[*map(str, stored.problems()), *([sync.unerased] if sync and sync.unerased else [])],
         benefit=benefit(store.home, list(stored.entries()), usage, now),
         dropped=sorted(dropped, key=lambda entry: entry.at, reverse=True),
         sync=SyncStatus(redact(sync.remote), sync.last_success, sync.error) if sync else None,

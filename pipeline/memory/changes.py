@@ -30,6 +30,7 @@ def _name(old: Entry | None, new: Entry) -> str | None:
     differences = {
         "approved": old.authority != new.authority,
         "pinned" if new.pinned else "unpinned": old.pinned != new.pinned,
+        "redated": old.said != new.said,
         "restated": old.evidence != new.evidence,
         "reviewed": bool(old.rivals) and not new.rivals,
         "reworded": old.text != new.text,

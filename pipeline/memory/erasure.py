@@ -88,7 +88,7 @@ class Erasure:
             return _wordless(item)
         return replace(item, asked="") if betrays(item.asked) else item
 
-    def _from_other(self, entry: Entry) -> Entry:
+    def from_other(self, entry: Entry) -> Entry:
         """An entry that stays may quote the same sentence, or share the topic's search words."""
         evidence, words = tuple(self._from_evidence(item, entry) for item in entry.evidence), entry.search_words
         if (entry.scope, entry.topic) in self._topics:
@@ -107,7 +107,7 @@ class Erasure:
 
     def covers(self, raw: Entry) -> bool:
         """Whether a raw memory holds any of the words."""
-        if raw.id in self.ids or turns_of(raw) & self._turns or self._from_other(raw) is not raw:
+        if raw.id in self.ids or turns_of(raw) & self._turns or self.from_other(raw) is not raw:
             return True
         if raw.authority != "stated" and self.repeated_in(raw.text, TELLING_TERMS):
             return True
@@ -154,7 +154,7 @@ class Erasure:
         entries = (e for e in memory.entries.values() if e.id not in self.ids or is_purged(e))
         return replace(
             memory,
-            entries={entry.id: self._from_other(entry) for entry in entries},
+            entries={entry.id: self.from_other(entry) for entry in entries},
             document=self._from_document(memory.document),
             outline=tuple((heading, id_) for heading, id_ in memory.outline if id_ not in self.ids),
         )

@@ -11,7 +11,6 @@ from pathlib import Path
 from pipeline.home.paths import Home, write_file
 from pipeline.memory.entry import Entry
 from pipeline.memory.erasure import Erasure, erasure_of
-from pipeline.memory.tombstones import is_purged
 from pipeline.store import database, files, locks, repair
 from pipeline.store.ledger import open_ledger
 from pipeline.store.memory import Store, StoredMemory
@@ -42,13 +41,11 @@ def purge(store: Store, id_: str, now: datetime) -> Purged:
         return _erase(store, [store.read(now).find(id_).id], now)
 
 
-def erase(store: Store, ids: Collection[str], now: datetime) -> None:
-    """Purge those of the entries that still have words here. The caller holds the lock for running."""
+def erase(store: Store, ids: Collection[str], now: datetime) -> Purged | None:
+    """Erase whatever words this machine has of entries that were purged. The caller holds the lock for running."""
     resume(store, now)
-    entries = list(store.read(now).entries()) if ids else []
-    known = {alias: entry for entry in entries for alias in entry.aliases} | {entry.id: entry for entry in entries}
-    if found := {known[id_].id for id_ in ids if id_ in known and not is_purged(known[id_])}:
-        _erase(store, sorted(found), now)
+    found = {entry.id for entry in _past_entries(store) if entry.text and entry.id in ids} if ids else ()
+    return _erase(store, sorted(found), now) if found else None
 
 
 def resume(store: Store, now: datetime) -> None:

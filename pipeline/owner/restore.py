@@ -26,6 +26,9 @@ def restore_files(store: Store, now: datetime, *, check_history: bool) -> list[s
             # A history that began after the accident holds only the damaged file.
             whole = published.endswith("\n") and not accidents.is_junk(published)
             write_file(path, (published if whole else markdown.render(memory)).encode())
+    if check_history and (note := repair.deletion_note(store.home)).exists():
+        note.unlink()
+        store.warn("Nothing on this machine can bring the deleted entries back. You will not be warned again.")
     if stored.lost:
         # This brings the generated files back too.
         with store.edit(RESTORE, now):

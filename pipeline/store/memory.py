@@ -34,6 +34,8 @@ class StoredMemory:
     projects: Projects
     lost: dict[str, NightcapError] = field(default_factory=dict)
     """Scopes whose `MEMORY.md` is missing or damaged, each with what to tell the owner. They are left alone."""
+    deleted: NightcapError | None = None
+    """What to tell the owner if the whole folder was deleted. A new memory can grow meanwhile."""
     usage: Usage = field(default_factory=Usage)
     changes: list[Change] = field(default_factory=list)
     by_hand: int = 0
@@ -44,6 +46,9 @@ class StoredMemory:
 
     def entries(self) -> Iterator[Entry]:
         return (entry for memory in self.scopes.values() for entry in memory.entries.values())
+
+    def problems(self) -> list[NightcapError]:
+        return [*self.lost.values(), *filter(None, [self.deleted])]
 
     def _known_as(self, id_: str) -> list[Entry]:
         wanted = "m:" + re.sub(r"^\[?(?:m:)?|\]$", "", id_.strip().lower())
@@ -165,7 +170,12 @@ class Store:
         stored, outdated = self._stored()
         if not publish.interrupted(self.repository):
             _absorb(stored, outdated, now)
+        stored.deleted = self._deletion(stored, repair.deleted_ids(self.home, now))
         return stored
+
+    def _deletion(self, stored: StoredMemory, ids: list[str]) -> NightcapError | None:
+        gone = ids and set(ids).isdisjoint(entry.id for entry in stored.entries())
+        return repair.deletion(self.home, len(ids)) if gone else None
 
     def mend(self, now: datetime) -> bool:
         """Replace the history if it is damaged, and say whether it was. Needs the lock for writing."""
@@ -197,11 +207,17 @@ class Store:
         with locks.writing(self.home):
             with open_ledger(self.home) as ledger:
                 usage = ledger.usage(now)
+            if deleted := repair.deleted_ids(self.home, now):
+                repair.note_deletion(self.home, deleted)
             self._make_ready(now)
             stored, outdated = self._stored()
             stored.usage = usage
             by_hand = self._record_hand_edits(stored, outdated, now)
             before, stored.title = dict(stored.scopes), title
+            # The owner's commands compare no dates, so this can wait for a run.
+            if title == RUN and (redated := repair.redated({e.id: e for e in stored.entries()}, now)):
+                stored.put(*(entry for entry in redated.values() if entry.scope not in stored.lost))
+                self.warn(repair.redating(redated))
             yield stored
             identities.settle(stored.scopes, before, stored.projects)
             changed = [
@@ -212,6 +228,11 @@ class Store:
             self._publish(stored, before, changed, now)
             stored.changes[:0], stored.by_hand = by_hand, len(by_hand)
             self._set_clocks(stored, now)
+            if problem := self._deletion(stored, deleted):
+                self.warn(str(problem))
+            elif deleted:
+                repair.deletion_note(self.home).unlink()
+                self.warn(f"{self.home.memory} had been deleted, and has its entries again.")
         self.after_edit(self.home)
 
     def _record_hand_edits(self, stored: StoredMemory, outdated: list[str], now: datetime) -> list[Change]:

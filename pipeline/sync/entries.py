@@ -14,7 +14,7 @@ from pipeline.text.clean import one_line
 
 LIFE, INTO, USED = "life", "into", "used"
 # These change together, and so are one field.
-_OF_LIFE = ("state", "reason", "since", "cause", "replaced_by")
+OF_LIFE = ("state", "reason", "since", "cause", "replaced_by")
 _NEVER = datetime.fromtimestamp(0, UTC)
 _DEFAULTS = msgspec.to_builtins(Entry("", "", "", "unknown", _NEVER))
 _REQUIRED = ("scope", "text", "authority", "said", "state")
@@ -46,13 +46,12 @@ def _life(life: Mapping[str, Any], stamps: Stamps) -> Record:
 
 def record_of(entry: Entry, stamps: Stamps, used: datetime | None = None) -> Record:
     values = msgspec.to_builtins(replace(entry, flag="", checks=tuple(map(_unapproved, entry.checks))))
-    life = _life({name: values[name] for name in _OF_LIFE if not _is_default(values[name], name)}, stamps)
+    life = _life({name: values[name] for name in OF_LIFE if not _is_default(values[name], name)}, stamps)
     # A default that nobody chose must not compete with another machine's choice.
     chosen = {
         name: value
         for name, value in values.items()
-        if name not in ("id", *_OF_LIFE)
-        and (isinstance(value, tuple) or name in stamps or not _is_default(value, name))
+        if name not in ("id", *OF_LIFE) and (isinstance(value, tuple) or name in stamps or not _is_default(value, name))
     }
     chosen |= {INTO: ""} if INTO in stamps else {}
     chosen |= {} if entry.text else {PURGED: True}
@@ -104,5 +103,5 @@ def arrived(entry: Entry, own: Entry | None) -> Entry:
     known = {_unapproved(check): check for check in own.checks}
     entry = replace(entry, flag=own.flag, checks=tuple(known.get(check, check) for check in entry.checks))
     if own.state == "stale" and entry.state == "active":
-        return replace(entry, **{name: getattr(own, name) for name in _OF_LIFE})
+        return replace(entry, **{name: getattr(own, name) for name in OF_LIFE})
     return entry

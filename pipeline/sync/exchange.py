@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from pipeline.home.checkout import REMOTE, of_kind
 from pipeline.home.paths import GLOBAL
 from pipeline.home.project import slug
 from pipeline.memory import prose
@@ -11,8 +12,9 @@ from pipeline.memory.decay import Usage
 from pipeline.memory.entry import Entry, ScopeMemory, make_id
 from pipeline.memory.identity import Identity
 from pipeline.memory.sightings import without_promoted
-from pipeline.store import identities
+from pipeline.store import identities, repair
 from pipeline.sync import entries, records
+from pipeline.sync.link import joined
 from pipeline.sync.reconcile import reconcile, still_in_use
 from pipeline.sync.records import PURGED, Record
 from pipeline.sync.snapshot import SCOPE, Snapshot, project_of
@@ -25,10 +27,17 @@ class Machine:
     """With the projects that were seen here and have no memory yet."""
     base: Base = field(default_factory=Base)
     usage: Usage = field(default_factory=Usage)
+    redated: frozenset[str] = frozenset()
+    """The entries that the exchange found dated in the future."""
 
 
 def exchange(machine: Machine, theirs: Snapshot, days: int, now: datetime) -> tuple[Machine, Snapshot]:
     """`days` is how long an unused entry is kept."""
+    known = {id_ for entry in _entries_of(machine.scopes).values() for id_ in (entry.id, *entry.aliases)}
+    if machine.base.entries and known.isdisjoint(machine.base.entries):
+        # The memory's folder was deleted, which takes no paragraph or key from the other machines.
+        machine = replace(machine, base=Base(scopes=machine.base.scopes))
+    machine = replace(machine, scopes=_renamed(machine, theirs, now))
     names = _names(machine, theirs)
     machine = replace(machine, base=replace(machine.base, scopes=names))
     shared = _with_changes(theirs, machine)
@@ -42,12 +51,14 @@ def exchange(machine: Machine, theirs: Snapshot, days: int, now: datetime) -> tu
     merged = {id_: entries.arrived(entry, own.get(id_)) for id_, entry in placed(_visible(shared)).items()}
     used = {id_: at for id_, record in shared.entries.items() if (at := entries.last_used(record))}
     usage = replace(machine.usage, cited={**machine.usage.cited, **used})
-    settled = reconcile(merged, own, placed(_visible(theirs)), now)
+    redated = repair.redated(merged, now)
+    one, other = (side | repair.redated(side, now) for side in (own, placed(_visible(theirs))))
+    settled = reconcile(merged | redated, one, other, now)
     by_scope: dict[str, dict[str, Entry]] = {scope: {} for scope in (*scopes, *here.values())}
     # Entries keep their order here, and new ones follow in the order in which they were said.
     for id_ in [*own, *sorted(settled.keys() - own.keys(), key=lambda id_: (settled[id_].said, id_))]:
         if entry := settled.get(id_):
-            entry = entry if entry is merged.get(id_) else entries.in_shared_order(entry, shared.entries[id_])
+            entry = entry if entry is merged.get(id_) else entries.in_shared_order(entry, shared.entries.get(id_, {}))
             by_scope[entry.scope][id_] = still_in_use(entry, usage, days, now)
     for scope, found in by_scope.items():
         memory = without_promoted(replace(scopes.get(scope, ScopeMemory(scope)), entries=found))
@@ -61,7 +72,7 @@ def exchange(machine: Machine, theirs: Snapshot, days: int, now: datetime) -> tu
         scopes[scope] = memory
     # What was settled here is this machine's own change.
     shared = _with_changes(shared, Machine(scopes, _base(shared, names), usage))
-    return Machine(scopes, _base(shared, names), usage), shared
+    return Machine(scopes, _base(shared, names), usage, frozenset(redated)), shared
 
 
 def _entries_of(scopes: Mapping[str, ScopeMemory]) -> dict[str, Entry]:
@@ -72,6 +83,21 @@ def _base(shared: Snapshot, names: dict[str, str]) -> Base:
     tables = (shared.entries, shared.projects)
     of_entries, of_projects = ({key: records.stamps_of(record) for key, record in table.items()} for table in tables)
     return Base(of_entries, of_projects, names)
+
+
+def _renamed(machine: Machine, theirs: Snapshot, now: datetime) -> dict[str, ScopeMemory]:
+    """A folder that got a project's new remote before this machine heard of it was taken for a project of its own."""
+    scopes = dict(machine.scopes)
+    for name in sorted(machine.base.projects.keys() & theirs.projects.keys()):
+        if not (kept := scopes.get(_scopes_here(scopes, machine.base.scopes)[name])):
+            continue
+        keys = kept.identity.adding(project_of(theirs.projects[name]).keys).keys
+        new = [key for key in keys if records.item_name("keys", key) not in machine.base.projects[name]]
+        for other in [m for m in scopes.values() if m is not kept and m.scope not in kept.identity.split]:
+            # Two memories that had the same remote all along are the owner's to link.
+            if of_kind(REMOTE, new if other.entries else keys) & set(other.identity.keys):
+                scopes[kept.scope] = joined(scopes[kept.scope], scopes.pop(other.scope), now)
+    return scopes
 
 
 def _names(machine: Machine, theirs: Snapshot) -> dict[str, str]:

@@ -36,10 +36,14 @@ def link(stored: StoredMemory, gone: ScopeMemory, kept: ScopeMemory, now: dateti
         kept, gone = gone, kept
     if not kept.entries:
         raise UsageError("Neither project has any memory yet", "Link them when one has.")
-    memory = identities.merged(kept, identities.placed(stored.scopes.pop(gone.scope), stored.projects))
+    stored.scopes[kept.scope] = joined(kept, identities.placed(stored.scopes.pop(gone.scope), stored.projects), now)
+    return stored.scopes[kept.scope]
+
+
+def joined(kept: ScopeMemory, gone: ScopeMemory, now: datetime) -> ScopeMemory:
+    memory = identities.merged(kept, gone)
     moved = {id_: memory.entries[id_] for id_ in gone.entries}
-    stored.scopes[kept.scope] = memory = replace(memory, entries=reconcile(memory.entries, kept.entries, moved, now))
-    return memory
+    return replace(memory, entries=reconcile(memory.entries, kept.entries, moved, now))
 
 
 def set_apart(stored: StoredMemory, root: str, sessions: Collection[str]) -> tuple[ScopeMemory, ScopeMemory]:

@@ -56,6 +56,10 @@ def _digest(json: str) -> str:
     return hashlib.sha256(json.encode()).hexdigest()[:12]
 
 
+def item_name(name: str, item: object) -> str:
+    return f"{name}{_ITEM}{_digest(encoded(item))}"
+
+
 def stamps_of(record: Record) -> Stamps:
     return {name: (field.version, _digest(field.json)) for name, field in record.items()}
 
@@ -79,7 +83,7 @@ def record_of(values: Mapping[str, Any], stamps: Stamps, rank: int = 0) -> Recor
         if not isinstance(value, list | tuple):
             record[name] = stamped(stamps, name, value, rank)
             continue
-        items = {f"{name}{_ITEM}{_digest(encoded(item))}": item for item in value}
+        items = {item_name(name, item): item for item in value}
         record |= {key: stamped(stamps, key, item, place) for place, (key, item) in enumerate(items.items())}
         record |= {key: stamped(stamps, key, None) for key in stamps.keys() - items if key.startswith(name + _ITEM)}
     return record

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 from collections.abc import Mapping
@@ -9,11 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pipeline.errors import NightcapError, UsageError
+from pipeline.text.clean import one_line
 
 _LARGEST_FILE = 200_000_000
 _SECONDS = 120
 # What a git hook that runs Nightcap would hand down, and would point git at that repository.
 _INHERITED = re.compile(r"GIT_(?:DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|\w*OBJECT_DIRECTOR\w+|QUARANTINE_PATH)")
+# Git relays ssh's and the server's lines before its own, with their warnings, blank lines and rules.
+_SAYS_NOTHING = re.compile(r"To |(?i:(?:remote: *)?(?:warning:|hint:|\*\* |\W*$))")
 _NEVER_ASK = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 
 
@@ -39,10 +43,12 @@ class Clone:
     """Whether a person is there to give a password."""
     branch: str = ""
     head: str = ""
+    hash: str = "sha1"
+    """For a remote that is empty. Any other tells its own."""
 
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         environment = {name: value for name, value in os.environ.items() if not _INHERITED.fullmatch(name)}
-        environment |= {"LC_ALL": "C"} | ({} if self.may_ask else _NEVER_ASK)
+        environment |= {"LC_ALL": "C", "GIT_DEFAULT_HASH": self.hash} | ({} if self.may_ask else _NEVER_ASK)
         where = () if arguments[0] == "clone" else ("--git-dir=.",)
         command = ["git", *where, "-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0", *arguments]
         pipe = subprocess.PIPE
@@ -66,11 +72,11 @@ class Clone:
                 os.killpg(process.pid, signal.SIGKILL)
                 errors = f"no answer in {_SECONDS} seconds".encode()
         if process.returncode:
-            lines = [line.strip() for line in errors.decode(errors="replace").splitlines()]
-            cause = next((line for line in lines if line and not line.startswith(("To ", "warning:"))), "git failed")
+            lines = map(one_line, errors.decode(errors="replace").splitlines())
+            told = [line.removeprefix("fatal: ").rstrip(".")[:200] for line in lines if not _SAYS_NOTHING.match(line)]
             raise NightcapError(
                 f"Could not {'push to' if arguments[0] == 'push' else 'read'} {self.remote}: "
-                + cause.removeprefix("fatal: ")[:300],
+                + ("; ".join(told[:3]) or "git failed"),
                 "Nothing is lost. Check that the repository exists and that git can reach it, and sync again.",
             )
         return output
@@ -94,6 +100,13 @@ class Clone:
                 files[name] = self._git("cat-file", "blob", id_)
         return files
 
+    def other_refs(self) -> list[str]:
+        """All that leads to another commit than the branch's latest. A clone would leave out a host's own refs."""
+        listed = (line.split()[::-1] for line in self._text("ls-remote", "--", self.remote))
+        # An annotated tag is listed twice, the second time with its commit.
+        refs = {name.removesuffix("^{}"): id_ for name, id_ in listed}
+        return sorted(name for name, id_ in refs.items() if id_ != refs.get(self.branch) and name != "HEAD")
+
     def _text(self, *arguments: str) -> list[str]:
         return self._git(*arguments).decode(errors="surrogateescape").splitlines()
 
@@ -106,4 +119,14 @@ class Clone:
             commit += b"M 100644 inline %s\ndata %d\n%s\n" % (name.encode(), len(content), content)
         self._git("fast-import", "--quiet", "--force", "--date-format=now", stdin=commit)
         lease = f"--force-with-lease={self.branch}:{self.head}"
-        self._git("push", "--quiet", "--no-signed", lease, "--", self.remote, f"refs/outgoing:{self.branch}")
+        try:
+            self._git("push", "--quiet", "--no-signed", lease, "--", self.remote, f"refs/outgoing:{self.branch}")
+        except NightcapError as error:
+            # Git 2.39 does not learn the hash of an empty remote when it clones.
+            if self.head or self.hash != "sha1" or "hash algorithm" not in error.cause:
+                raise
+            shutil.rmtree(self.folder)
+            self.folder.mkdir(mode=0o700)
+            self.hash = "sha256"
+            self._git("init", "--quiet", "--bare", "--template=")
+            self.push(files)

@@ -30,6 +30,12 @@ class State:
     error: str = ""
     """Why the last attempt failed."""
     base: Base = field(default_factory=Base)
+    cleaned: int = 0
+    """How many entries were purged when the remote last held none of their words. With more, that is owed again."""
+    unerased: str = ""
+    """Where the remote may still hold purged words, and what to do about it."""
+    old_refs: tuple[str, ...] = ()
+    """The remote's other branches and tags that are from before a purge."""
     version: int = _VERSION
 
 

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import subprocess
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given, strategies
@@ -119,6 +120,33 @@ def test_a_deleted_history_starts_afresh_and_that_cannot_be_undone(nightcap, ids
     nightcap("restore")
     assert "Nothing to undo" in nightcap("undo", code=2).stderr
     assert nightcap.texts() == [PNPM, PORT] and PNPM in nightcap.memory_file().read_text()
+
+
+def test_a_deleted_folder_is_told_by_each_command_for_two_weeks(nightcap, ids):
+    shutil.rmtree(nightcap.home / "memory")
+    assert "was deleted, with 2 active entries" in nightcap("list").stderr
+    assert "was deleted" in nightcap("doctor", code=1).stdout
+    assert "nightcap sync" in nightcap.run(day(2))["warnings"][0]
+    nightcap.session("second", "Never push to main.", at=day(2))
+    assert changes(report := nightcap.run(day(3))) == ["added"] and "was deleted" in report["warnings"][0]
+    for days, told in ((13, True), (15, False)):
+        later = datetime.now(UTC) + timedelta(days=days)
+        assert ("was deleted" in nightcap("status", "--now", later.isoformat()).stderr) == told
+
+
+@pytest.mark.parametrize("end", ["backup", "restore"])
+def test_the_warning_of_a_deleted_folder_ends_when_it_is_back_or_was_meant(nightcap, ids, tmp_path, end):
+    (nightcap.home / "memory").rename(tmp_path / "backup")
+    assert nightcap.run(day(2))["warnings"]
+    (tmp_path / "backup").rename(nightcap.home / "memory") if end == "backup" else nightcap("restore")
+    assert nightcap.json("status", "--now", day(2).isoformat())["problems"] == []
+
+
+def test_a_home_that_has_learned_nothing_is_not_taken_for_a_deleted_one(nightcap):
+    nightcap.configure()
+    nightcap.session("first", "Good morning.")
+    assert nightcap.run(day(1))["warnings"] == nightcap.run(day(2))["warnings"] == []
+    assert nightcap("list").stderr == nightcap("status").stderr == ""
 
 
 def test_damage_deep_in_history_is_named_by_undo_mended_by_restore_and_deleted_by_a_purge(nightcap, ids):

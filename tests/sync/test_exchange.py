@@ -2,7 +2,9 @@
 
 import random
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import reduce
+from itertools import permutations
 
 import pytest
 from hypothesis import given
@@ -60,6 +62,12 @@ class Home:
         new = self.say(text, at)
         self.put(self.entries[id_].superseded(self.entries[new], day(at)))
         return new
+
+    def edit(self, id_, text, at, source="edit"):
+        old, evidence = self.entries[id_], (Evidence(text, "owner", day(at), source),)
+        new = Entry(make_id(id_, text), old.scope, text, "stated", day(at), evidence, pinned=old.pinned)
+        self.put(new, old.superseded(new, day(at)))
+        return new.id
 
     def absorb(self, kept, *gone):
         self.put(reduce(Entry.absorbing, map(self.entries.get, gone), self.entries[kept]), without=gone)
@@ -279,6 +287,148 @@ def test_two_repositories_under_one_scope_stay_apart(pair):
     assert laptop.texts() == desktop.texts()
 
 
+def in_every_order(prepare):
+    """Three machines that shared two rules, after `prepare` has changed them and they have synced in one order."""
+    for order in permutations(range(3)):
+        hub = Hub()
+        homes = [Home(name, hub) for name in "abc"]
+        ids = homes[0].say(RULE), homes[0].say(OTHER)
+        for home in homes:
+            home.sync()
+        prepare(*homes, *ids)
+        for place in (*order, *order):
+            homes[place].sync()
+            yield homes[place], False
+        assert homes[0].memory() == homes[1].memory() == homes[2].memory()
+        assert snapshot.load(snapshot.dump(hub.snapshot), "hub") == hub.snapshot
+        yield homes[0], True
+
+
+def settled(prepare):
+    return [home for home, done in in_every_order(prepare) if done]
+
+
+RULE, OTHER = "Bill Zorblatt in euros.", "Deploy with fly."
+REWORDINGS = {
+    "edit": lambda home, rule, other: home.edit(rule, "Zorblatt pays monthly.", 1),
+    "hand edit found late": lambda home, rule, other: home.edit(rule, "Zorblatt pays monthly.", 9, "hand edit"),
+    "two edits": lambda home, rule, other: home.edit(home.edit(rule, "Zorblatt pays.", 1), "Zorblatt owes.", 2),
+    "longer statement": lambda home, rule, other: home.correct(rule, "Bill Zorblatt in euros, monthly.", 1),
+    "rewrite": lambda home, rule, other: home.rewrite("Zorblatt is billed.", 1, rule),
+    "merge": lambda home, rule, other: home.rewrite("Bill Zorblatt, and deploy with fly.", 1, rule, other),
+    "merge, edited": lambda home, rule, other: home.edit(
+        home.rewrite("Bill Zorblatt, deploy with fly.", 1, rule, other), "Zorblatt first, then fly.", 2
+    ),
+    "edit, merged": lambda home, rule, other: home.rewrite(
+        "Zorblatt pays; deploy with fly.", 2, home.edit(rule, "Zorblatt pays.", 1), other
+    ),
+}
+
+
+@pytest.mark.parametrize("third", [None, "edit", "rewrite"])
+@pytest.mark.parametrize("second", REWORDINGS)
+def test_a_purge_takes_the_wordings_that_other_machines_made_and_no_other_rule(second, third):
+    def prepare(a, b, c, rule, other):
+        REWORDINGS[second](b, rule, other)
+        if third:
+            c.edit(rule, "Zorblatt is late.", 3) if third == "edit" else c.rewrite("Charge Zorblatt.", 3, rule)
+        a.purge(rule, 5)
+
+    for home, done in in_every_order(prepare):
+        if home.scope == "shop-a":
+            assert "Zorblatt" not in repr(home.entries), "not even for one sync"
+        if done:
+            assert home.texts() == [OTHER]
+            assert b"Zorblatt" not in snapshot.dump(home.hub.snapshot)["entries.jsonl"]
+
+
+@pytest.mark.parametrize(
+    ("change", "active", "proposed"),
+    [
+        (lambda home, rule: home.correct(rule, "Invoices are in dollars.", 1), ["Invoices are in dollars."], []),
+        (lambda home, rule: home.edit(rule, "Bill in euros.", 6), ["Bill in euros."], []),
+        (lambda home, rule: home.absorb(rule, home.say("Bill in euros.", 6)), [], ["Bill in euros."]),
+        (lambda home, rule: home.absorb(rule, home.say("Bill Zorblatt.", 4)), [], []),
+        (lambda home, rule: home.rewrite("Zorblatt; tox.", 1, rule, home.say("Use tox.", 1)), ["Use tox."], []),
+    ],
+)
+def test_a_purge_spares_what_was_typed_afterwards_or_is_a_rule_of_its_own(change, active, proposed):
+    for home in settled(lambda a, b, c, rule, other: (change(b, rule), a.purge(rule, 5))):
+        assert (home.texts(), home.texts("proposed")) == (sorted([OTHER, *active]), proposed)
+        assert "Zorblatt" not in repr(home.entries)
+
+
+@pytest.mark.parametrize(("at", "active"), [(1, []), (6, ["Zorblatt pays monthly."])])
+def test_a_forgotten_entry_takes_along_an_edit_that_was_made_before(at, active):
+    def prepare(a, b, c, rule, other):
+        b.edit(rule, "Zorblatt pays monthly.", at)
+        a.move(rule, "forgotten", 5)
+
+    assert all(home.texts() == [OTHER, *active] for home in settled(prepare))
+
+
+def override(home, rule, other):
+    home.change(rule, scope="global")
+    home.say("Bill in dollars.", 1, overrides=(rule,))
+
+
+BY_A_RUN = {
+    "replaced": (lambda home, rule, other: home.correct(rule, "Bill in dollars.", 1), ["Bill in dollars."]),
+    "replaced twice": (
+        lambda home, rule, other: home.correct(home.correct(rule, "Bill in yen.", 1), "Bill in dollars.", 2),
+        ["Bill in dollars."],
+    ),
+    "amended": (lambda home, rule, other: home.rewrite("Bill in dollars.", 1, rule), ["Bill in dollars."]),
+    "merged": (lambda home, rule, other: home.rewrite("Bill, and deploy.", 1, rule, other), ["Bill, and deploy."]),
+    "overridden": (override, ["Bill in dollars."]),
+    "taken for the same": (lambda home, rule, other: home.absorb(other, rule), []),
+    "unused": (lambda home, rule, other: home.move(rule, "archived", 40, "unused"), []),
+    "deleted": (lambda home, rule, other: home.move(rule, "archived"), []),
+    "doubted": (lambda home, rule, other: home.move(rule, "proposed"), []),
+}
+
+
+@pytest.mark.parametrize("third", [False, True])
+@pytest.mark.parametrize("change", BY_A_RUN)
+def test_a_pin_holds_against_a_run_that_had_not_heard_of_it(change, third):
+    def prepare(a, b, c, rule, other):
+        a.change(rule, pinned=True)
+        BY_A_RUN[change][0](b, rule, other)
+        if third:
+            c.correct(rule, "Invoices are in francs.", 3)
+
+    for home in settled(prepare):
+        assert home.texts() == [RULE, OTHER]
+        assert [(e.text, len(e.evidence)) for e in home.entries.values() if e.pinned] == [(RULE, 1)]
+        if third:
+            assert "Invoices are in francs." in home.texts("competing")
+        else:
+            assert home.texts("competing") == BY_A_RUN[change][1]
+
+
+@pytest.mark.parametrize(("source", "pinned"), [("edit", ["Bill in yen."]), ("remember, from the terminal", [])])
+def test_the_owner_can_replace_a_pinned_entry_from_any_machine(source, pinned):
+    for home in settled(
+        lambda a, b, c, rule, _: (a.change(rule, pinned=True), b.edit(rule, "Bill in yen.", 1, source))
+    ):
+        assert home.texts() == ["Bill in yen.", OTHER]
+        assert [entry.text for entry in home.entries.values() if entry.pinned] == pinned
+
+
+def test_a_correction_dated_in_the_future_does_not_beat_one_from_a_right_clock():
+    ahead = (datetime.now(UTC) - day(0)).days + 400
+
+    def prepare(a, b, c, rule, other):
+        a.correct(rule, "Bill in yen.", ahead)
+        b.correct(rule, "Bill in dollars.", 45)
+        a.move(other, "forgotten", ahead)
+        c.say(OTHER, 45)
+
+    for home in settled(prepare):
+        assert home.texts() == ["Bill in dollars.", OTHER]
+        assert all(max(entry.last_said, entry.since or day(0)) <= day(50) for entry in home.entries.values())
+
+
 def change_at_random(home, rng, at):
     """Gives the id of a new entry, if it made one."""
     active = [id_ for id_, entry in home.entries.items() if entry.state == "active"]
@@ -296,6 +446,7 @@ def change_at_random(home, rng, at):
             lambda: home.change(one, scope=rng.choice(["global", home.scope])),
             lambda: home.change(one, topic=rng.choice(["Tools", "Tests"])),
             lambda: home.correct(one, f"Build target{at} instead.", at),
+            lambda: home.edit(one, f"Edited as rule{at}.", at),
             lambda: home.absorb(one, other),
             lambda: home.rewrite(f"Rewritten as rule{at}.", at, one, other),
             lambda: home.write(*home.paragraphs()[rng.randrange(2) :], ("Notes", f"Note {at}.")),

@@ -1,6 +1,8 @@
 """`nightcap sync`, with local bare repositories as remotes."""
 
+import json
 import random
+import shutil
 
 import pytest
 
@@ -10,6 +12,9 @@ from pipeline.store.memory import Store
 from pipeline.sync import remote, state
 from tests.conftest import Nightcap, day, snapshot
 from tests.home.repositories import SHOP, clone, git, repository
+from tests.owner.conftest import holders, rewrite
+
+SECRET = "Bill the client Zorblatt in euros."
 
 
 @pytest.fixture
@@ -88,6 +93,117 @@ def test_a_remote_that_keeps_its_history_gets_the_tombstone_and_the_owner_a_warn
     nightcap("forget", id_, "--purge")
     assert "still hold what was purged" in nightcap("sync").stderr
     assert "Zanzibar" not in git(hub, "show", "HEAD:entries.jsonl")
+    assert "still hold what was purged" in nightcap("status").stderr
+    git(hub, "config", "receive.denyNonFastForwards", "false")
+    assert nightcap("sync").stderr == nightcap("status").stderr == ""
+    assert "Zanzibar" not in git(hub, "log", "--all", "--patch")
+    head = git(hub, "rev-parse", "HEAD")
+    nightcap("remember", "Use pnpm.")
+    nightcap("sync")
+    assert git(hub, "rev-parse", "HEAD~") == head, "it is replaced only once"
+
+
+def test_other_refs_that_keep_purged_words_are_named_until_they_are_gone(nightcap, hub):
+    id_ = nightcap.json("remember", SECRET)["id"]
+    nightcap("sync", hub)
+    git(hub, "tag", "-a", "-m", "Mine", "backup")
+    git(hub, "update-ref", "refs/pull/1/head", "HEAD")
+    nightcap("forget", id_, "--purge")
+    assert "under refs/pull/1/head, refs/tags/backup." in nightcap("sync").stderr
+    git(hub, "update-ref", "-d", "refs/pull/1/head")
+    git(hub, "tag", "later")
+    nightcap("remember", "Use pnpm.")
+    assert "under refs/tags/backup." in nightcap("sync").stderr
+    assert "refs/tags/backup" in nightcap("doctor", code=None).stdout
+    git(hub, "tag", "-d", "backup")
+    assert nightcap("sync").stderr == ""
+
+
+def test_a_purge_that_an_earlier_release_left_on_the_remote_is_finished(nightcap, hub):
+    git(hub, "config", "receive.denyNonFastForwards", "true")
+    id_ = nightcap.json("remember", SECRET)["id"]
+    nightcap("sync", hub)
+    nightcap("forget", id_, "--purge")
+    nightcap("sync")
+    known = json.loads((path := nightcap.home / "sync.json").read_text())
+    path.write_text(json.dumps({name: known[name] for name in ("remote", "last_success", "error", "base", "version")}))
+    git(hub, "config", "receive.denyNonFastForwards", "false")
+    nightcap("sync")
+    assert "Zorblatt" not in git(hub, "log", "--all", "--patch")
+
+
+def test_a_refusal_is_told_in_the_servers_words(nightcap, hub):
+    (hook := hub / "hooks/pre-receive").parent.mkdir()
+    hook.write_text("#!/bin/sh\nprintf '\\n=====\\nWARNING: old key\\nYour quota is spent.\\n\\n'\nexit 1\n")
+    hook.chmod(0o700)
+    nightcap("remember", "Use pnpm.")
+    assert f"{hub}: remote: Your quota is spent; ! [remote rejected]" in nightcap("sync", hub, code=1).stderr
+
+
+def test_an_empty_remote_may_use_sha256(machine, tmp_path):
+    git(tmp_path, "init", "--bare", "--template=", "--object-format=sha256", hub := tmp_path / "hub.git")
+    laptop, desktop = machine("laptop"), machine("desktop")
+    laptop("remember", "Use pnpm.")
+    desktop("remember", "Deploy with fly.")
+    for home in (laptop, desktop, laptop):
+        home("sync", hub)
+    assert laptop.texts() == desktop.texts() == ["Deploy with fly.", "Use pnpm."]
+
+
+@pytest.mark.parametrize(("how", "purger_first"), [("by hand", True), ("merged", True), ("merged", False)])
+def test_a_purge_erases_a_wording_made_elsewhere_from_every_history(machine, hub, how, purger_first):
+    laptop, desktop = machine("laptop"), machine("desktop")
+    ids = [laptop.json("remember", text)["id"] for text in (SECRET, "Use pnpm.")]
+    for home in (laptop, desktop):
+        home("sync", hub)
+    if how == "merged":
+        rewrite(desktop, ids, "Zorblatt pays in euros; use pnpm.")
+    else:
+        (path := desktop.memory_file()).write_text(path.read_text().replace("in euros", "monthly"))
+    laptop("forget", ids[0], "--purge")
+    for home in (laptop, desktop, laptop) if purger_first else (desktop, laptop, desktop):
+        home("sync")
+    for home in (laptop, desktop):
+        assert (home.texts(), holders(home, "Zorblatt")) == (["Use pnpm."], [])
+    assert "Zorblatt" not in git(hub, "log", "--all", "--patch")
+
+
+@pytest.mark.parametrize("has_memory", [False, True])
+def test_a_project_keeps_its_memory_where_its_new_remote_is_seen_first(machine, hub, has_memory):
+    renamed = "https://example.com/acme/store.git"
+    laptop, desktop = machine("laptop"), machine("desktop", renamed)
+    laptop("remember", "Use pnpm.")
+    desktop.session("s", *["Always use pnpm.", "Always deploy with fly."] if has_memory else ["Good morning."])
+    desktop.run(day(1))
+    for home in (laptop, desktop, laptop):
+        home("sync", hub)
+    git(laptop.project, "remote", "set-url", "origin", renamed)
+    for home in (laptop, desktop, laptop):
+        home("sync")
+    for home in (laptop, desktop):
+        assert (home.context().count("pnpm"), "fly" in home.context()) == (1, has_memory)
+
+
+def test_a_project_keeps_its_memory_when_only_the_second_machine_renames_its_remote(machine, hub):
+    laptop, desktop = machine("laptop"), machine("desktop")
+    laptop("remember", "Use pnpm.")
+    for home in (laptop, desktop):
+        home("sync", hub)
+    git(desktop.project, "remote", "set-url", "origin", "https://example.com/acme/store.git")
+    assert "pnpm" in desktop.context()
+
+
+def test_a_deleted_memory_comes_back_and_takes_nothing_from_the_remote(nightcap, hub):
+    nightcap("remember", "Use pnpm.")
+    (path := nightcap.memory_file()).write_text(path.read_text() + "\nAsk Support before a release.\n")
+    nightcap("sync", hub)
+    shutil.rmtree(nightcap.home / "memory")
+    assert "was deleted" in nightcap("remember", "Deploy with fly.").stderr + nightcap("list").stderr
+    nightcap.configure()
+    assert "has its entries again" in nightcap.run(day(1))["warnings"][0]
+    assert nightcap.texts() == ["Deploy with fly.", "Use pnpm."]
+    assert "Ask Support" in path.read_text()
+    assert nightcap("list").stderr == ""
 
 
 @pytest.mark.parametrize(
@@ -126,6 +242,9 @@ def test_git_cannot_ask_for_a_password_and_is_not_waited_for(tmp_path, monkeypat
     monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
     (folder := tmp_path / "clone").mkdir()
     with pytest.raises(NightcapError, match="no terminal, never"):
+        remote.Clone("localhost:memory.git", folder, may_ask=False).fetch(())
+    script.write_text("#!/bin/sh\necho 'Warning: Permanently added it.' >&2; echo 'Permission denied.' >&2; exit 255\n")
+    with pytest.raises(NightcapError, match=r"memory\.git: Permission denied"):
         remote.Clone("localhost:memory.git", folder, may_ask=False).fetch(())
     script.write_text("#!/bin/sh\nsleep 600\n")
     monkeypatch.setattr(remote, "_SECONDS", 0.2)
