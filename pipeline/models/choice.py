@@ -10,8 +10,7 @@ from pipeline.config import BUILTIN, ModelConfig
 from pipeline.errors import UsageError
 from pipeline.models.base import Phase
 from pipeline.models.endpoint import is_at_openai, is_cli, is_local
-from pipeline.models.programs import PROGRAMS, RUNTIME, back_end, program_name
-from pipeline.models.programs.installed import PATH_VARIABLE, search_path
+from pipeline.models.programs import PATH_VARIABLE, PROGRAMS, RUNTIME, back_end, program_name, search_path
 
 Settings = dict[str, str | int]
 # These describe one model at one server, and must not outlive it in the config.

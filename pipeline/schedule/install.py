@@ -14,8 +14,7 @@ from pipeline.home import state_files as state
 from pipeline.home.paths import Home, write_file
 from pipeline.models.choice import key_variable
 from pipeline.models.endpoint import is_cli
-from pipeline.models.programs import program_name
-from pipeline.models.programs.installed import PATH_VARIABLE
+from pipeline.models.programs import PATH_VARIABLE, program_name
 from pipeline.schedule.environment import private_variables
 from pipeline.schedule.timers import CRONTAB, Kind, Timer, file_names, render, timer_for
 

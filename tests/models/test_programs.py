@@ -14,7 +14,7 @@ from pipeline.config import ModelConfig
 from pipeline.models import open_model
 from pipeline.models.base import Fatal, ModelError, Transient
 from pipeline.models.catalog import UNKNOWN_PRICES, prices
-from pipeline.models.programs.output import complaint
+from pipeline.models.programs.process import complaint
 from tests.models.test_models import EDIT, QUESTION
 
 both = pytest.mark.parametrize("name", ["codex", "claude"])

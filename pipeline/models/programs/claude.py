@@ -6,11 +6,9 @@ import os
 from pipeline.config import ModelConfig
 from pipeline.models.base import Message, Reply
 from pipeline.models.chat_completions import CUT_OFF, token_count
-from pipeline.models.programs import program_model
-from pipeline.models.programs.installed import Program
-from pipeline.models.programs.output import complaint, json_lines, last_words
-from pipeline.models.programs.task import Task
-from pipeline.models.programs.workplace import Workplace
+from pipeline.models.programs import Program, program_model
+from pipeline.models.programs.model import Task
+from pipeline.models.programs.process import Workplace, complaint, json_lines, last_words
 
 LOGIN = (
     "Run `claude` and type /login. If a timer still cannot use that login, run `claude setup-token`, "
