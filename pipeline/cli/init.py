@@ -12,16 +12,16 @@ from pydantic import ValidationError
 
 from pipeline.agents import agent_variables
 from pipeline.cli.output import Json, emit, say
-from pipeline.config import Config, ModelConfig, load_config, load_keys
+from pipeline.config import BUILTIN, Config, ModelConfig, load_config, load_keys
 from pipeline.errors import NightcapError, UsageError
 from pipeline.health.sources import check_sources
+from pipeline.health.trial import FailedTrial, try_as_a_timer
 from pipeline.home.paths import Home, write_file
 from pipeline.models.base import ModelError, Phase
 from pipeline.models.catalog import UNKNOWN_PRICES, billed_as, prices
 from pipeline.models.choice import MODEL_KEYS, Choice, Provider, destination, installed, key_variable, model_variables
 from pipeline.models.endpoint import is_cli
 from pipeline.schedule.environment import network_variables, save_private, timer_variables
-from pipeline.schedule.rehearsal import rehearse
 from pipeline.text.clean import decode
 
 _MENU = {
@@ -36,7 +36,7 @@ _SENT: dict[Phase, str] = {
     "extract": "digests of idle sessions (what you typed, the agent's answers, commands and errors; secrets removed)",
     "consolidate": "new memories and the related entries of MEMORY.md",
 }
-_PROVED: dict[Phase, str] = {"extract": "follows a JSON schema", "consolidate": "calls tools"}
+_PROVED: dict[Phase, str] = {"extract": "answers in the JSON asked for", "consolidate": "calls tools"}
 
 
 def _ask_provider() -> Provider:
@@ -104,6 +104,21 @@ def _ask_keys(models: list[ModelConfig]) -> None:
         os.environ[variable] = key.strip() or os.environ.get(variable, "")
 
 
+def _called(models: dict[Phase, ModelConfig]) -> list[Phase]:
+    return [phase for phase, chosen in models.items() if chosen.model != BUILTIN]
+
+
+def _offer_builtin(failure: FailedTrial, reader: ModelConfig, asking: bool) -> None:
+    """Raises, unless only Phase 2 failed its trial and the person takes the built-in rules for it."""
+    advice = "To save without a trial, add --no-check."
+    if failure.phase == "consolidate" and reader.model != BUILTIN:
+        offer = f"{reader.model} can still read your sessions, and the built-in rules can file what it finds."
+        advice = f"{offer} For that, add --consolidate-model {BUILTIN}."
+        if asking and typer.confirm(f"{failure}\n{offer} Save that?", default=True):
+            return
+    raise NightcapError(failure.cause, f"{failure.fix}\nNothing was saved. {advice}") from failure
+
+
 def _save(home: Home, text: str, variables: dict[str, str]) -> None:
     home.prepare()
     save_private(home, variables)
@@ -138,13 +153,12 @@ def init(
         raise UsageError("There is no terminal to ask in", f"Pass --provider with one of: {', '.join(_MENU)}.")
     provider = provider or _ask_provider()
     choice = Choice(provider, model, consolidate_model, api_base, api_key_env, context_tokens, base_model)
-    text, models, config = _edited(home, _ask_details(choice) if asking else choice)
+    choice = _ask_details(choice) if asking else choice
+    text, models, config = _edited(home, choice)
 
-    places = {phase: destination(chosen) for phase, chosen in models.items()}
-    called = {phase: chosen for phase, chosen in models.items() if places[phase]}
     for line in _consequences(models, config):
         tell(line)
-    if called and asking and not typer.confirm("Go on?", default=True):
+    if _called(models) and asking and not typer.confirm("Go on?", default=True):
         raise NightcapError("Nothing was saved.")
     try:
         if asking:
@@ -152,14 +166,14 @@ def init(
         variables = model_variables(list(models.values())) | agent_variables() | network_variables()
     except ModelError as error:
         raise UsageError(error.cause, f"{error.fix}\nNothing was saved.") from error
-    if check and called:
+    if check and _called(models):
         try:
-            rehearse(home, called, timer_variables(home), variables)
-        except ModelError as error:
-            fix = f"{error.fix}\nNothing was saved. To save without a trial, add --no-check."
-            raise NightcapError(error.cause, fix) from error
-        for phase, chosen in called.items():
-            tell(f"Tried {chosen.model} as a timer would: it {_PROVED[phase]}.")
+            try_as_a_timer(home, config, _called(models), timer_variables(home), variables)
+        except FailedTrial as failure:
+            _offer_builtin(failure, models["extract"], asking)
+            text, models, config = _edited(home, replace(choice, consolidate_model=BUILTIN))
+        for phase in _called(models):
+            tell(f"Tried {models[phase].model} as a timer would: it {_PROVED[phase]}.")
 
     _save(home, text, variables)
     tell(f"Saved {home.config}.")
@@ -173,5 +187,5 @@ def init(
             tell(f"Sessions may be missed: {found.detail.rstrip('.')}. {found.fix}")
     tell("Next: `nightcap run --dry-run` shows what is due and what it would cost.")
     if as_json:
-        phases = {phase: {"model": chosen.model, "sends_to": places[phase]} for phase, chosen in models.items()}
+        phases = {phase: {"model": chosen.model, "sends_to": destination(chosen)} for phase, chosen in models.items()}
         emit(phases | {"config": home.config, "checked": check, "saved": list(variables), "missing": missing})

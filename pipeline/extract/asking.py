@@ -1,10 +1,13 @@
 """Asks the small model about each chunk of a session, and checks its replies."""
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from queue import SimpleQueue
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -13,8 +16,10 @@ from pipeline.errors import UsageError
 from pipeline.extract.candidates import SCHEMA, Answer, Candidate, UnreadSession
 from pipeline.extract.digest import Chunk, chunks
 from pipeline.models.base import Message, Model, ModelError, Overflow, Reply, Request
+from pipeline.models.chat_completions import CUT_OFF
 from pipeline.models.meter import largest_input
 from pipeline.run.state import load_prompt
+from pipeline.text.clean import encodable
 from pipeline.text.redact import redact
 from pipeline.text.tokens import count_tokens
 
@@ -22,33 +27,45 @@ from pipeline.text.tokens import count_tokens
 LARGEST_CHUNK = 32_000
 SMALLEST_CHUNK = 400
 MOST_MEMORIES = 100
+_THOUGHTS = r"[\w:]*(?:think|thought|reasoning)\w*"
+_THOUGHTS_END = re.compile(rf"[<\[◁]/{_THOUGHTS}[>\]▷]", re.IGNORECASE)
+_DOUBT = re.compile(rf'[<\[◁]/?{_THOUGHTS}[>\]▷]|"memories"\s*:', re.IGNORECASE)
+_OTHER_MODEL = "If that goes on, choose a larger model, or a server with structured output."
 
 Deferral = Callable[[dict[str, Request], UnreadSession], None]
 """Is offered a session's unanswered requests, and raises to have them answered some other time."""
 
 
-def _unwrapped(content: str) -> str:
-    """The JSON of a reply that may have thoughts or a sentence before it, and a fence around it."""
-    text = content.strip()
-    if text.startswith("<think>"):
-        text = text.partition("</think>")[2].strip()
-    fence = None if text.startswith("{") else re.search(r"```\w*", text)
-    return text[fence.end() :].rsplit("```", 1)[0] if fence else text
+def _final_answer(text: str) -> dict[str, Any] | None:
+    """Thoughts may hold drafts, so the answer either ends the reply or is the only one outside them."""
+    decoder, answer, before, end = json.JSONDecoder(strict=False), None, "", 0
+    for opening in re.finditer(r'\{\s*"', text):
+        with suppress(ValueError, RecursionError):
+            value, value_end = decoder.raw_decode(text, opening.start())
+            if "memories" in value and opening.start() >= end:
+                # Only the key of an earlier answer stays, since its strings may quote a tag.
+                before += ('"memories":' if answer else "") + text[end : opening.start()]
+                answer, end = value, value_end
+    ends_the_reply = not _THOUGHTS_END.sub("", text[end:]).strip("` \t\r\n")
+    return answer if ends_the_reply or not _DOUBT.search(_THOUGHTS_END.split(before)[-1] + text[end:]) else None
 
 
-def parse_answer(reply: Reply) -> str:
-    """The reply as checked JSON without secrets. Anything else is a failure, never "nothing to keep"."""
+def parse_answer(reply: Reply) -> Answer:
+    """The reply, checked and without secrets. Anything else is a failure, never "nothing to keep"."""
     if reply.incomplete:
-        raise ModelError(f"the model's answer is not whole: {reply.incomplete}")
-    text = _unwrapped(reply.message.content)
+        fix = "Raise max_output_tokens under [extract], or lower the effort." if reply.incomplete == CUT_OFF else ""
+        raise ModelError(f"the model's answer is not whole: {reply.incomplete}", fix)
+    cause = "the model's answer is not the JSON asked for"
+    if (value := _final_answer(reply.message.content)) is None:
+        # Its words stay out of the message, which is logged: they may repeat what a purge has erased.
+        raise ModelError(f"{cause}: it does not end in one whole object with `memories`", _OTHER_MODEL)
     try:
-        answer = Answer.model_validate_json(text.encode("utf-8", "replace"))
+        answer = Answer.model_validate_json(encodable(json.dumps(value, ensure_ascii=False)))
     except ValidationError as error:
         problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"]))
-        raise ModelError(f"the model's answer is not the JSON asked for: {where} {problem['msg']}") from None
+        raise ModelError(f"{cause}: {'.'.join(map(str, problem['loc']))} {problem['msg']}", _OTHER_MODEL) from None
     memories = [m.model_copy(update={"text": redact(m.text), "quote": redact(m.quote)}) for m in answer.memories]
-    return Answer(memories=memories[:MOST_MEMORIES]).model_dump_json()
+    return Answer(memories=memories[:MOST_MEMORIES])
 
 
 def _halves(chunk: Chunk) -> tuple[Chunk, Chunk]:
@@ -87,16 +104,16 @@ class Asker:
             :40
         ]
 
-    def _ask(self, chunk: Chunk) -> list[Candidate]:
+    def ask(self, chunk: Chunk) -> list[Candidate]:
         size = len(chunk.text.encode())
         if size < self.too_long:
             try:
-                return Answer.model_validate_json(parse_answer(self.model.complete(self.request(chunk)))).memories
+                return parse_answer(self.model.complete(self.request(chunk))).memories
             except Overflow:
                 if len(chunk.text) < SMALLEST_CHUNK:
                     raise
                 self.too_long = min(self.too_long, max(size * 0.9, 4 * SMALLEST_CHUNK))
-        return [candidate for half in _halves(chunk) for candidate in self._ask(half)]
+        return [candidate for half in _halves(chunk) for candidate in self.ask(half)]
 
     def __call__(self, unread: UnreadSession) -> list[Candidate]:
         parts = {self.key(chunk, unread): chunk for chunk in self.chunks(unread)}
@@ -104,7 +121,7 @@ class Asker:
         if self.defer and missing:
             self.defer({key: self.request(chunk) for key, chunk in missing.items()}, unread)
         for key, chunk in missing.items():
-            self.answers[key] = Answer(memories=self._ask(chunk)).model_dump_json()
+            self.answers[key] = Answer(memories=self.ask(chunk)).model_dump_json()
             if len(parts) > 1:
                 self.fresh.put((key, unread.uid, self.answers[key]))
         return [candidate for key in parts for candidate in Answer.model_validate_json(self.answers[key]).memories]

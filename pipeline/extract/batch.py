@@ -98,7 +98,7 @@ class Batches:
             if isinstance(result, Reply):
                 self.meter.record(settled(call, result, config, batch=True))
                 try:
-                    answers.append((key, uid, parse_answer(result)))
+                    answers.append((key, uid, parse_answer(result).model_dump_json()))
                 except ModelError as error:
                     self.failed[uid] = error
                 continue

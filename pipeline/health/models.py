@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from pipeline.config import BUILTIN, Config
 from pipeline.health.diagnosis import Diagnosis
+from pipeline.health.trial import try_as_a_timer
 from pipeline.home.paths import Home
 from pipeline.models.base import Phase
 from pipeline.sandbox.launch import open_sandbox
 from pipeline.schedule.environment import timer_variables
 from pipeline.schedule.install import installed
-from pipeline.schedule.rehearsal import rehearse
 
 
 def check_model(config: Config, phase: Phase, call: bool, home: Home) -> Iterator[Diagnosis]:
@@ -19,7 +19,7 @@ def check_model(config: Config, phase: Phase, call: bool, home: Home) -> Iterato
         return
     if call:
         timer = installed(home)
-        rehearse(home, {phase: model}, timer.env if timer else timer_variables(home))
+        try_as_a_timer(home, config, [phase], timer.env if timer else timer_variables(home))
     yield Diagnosis("model", "ok", f"{phase}: {model.model} {'answered' if call else 'was not tried'}")
 
 

@@ -92,6 +92,10 @@ class Overflow(ModelError):
     """The request is larger than the model's window."""
 
 
+class FormatRefused(ModelError):
+    """The server does not take the `response_format` that was sent."""
+
+
 class Fatal(ModelError):
     """A bad key, spent quota or unknown model: no call will work until the person acts."""
 

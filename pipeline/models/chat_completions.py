@@ -1,13 +1,17 @@
-"""Turns requests into OpenAI chat-completion bodies, and completions into replies."""
+"""Speaks OpenAI's chat completions: turns requests into bodies, and completions into replies."""
 
 import json
 import re
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from pipeline.config import ModelConfig
-from pipeline.models.base import Message, ModelError, Reply, Request, ToolCall
+from pipeline.models.base import FormatRefused, Message, ModelError, Reply, Request, ToolCall
+from pipeline.models.catalog import Configured
 from pipeline.models.endpoint import is_at_openai
-from pipeline.models.failures import excerpt, refusal
+from pipeline.models.failures import excerpt, failure_in, translated
 from pipeline.text.clean import encodable
 
 _REASONING_FIELDS = ("thinking_blocks", "reasoning_items", "reasoning_content", "reasoning_details")
@@ -76,10 +80,8 @@ def token_count(usage: Any, key: str) -> int | None:
 
 def parse_completion(body: Any) -> Reply:
     """Raises ModelError for anything that is not a completion."""
-    if isinstance(body, dict) and body.get("error") and not body.get("choices"):
-        # Some gateways report a failure with status 200.
-        code = body["error"].get("code") if isinstance(body["error"], dict) else None
-        raise refusal(code if isinstance(code, int) else 200, json.dumps(body))
+    if failure := failure_in(body):
+        raise failure
     try:
         choice = body["choices"][0]
         message = choice["message"]
@@ -88,8 +90,12 @@ def parse_completion(body: Any) -> Reply:
         fields = (message.get("provider_specific_fields") or {}) | {k: v for k, v in message.items() if v}
         reasoning = {key: fields[key] for key in _REASONING_FIELDS if fields.get(key)}
         refused, usage = fields.get("refusal"), body.get("usage")
+        text, thoughts = _text(message.get("content")), fields.get("reasoning_content") or fields.get("reasoning")
+        if isinstance(thoughts, str) and not text.strip() and not calls:
+            # A schema can keep a model from closing its thoughts, and the server then files the answer among them.
+            text = f"<think>{thoughts}"
         return Reply(
-            Message("assistant", _text(message.get("content")), calls, provider_fields=reasoning or None),
+            Message("assistant", text, calls, provider_fields=reasoning or None),
             token_count(usage, "prompt_tokens"),
             token_count(usage, "completion_tokens"),
             f"the model refused: {excerpt(refused)}" if refused else _INCOMPLETE.get(choice.get("finish_reason")),
@@ -98,3 +104,40 @@ def parse_completion(body: Any) -> Reply:
         )
     except (LookupError, TypeError, AttributeError):
         raise ModelError(f"the server's answer is not a chat completion: {excerpt(body)}", "Check api_base.") from None
+
+
+def _schema_in_words(request: Request) -> Request:
+    """The request with its schema added to the instructions, for a server that cannot enforce one."""
+    first, *rest = request.messages
+    told = f"{first.content}\n\nThe answer must fit this JSON schema: {json.dumps(request.schema)}"
+    return replace(request, messages=(replace(first, content=told), *rest), schema=None)
+
+
+class ChatModel(Configured, ABC):
+    """A `Model` that asks for a schema in the strictest way that its server takes."""
+
+    _refused_forms = 0
+
+    @abstractmethod
+    def send(self, request: Request, body: dict[str, Any]) -> Any:
+        """The server's answer to this body, as a chat completion."""
+
+    def _bodies(self, request: Request) -> list[dict[str, Any]]:
+        bodies = [chat_body(request, self.config)]
+        if request.schema:
+            plain = chat_body(_schema_in_words(request), self.config)
+            bodies += [plain | {"response_format": {"type": "json_object"}}, plain]
+        return bodies
+
+    def _reply(self, request: Request, body: dict[str, Any]) -> Reply:
+        with translated(self.config):
+            return parse_completion(self.send(request, body))
+
+    def complete(self, request: Request) -> Reply:
+        bodies = self._bodies(request)
+        for form in range(self._refused_forms, len(bodies) - 1):
+            # A refusal costs nothing, so the next form is sent within the same attempt.
+            with suppress(FormatRefused):
+                return self._reply(request, bodies[form])
+            self._refused_forms = form + 1
+        return self._reply(request, bodies[-1])

@@ -3,14 +3,13 @@
 import json
 import threading
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pipeline.config import ModelConfig
-from pipeline.models import catalog
-from pipeline.models.base import Reply, Request
-from pipeline.models.chat_completions import chat_body, parse_completion
+from pipeline.models.base import Request
+from pipeline.models.chat_completions import ChatModel
 from pipeline.models.endpoint import is_at_openai, is_local, openai_key
-from pipeline.models.failures import translated, within
+from pipeline.models.failures import within
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -41,13 +40,10 @@ def openai_client(config: ModelConfig) -> "OpenAI":
         return _client(config, key)
 
 
-class CompatibleModel(catalog.Configured):
-    def complete(self, request: Request) -> Reply:
-        with translated(self.config):
-            client, body = openai_client(self.config), chat_body(request, self.config)
-            # Raw bytes, because the SDK's typed replies accept any shape and fail later.
-            answer = within(
-                self.config.timeout_seconds, lambda: client.post("/chat/completions", body=body, cast_to=bytes)
-            )
-            text = answer.decode("utf-8-sig", "replace")
-            return parse_completion(json.loads(text) if text.lstrip().startswith("{") else text)
+class CompatibleModel(ChatModel):
+    def send(self, request: Request, body: dict[str, Any]) -> Any:
+        client = openai_client(self.config)
+        # Raw bytes, because the SDK's typed replies accept any shape and fail later.
+        answer = within(self.config.timeout_seconds, lambda: client.post("/chat/completions", body=body, cast_to=bytes))
+        text = answer.decode("utf-8-sig", "replace")
+        return json.loads(text) if text.lstrip().startswith("{") else text

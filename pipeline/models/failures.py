@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pipeline.config import ModelConfig
-from pipeline.models.base import Fatal, ModelError, Overflow, Transient
+from pipeline.models.base import Fatal, FormatRefused, ModelError, Overflow, Transient
 from pipeline.models.endpoint import PROXY_VARIABLES, is_local
 from pipeline.text.clean import one_line
 from pipeline.text.redact import REDACTED, redact
@@ -38,6 +38,9 @@ _OVERFLOW = re.compile(
 _BAD_KEY = re.compile(r"(?:invalid|incorrect)[_ ](?:x-)?api[_ -]key|api key not valid", re.IGNORECASE)
 _NO_MODEL = re.compile(r"model_not_found|(?:invalid|unknown) model|model.{0,80}(?:not found|not exist)", re.IGNORECASE)
 _NOT_SUPPORTED = re.compile(r"unsupported[_ ](?:parameter|value)|does not support (?:tools|param)", re.IGNORECASE)
+_FORMAT = re.compile(r"response[_ ]format|json[_ ](?:schema|object|mode)|structured[_ ]output", re.IGNORECASE)
+# OpenRouter holds credit for each call in flight, and refuses more with a 402 until those have ended.
+_HELD_CREDIT = "openrouter_in_flight_budget"
 _FLAGGED = re.compile(r'"reasons"\s*:\s*\[')
 _RETRY_DELAY = re.compile(r"retryDelay\W{1,9}(\d+(?:\.\d+)?)s")
 _SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASSWORD")
@@ -86,7 +89,9 @@ def refusal(status: int | None, text: str, headers: Mapping[str, str] | None = N
     detail = ": ".join(filter(None, [f"HTTP {status}" if status else "", _explanation(text)]))
     status, text = status or 0, text[:10_000]
     error: ModelError
-    if status == 402 or is_out_of_quota(text):
+    if status == 402 and _HELD_CREDIT in text:
+        error = Transient(f"calls in flight hold the credit ({detail})", retry_after=_retry_after(headers or {}, text))
+    elif status == 402 or is_out_of_quota(text):
         error = Fatal(f"the quota is spent ({detail})", "Add credit, wait for it to reset, or choose another model.")
     elif status == 403 and _FLAGGED.search(text):
         error = ModelError(f"the provider's moderation flagged this input ({detail})")
@@ -96,6 +101,8 @@ def refusal(status: int | None, text: str, headers: Mapping[str, str] | None = N
         error = Fatal(f"access was denied ({detail})", "Check that your account may use this model, from this network.")
     elif status == 413 or (_OVERFLOW.search(text) and (status != 429 or "too large" in text)):
         error = Overflow(f"the request is too large for the model ({detail})", "Lower context_tokens in config.toml.")
+    elif status in (400, 404, 422, 500, 501) and _FORMAT.search(text):
+        error = FormatRefused(f"the server does not take this form of structured output ({detail})")
     elif status in (408, 409, 425, 429) or (status >= 500 and status != 501):
         error = Transient(f"the server is busy or failing ({detail})", retry_after=_retry_after(headers or {}, text))
     elif status in (404, 405, 501) or _NO_MODEL.search(text):
@@ -106,6 +113,22 @@ def refusal(status: int | None, text: str, headers: Mapping[str, str] | None = N
         error = ModelError(f"the request was refused ({detail})")
     error.free = status not in _GATEWAY_TIMEOUTS
     return error
+
+
+def failure_in(body: Any) -> ModelError | None:
+    """The failure that a gateway reports with status 200, in place of the choices or in the first of them."""
+    match body:
+        case {"choices": [{"finish_reason": "error"} | {"error": {"message": _} | {"code": _}} as choice, *_]}:
+            error, usual, begun = choice.get("error") or "the provider failed while it answered", 502, True
+        case {"error": error} if error and not body.get("choices"):
+            usual, begun = 200, False
+        case _:
+            return None
+    code = error.get("code") if isinstance(error, dict) else None
+    failure = refusal(code if isinstance(code, int) else usual, json.dumps({"error": error}))
+    # What a provider wrote before it failed may be billed.
+    failure.free = failure.free and not begun
+    return failure
 
 
 def timed_out(seconds: float) -> Transient:
@@ -141,8 +164,12 @@ def _translate(error: Exception, config: ModelConfig) -> ModelError:
             with suppress(RuntimeError):
                 body = response.text
             return refusal(response.status_code, body or str(error), response.headers)
+    if reported := failure_in(getattr(causes[-1], "body", None)):
+        return reported
     status = getattr(error, "status_code", None)
-    if isinstance(status, int) and 400 <= status < 500 and status != 422:
+    # For an `error` in a body with status 200, litellm raises a bare Exception that has the error's own code.
+    passed_on = type(causes[-1]) is Exception and hasattr(causes[-1], "status_code")
+    if isinstance(status, int) and (passed_on or (400 <= status < 500 and status != 422)):
         return refusal(status, str(error), getattr(error, "litellm_response_headers", None))
     return ModelError(f"the server's answer could not be read: {excerpt(error)}", "Check api_base.")
 

@@ -7,9 +7,8 @@ from functools import cache
 from typing import Any
 
 from pipeline.config import ModelConfig
-from pipeline.models import catalog
-from pipeline.models.base import Fatal, Reply, Request
-from pipeline.models.chat_completions import chat_body, parse_completion
+from pipeline.models.base import Fatal, Request
+from pipeline.models.chat_completions import ChatModel
 from pipeline.models.compatible import importing
 from pipeline.models.endpoint import NO_KEY, caches_on_request, is_at_openai, is_local, is_ollama, required_key
 from pipeline.models.failures import translated, within
@@ -84,11 +83,10 @@ def _cache_marks(request: Request) -> list[dict[str, Any]]:
     return [instructions, {"location": "message", "index": -1}] if request.tools else [instructions]
 
 
-class HostedModel(catalog.Configured):
-    def _arguments(self, request: Request) -> dict[str, Any]:
+class HostedModel(ChatModel):
+    def _arguments(self, request: Request, body: dict[str, Any]) -> dict[str, Any]:
         config, provider = self.config, _provider(self.config)
-        arguments = chat_body(request, config)
-        arguments.pop("max_completion_tokens", None)
+        arguments = {name: value for name, value in body.items() if name != "max_completion_tokens"}
         arguments |= {
             "model": config.model,
             "max_tokens": request.max_output_tokens,
@@ -109,14 +107,12 @@ class HostedModel(catalog.Configured):
             arguments |= {"model": "ollama_chat/" + config.model.partition("/")[2], "num_ctx": self.window}
         return arguments
 
-    def complete(self, request: Request) -> Reply:
-        with translated(self.config):
-            litellm, arguments = _litellm(), self._arguments(request)
-            answer = within(self.config.timeout_seconds, lambda: litellm.completion(**arguments))
-            body = answer.model_dump(warnings=False)
-            # The Responses API's text and tool calls can come back as choices of their own.
-            for choice in body["choices"][1:]:
-                first, more = body["choices"][0]["message"], choice["message"]
-                first["content"] = (first.get("content") or "") + (more.get("content") or "")
-                first["tool_calls"] = (first.get("tool_calls") or []) + (more.get("tool_calls") or [])
-            return parse_completion(body)
+    def send(self, request: Request, body: dict[str, Any]) -> Any:
+        litellm, arguments = _litellm(), self._arguments(request, body)
+        answer = within(self.config.timeout_seconds, lambda: litellm.completion(**arguments)).model_dump(warnings=False)
+        # The Responses API's text and tool calls can come back as choices of their own.
+        for choice in answer["choices"][1:]:
+            first, more = answer["choices"][0]["message"], choice["message"]
+            first["content"] = (first.get("content") or "") + (more.get("content") or "")
+            first["tool_calls"] = (first.get("tool_calls") or []) + (more.get("tool_calls") or [])
+        return answer

@@ -11,10 +11,10 @@ from unittest.mock import patch
 import pytest
 from dotenv import dotenv_values
 
-from pipeline.config import ModelConfig, load_keys
+from pipeline.config import Config, load_config, load_keys
+from pipeline.health.trial import try_model
 from pipeline.home.paths import Home
 from pipeline.models.base import ModelError
-from pipeline.models.trial import try_model
 from tests.schedule.test_schedule import add_program
 from tests.server import Answer, ScriptedServer
 
@@ -36,8 +36,8 @@ def test_openai_is_saved_with_its_key_kept_private_and_what_is_saved_passes_the_
         done = nightcap("init", "--provider", "openai", "--no-check", env=env)
         with patch.dict(os.environ):
             load_keys(Home(nightcap.home))
-            for phase, settings in saved(nightcap).items():
-                try_model(ModelConfig(**settings), phase)
+            for phase in saved(nightcap):
+                try_model(load_config(Home(nightcap.home)), phase)
     assert [seen.model for seen in server.requests] == ["gpt-5.4-mini", "gpt-5.4", "gpt-5.4"]
     assert saved(nightcap) == {
         "extract": {"model": "openai/gpt-5.4-mini", "effort": "low"},
@@ -72,7 +72,8 @@ def test_a_new_choice_keeps_comments_and_other_settings_but_not_the_old_model_s(
 @pytest.mark.parametrize(
     ("answer", "problem"),
     [
-        ("Sure!", "ignored the JSON schema"),
+        ("Sure!", "not the JSON asked for"),
+        ('{"memories": [{"text": "Use tabs."}]}', "quote Field required"),
         ('{"memories": []}', "no usable tool call"),
         (Answer(status=401), "key was refused"),
     ],
@@ -80,7 +81,7 @@ def test_a_new_choice_keeps_comments_and_other_settings_but_not_the_old_model_s(
 def test_a_failed_trial_says_why(answer, problem):
     with ScriptedServer(lambda seen: answer) as server, pytest.raises(ModelError, match=problem):
         for phase in ("extract", "consolidate"):
-            try_model(ModelConfig(model="openai/small", api_base=server.url), phase)
+            try_model(Config(**{phase: {"model": "openai/small", "api_base": server.url}}), phase)
 
 
 def test_a_failed_trial_saves_nothing(nightcap):
@@ -114,19 +115,32 @@ def test_flags_that_do_not_add_up_are_bad_usage(nightcap, flags, advice):
     assert not nightcap.home.exists()
 
 
-def test_on_a_terminal_it_asks_and_offers_only_what_is_installed(nightcap, tmp_path):
+def on_a_terminal(nightcap, typed, *flags, **env):
     ours, theirs = pty.openpty()
-    with ScriptedServer(capable) as server:
-        os.write(ours, f"99\nlocal\n{server.url}\nsmall\n\ny\n".encode())
-        env = nightcap.env | {"PATH": str(tmp_path)}
-        subprocess.run(
-            [*nightcap.command, "init", "--no-check"], stdin=theirs, stdout=theirs, env=env, timeout=120, check=True
-        )
+    os.write(ours, typed.encode())
+    command = [*nightcap.command, "init", *flags]
+    subprocess.run(command, stdin=theirs, stdout=theirs, env=nightcap.env | env, timeout=120, check=True)
     os.close(theirs)
     screen = b""
     with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
         while chunk := terminal.read(4096):
             screen += chunk
+    return screen
+
+
+def test_a_model_that_calls_no_tools_is_offered_for_phase_1_with_the_built_in_phase_2(nightcap):
+    with ScriptedServer(lambda seen: Answer("no tools here", status=400) if seen.tools else capable(seen)) as server:
+        flags = ("--api-base", server.url, "--model", "small")
+        assert "add --consolidate-model builtin" in nightcap("init", *flags, code=1).stderr
+        assert not nightcap.home.exists()
+        assert b"no tools here" in on_a_terminal(nightcap, "y\ny\n", *flags)
+    reader = {"model": "openai/small", "api_base": server.url}
+    assert saved(nightcap) == {"extract": reader, "consolidate": {"model": "builtin"}}
+
+
+def test_on_a_terminal_it_asks_and_offers_only_what_is_installed(nightcap, tmp_path):
+    with ScriptedServer(capable) as server:
+        screen = on_a_terminal(nightcap, f"99\nlocal\n{server.url}\nsmall\n\ny\n", "--no-check", PATH=str(tmp_path))
     assert b"llama.cpp" in screen
     assert b"an API key: gpt-5.4-mini, then gpt-5.4" in screen
     assert b"Codex login" not in screen

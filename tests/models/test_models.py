@@ -180,7 +180,8 @@ def test_opening_and_pricing_a_model_imports_no_provider_library():
     program = """
 import sys
 from pipeline.config import ModelConfig
-from pipeline.models import batch, catalog, meter, open_model, trial
+from pipeline.health import trial
+from pipeline.models import batch, catalog, meter, open_model
 for base in (None, "http://127.0.0.1:1"):
     config = ModelConfig(model="openai/gpt-5.4", api_base=base)
     open_model(config).window, catalog.prices(config), batch.BatchClient(config)

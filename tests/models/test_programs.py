@@ -116,9 +116,9 @@ def test_no_child_outlives_the_call(name, program, pipe, hangs):
 def test_no_child_or_folder_outlives_our_own_death(program, pipe):
     program("claude", f"exec 3>{pipe}; sleep 600 & pwd >&3; wait")
     call = """
-from pipeline.config import ModelConfig
-from pipeline.models import trial
-trial.try_model(ModelConfig(model="cli/claude"), "extract")
+from pipeline.config import Config
+from pipeline.health import trial
+trial.try_model(Config(extract={"model": "cli/claude"}), "extract")
 """
     with subprocess.Popen([sys.executable, "-c", call]) as caller, pipe.open() as reader:
         folder = Path(reader.readline().strip())

@@ -8,7 +8,7 @@ import pytest
 
 from pipeline.config import BudgetConfig, ModelConfig
 from pipeline.models import catalog, open_model
-from pipeline.models.base import Fatal, Message, ModelError, Transient
+from pipeline.models.base import Fatal, Message, ModelError, Overflow, Transient
 from pipeline.models.call import ceiling, estimate
 from pipeline.models.failures import refusal
 from pipeline.models.meter import Meter
@@ -58,9 +58,9 @@ def gemini_429(quota):
     return {"error": {"code": 429, "message": message, "status": "RESOURCE_EXHAUSTED", "details": details}}
 
 
-def failure(name, status, body):
+def failure(name, status, body, headers=None):
     with ScriptedServer(str) as server, pytest.raises(ModelError) as caught:
-        server.handle = lambda seen: (Answer(status=status), body)
+        server.handle = lambda seen: (Answer(status=status, headers=headers or {}), body)
         open_model(config_at(server, name)).complete(QUESTION)
     return caught.value
 
@@ -92,6 +92,65 @@ def test_flagged_input_fails_alone_and_another_403_does_not_blame_the_key(name):
 )
 def test_a_limit_on_the_rate_is_not_a_spent_quota(said):
     assert type(refusal(429, said)) is Transient
+
+
+openrouter = pytest.mark.parametrize("name", ["openai/small", "openrouter/openai/gpt-5.4"])
+
+
+@openrouter
+def test_credit_that_calls_in_flight_hold_is_waited_for_and_spent_credit_is_not(name):
+    def refused(source):
+        error = {"code": 402, "message": "Insufficient credits", "metadata": {"limit_source": source}}
+        return failure(name, 402, {"error": error}, {"Retry-After": "4"})
+
+    held = refused("openrouter_in_flight_budget")
+    assert (type(held), held.retry_after, held.free) == (Transient, 4, True)
+    assert type(refused("openrouter_credits")) is Fatal
+
+
+@openrouter
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        ({"code": 502, "message": "Provider disconnected"}, Transient),
+        ({"code": "server_error", "message": "Provider disconnected"}, Transient),
+        ({"code": 400, "message": "The context length was exceeded"}, Overflow),
+        (None, Transient),
+    ],
+)
+def test_a_provider_that_fails_midway_is_judged_by_its_own_error_and_may_have_been_paid(name, error, kind):
+    choice = {"index": 0, "finish_reason": "error", "error": error, "message": {"role": "assistant", "content": '{"me'}}
+    found = failure(name, 200, {"id": "1", "model": "m", "choices": [choice]})
+    assert (type(found), found.free) == (kind, False)
+    assert (error["message"] if error else "failed while") in found.cause
+
+
+@openrouter
+def test_a_failure_in_place_of_the_choices_is_judged_by_its_code(name):
+    assert type(failure(name, 200, {"error": {"code": 503, "message": "No provider is up"}})) is Transient
+
+
+@pytest.mark.parametrize("name", ["openai/small", "deepseek/deepseek-chat"])
+@pytest.mark.parametrize(
+    ("refused", "status", "said"),
+    [
+        (["json_schema"], 400, "This response_format type is unavailable now"),
+        (["json_schema"], 422, "response_format.type: unknown variant `json_schema`"),
+        (["json_schema"], 500, "('body', 'response_format', 'type'): Input should be 'text' or 'json_object'"),
+        (["json_schema", "json_object"], 400, "Unsupported parameter: response_format"),
+    ],
+)
+def test_a_server_that_refuses_a_schema_is_told_it_in_words_and_not_sent_one_again(name, refused, status, said):
+    def form(seen):
+        return seen.body.get("response_format", {}).get("type")
+
+    with ScriptedServer(lambda seen: Answer(said, status=status) if form(seen) in refused else "{}") as server:
+        model = open_model(config_at(server, name))
+        assert [model.complete(QUESTION).message.content for _ in range(2)] == ["{}", "{}"]
+    taken = None if "json_object" in refused else "json_object"
+    assert list(map(form, server.requests)) == [*refused, taken, taken]
+    assert server.requests[-1].system.startswith("Find rules.")
+    assert json.dumps(QUESTION.schema) in server.requests[-1].system
 
 
 def test_base_model_gives_a_deployment_its_window_prices_and_parameters():
