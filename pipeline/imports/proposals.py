@@ -8,11 +8,11 @@ from datetime import datetime
 from pipeline.home.paths import GLOBAL
 from pipeline.home.projects import Projects
 from pipeline.memory.entry import Entry, Evidence, Kind, ScopeMemory, entry_text, make_id
+from pipeline.memory.fingerprints import frozen_wording
 from pipeline.memory.headings import plain_heading
 from pipeline.memory.triage import triage
 from pipeline.text.clean import one_line
 from pipeline.text.redact import REDACTED, redact
-from pipeline.text.words import wording
 
 Signal = tuple[str, float]
 
@@ -43,7 +43,8 @@ class Proposal:
 def _entry(found: Proposal, scope: str, now: datetime) -> Entry:
     text, at = entry_text(found.text), min(found.at, now)
     # Only the words identify it, because files move and a rebase gives every commit a new hash.
-    turn = f"import {make_id(wording(text))[2:]}{make_id(wording(text), '')[2:]}"
+    words = frozen_wording(text)
+    turn = f"import {make_id(words)[2:]}{make_id(words, '')[2:]}"
     evidence = Evidence(one_line(redact(found.quote))[:LONGEST], "import", at, one_line(redact(found.source)), turn)
     signals = found.signals + (("it names a risky action", -0.5),) * bool(_RISKY.search(text))
     signals += (("a secret was removed from it", -0.2),) * (REDACTED in text)

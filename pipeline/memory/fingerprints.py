@@ -76,7 +76,8 @@ def qualifiers(text: str) -> frozenset[str]:
     return _NEGATIONS_AND_CONDITIONS.intersection(_tokens(fold(text)))
 
 
-def _whole(text: str) -> str:
+def frozen_wording(text: str) -> str:
+    """For stored ids: equal for texts that differ only in case, spacing and punctuation."""
     return " ".join(_tokens(fold(text))) or fold(text)
 
 
@@ -84,9 +85,9 @@ def _whole(text: str) -> str:
 def fingerprint(text: str) -> str:
     """Equal for texts that differ only in filler, word endings, case and punctuation."""
     signs = re.findall(r"[<>]=?|!=", text)
-    return make_id("purged 2", *terms(text) or [_whole(text)], *signs)
+    return make_id("purged 2", *terms(text) or [frozen_wording(text)], *signs)
 
 
 @lru_cache(maxsize=4096)
 def format_1_fingerprint(text: str) -> str:
-    return make_id("purged", *dict.fromkeys(terms(text, _FILLER | _NEGATIONS_AND_CONDITIONS)) or [_whole(text)])
+    return make_id("purged", *dict.fromkeys(terms(text, _FILLER | _NEGATIONS_AND_CONDITIONS)) or [frozen_wording(text)])

@@ -12,11 +12,11 @@ from pipeline.errors import NightcapError
 from pipeline.home.paths import GLOBAL, Home
 from pipeline.memory.summary_cap import Line
 from pipeline.recall.published import LINES, published
-from pipeline.recall.terms import compound_parts, terms, weight
+from pipeline.recall.terms import compound_parts, places_in, terms, weight
 from pipeline.recall.triggers import error_words
 
 # Raise it with any change to what is indexed, or how.
-_VERSION = b"5"
+_VERSION = b"6"
 
 
 class SearchIndex:
@@ -31,6 +31,7 @@ class SearchIndex:
         topics: dict[str, str],
         triggers: list[tuple[int, str, list[str]]],
         hides: list[str],
+        common: list[str],
     ) -> None:
         # Groups and lists of their numbers stay text until they are needed, since few ever are.
         self.groups, self.holding, self.titled, self.topics = groups, holding, titled, topics
@@ -39,6 +40,8 @@ class SearchIndex:
         self.triggers = triggers
         """For each error: the group, the entry's id, and the error's words."""
         self.hides = hides
+        self.common = common
+        """For each language of the lines but English, its everyday terms."""
 
     def lines(self, group: int) -> list[Line]:
         return [
@@ -78,7 +81,12 @@ def build(lines: list[Line]) -> SearchIndex:
     holding: dict[str, list[str]] = {}
     titled: dict[str, list[str]] = {}
     topics: dict[str, list[str]] = {}
-    index = SearchIndex([], [], {}, {}, {}, [], [id_ for line in lines if not line.dropped for id_ in line.hides])
+    index = SearchIndex([], [], {}, {}, {}, [], [id_ for line in lines if not line.dropped for id_ in line.hides], [])
+    if lines:
+        from pipeline.recall.common_words import everyday_terms
+
+        index.common = everyday_terms(map(_searched_text, lines), {line.topic for line in lines})
+    places = places_in(index.common)
     for number, members in enumerate(groups.values()):
         topic = members[0].topic
         title = _title_terms(topic) if members[0].whole else set()
@@ -90,7 +98,7 @@ def build(lines: list[Line]) -> SearchIndex:
         topics.setdefault(topic_key(topic), []).append(str(number))
         rows = [(m.id, m.topic, m.text, m.tier, m.used, m.whole, m.dropped) for m in members]
         index.groups.append(json.dumps(rows, ensure_ascii=False))
-        index.sizes.append(round(sum(map(weight, found)), 1))
+        index.sizes.append(round(sum(weight(term, places) for term in found), 1))
         errors = ((line.id, sorted(error_words(trigger))) for line in members for trigger in line.triggers)
         index.triggers += ((number, id_, words) for id_, words in errors if words)
     index.holding, index.titled, index.topics = (

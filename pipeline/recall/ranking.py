@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from math import log
 
 from pipeline.recall.index import SearchIndex
-from pipeline.recall.terms import is_code_name, terms, weight
+from pipeline.recall.terms import is_code_name, places_in, terms, weight
 
 Group = tuple[SearchIndex, int]
 
@@ -52,7 +52,8 @@ def _matches(indexes: Sequence[SearchIndex], weights: dict[str, float], count: i
 def ranked(indexes: Sequence[SearchIndex], text: str) -> list[Group]:
     """Best first."""
     count = sum(len(index.sizes) for index in indexes) + _IMAGINED_GROUPS
-    weights = {term: weight(term) * (1 + REPEAT_BOOST * min(times - 1, 2)) for term, times in terms(text).items()}
+    places = places_in({ranking for index in indexes for ranking in index.common})
+    weights = {term: weight(term, places) * (1 + REPEAT_BOOST * min(n - 1, 2)) for term, n in terms(text).items()}
     matches, asked = _matches(indexes, weights, count), sum(weights.values())
     bar = BAR * (1 + asked) ** TEXT_POWER * count**MEMORY_POWER
     margins = {(i, n): match.score / (bar * (1 + i.sizes[n]) ** GROUP_POWER) for (i, n), match in matches.items()}

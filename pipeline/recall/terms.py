@@ -1,26 +1,31 @@
-"""Reduces text in any script to search terms, and says how much each one tells.
-
-The hooks import this module. The Snowball stemmer takes longer to import than they may run, so it has a cruder one.
-"""
+"""Reduces text in any script to search terms, and says how much each one tells. The hooks import this module."""
 
 import os
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from math import log
 
+from pipeline.text.words import (
+    HAN,
+    HANGUL,
+    HIRAGANA,
+    KATAKANA,
+    LATIN,
+    UNSPACED_ALPHABETS,
+    overlapping,
+    script,
+    stem,
+    tokens,
+)
+
 COMMON_WORDS = os.path.join(os.path.dirname(__file__), "common_words.txt")
 
-_WORD = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]{2,20}s(?![a-z])|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-# Each with the fewest letters that it must leave.
-_ENDINGS = (
-    *((ending, 4) for ending in ("ations", "ation", "ating", "ated", "ates", "ate", "ments", "ment", "ly")),
-    *(("ings", 3), ("ing", 3), ("ed", 3), ("s", 2)),
-)
-_STEM_LETTERS = 7
+# Most languages have no stemmer here, and in those the first letters of a word stand for all its forms.
+_LATIN_LETTERS, _OTHER_LETTERS = 6, 5
 
 # Words of grammar and of asking, which say nothing of the subject.
 _EMPTY = """
@@ -34,10 +39,8 @@ _EMPTY = """
     won would yeah yep yes yet you your
 """
 _NO_TERM = frozenset(_EMPTY.split())
-_HAN_GRAMMAR = (
-    "我们|你们|关于|决定|为什么|什么|怎么|这个|那个|一下|一个|可以|需要|不要|使用|谢谢|问题|现在"
-    "|请(?!求)|[的了吗呢吧啊帮我你这那是把就也很]"
-)
+# These end a word, so no pair of characters spans one.
+_HAN_GRAMMAR = "我们|你们|关于|为什么|什么|怎么|这个|那个|一下|一个|不要|请(?!求)|[的了吗呢吧啊帮我你这那是把就也很]"
 # Words that come up in nearly every coding session, more often than general text would suggest.
 _TRADE = """
     add agent branch bug build change check code commit config create doc error fail feature file fix function
@@ -46,71 +49,66 @@ _TRADE = """
     コード ファイル テスト 修正 変更 追加 実行 コミット エラー 機能 確認
 """
 _TRADE_WEIGHT = 0.2
-_PAIR_WEIGHT = 0.65
+# A word of these scripts gives several terms, each of which tells less.
+_SHARES = {HAN: 0.65} | dict.fromkeys(UNSPACED_ALPHABETS, 0.35)
 _NAME_WEIGHT = 1.5
 _STEEPNESS = 1.5
 _COMMONEST, _RARE = 30, 12_000
 
 
-@lru_cache(maxsize=65536)
-def stem(word: str) -> str:
+def _key(word: str) -> str:
     """`word` is in lower case."""
-    if not word.isascii():
-        return word[:5]
-    if word.endswith(("ies", "ied")) and len(word) > 4:
-        word = word[:-3] + "y"
-    elif not word.endswith(("ss", "us")):
-        word = next((word[: -len(e)] for e, left in _ENDINGS if word.endswith(e) and len(word) - len(e) >= left), word)
-    if len(word) > 3 and word.isalpha() and (word[-1] == "e" or word[-1] == word[-2]):
-        word = word[:-1]
-    return word[:_STEM_LETTERS] if word.isalpha() else word
+    letters = _LATIN_LETTERS if script(word[0]) == LATIN else _OTHER_LETTERS
+    return word if word.isdigit() else stem(word)[:letters]
 
 
-def _pairs(run: str) -> list[str]:
-    return [run[i : i + 2] for i in range(len(run) - 1)]
-
-
-def _other_scripts(text: str) -> list[str]:
-    """Scripts without spaces are compared by pairs of characters. Hiragana is left out: it is mostly grammar."""
-    found = re.findall("[\u30a1-\u30fa][\u30a1-\u30fa\u30fc]+", text)
-    found = [word.rstrip("\u30fc") for word in found]
-    for run in re.findall("[\u0e00-\u0e7f]+|[\u3400-\u9fff]+|[\uac00-\ud7af]+", re.sub(_HAN_GRAMMAR, " ", text)):
-        found += _pairs(run)
-    return found
+@lru_cache(maxsize=65536)
+def _terms_of(word: str) -> tuple[str, ...]:
+    written_in = script(word[0])
+    if written_in == HAN:
+        return tuple(pair for run in re.split(_HAN_GRAMMAR, word) for pair in overlapping(run, 2))
+    if written_in in UNSPACED_ALPHABETS:
+        return tuple(overlapping(word, 3))
+    # Hiragana is mostly grammar, and so is what follows the first two syllables of a Korean word.
+    if written_in == HIRAGANA or len(word) < 2:
+        return ()
+    if written_in in (HANGUL, KATAKANA):
+        return (word[:2] if written_in == HANGUL else word.removesuffix("ー"),)
+    # Turkish pairs I with a dotless small letter, and İ with i.
+    parts = _PART.findall(word) if word.isascii() else [word.replace("ı", "i").replace("İ", "i")]
+    parts = [part.casefold() for part in parts]
+    # `plan_waves` and `planWaves` are one name, and `p95` is only a word.
+    whole = [("_" if word.replace("_", "").isalpha() else "").join(parts)] if len(parts) > 1 else []
+    return (*whole, *(_key(part) for part in parts if len(part) > 1 and part not in _NO_TERM))
 
 
 def terms(text: str) -> Counter[str]:
     """How often each occurs. A name in code counts both whole and by its parts."""
-    text = unicodedata.normalize("NFKC", text)
-    words, found = _WORD.findall(text), []
-    # The patterns for these scripts are slow to compile, and a hook starts anew each time.
-    if any(max(word) >= _UNSPACED[0] for word in words):
-        words, found = re.findall(rf"[^\W{_UNSPACED}]+", text), _other_scripts(text)
-    for word in words:
-        parts = _PART.findall(word) if word.isascii() and not (word.isalpha() and word.islower()) else [word]
-        parts = [part.casefold() for part in parts]
-        if len(parts) > 1:
-            # `plan_waves` and `planWaves` are one name, and `p95` is only a word.
-            found.append(("_" if word.replace("_", "").isalpha() else "").join(parts))
-        found += (stem(part) for part in parts if len(part) > 1 and part not in _NO_TERM)
-    return Counter(found)
+    return Counter(term for word in tokens(unicodedata.normalize("NFKC", text), "") for term in _terms_of(word))
 
 
 def compound_parts(name: str) -> set[str]:
     """The words run together in names such as `httpretry`, where one half is a common word."""
     found: set[str] = set()
+    common = _places(LATIN)
     for word in re.findall(r"[a-z]{6,30}", name.lower()):
-        halves = [(word[:cut], word[cut:]) for cut in range(3, len(word) - 2)] if stem(word) not in _places() else []
-        known = [(len(half), pair) for pair in halves for half in pair if len(half) > 3 and stem(half) in _places()]
-        found.update(map(stem, max(known)[1] if known else ()))
+        halves = [(word[:cut], word[cut:]) for cut in range(3, len(word) - 2)] if _key(word) not in common else []
+        known = [(len(half), pair) for pair in halves for half in pair if len(half) > 3 and _key(half) in common]
+        found.update(map(_key, max(known)[1] if known else ()))
     return found
 
 
+def places_in(rankings: Iterable[str]) -> dict[str, int]:
+    """Each term's best place in any of these lists, which have the commonest first."""
+    ranked = ((place, term) for ranking in rankings for place, term in enumerate(ranking.split()))
+    return {term: place for place, term in sorted(ranked, reverse=True)}
+
+
 @cache
-def _places() -> dict[str, int]:
-    with open(COMMON_WORDS, encoding="utf-8") as file:
-        file.readline()
-        return {word: place for place, word in enumerate(file.read().split())}
+def _places(written_in: str) -> dict[str, int]:
+    with open(COMMON_WORDS, "rb") as file:
+        line = next((line for line in file if line.startswith(f"{written_in} ".encode())), b"")
+    return {term: place for place, term in enumerate(line.decode().split()[1:])}
 
 
 @cache
@@ -122,15 +120,16 @@ def is_code_name(term: str) -> bool:
     return "_" in term
 
 
-def weight(term: str) -> float:
-    """From near 0 for an everyday word to 1 for a rare one, and more for a name in code."""
+def weight(term: str, places: Mapping[str, int]) -> float:
+    """From near 0 for an everyday word to 1 for a rare one, and more for a name in code.
+
+    `places` ranks the terms of the memory's own languages.
+    """
     if is_code_name(term):
         return _NAME_WEIGHT
     if term.isdigit():
         return min(len(term), 3) * 0.2
-    if len(term) == 2 and unicodedata.category(term[0]) == "Lo":
-        rarity = _PAIR_WEIGHT
-    else:
-        place = max(_places().get(term, _RARE), _COMMONEST + 10)
-        rarity = (log(place / _COMMONEST) / log(_RARE / _COMMONEST)) ** _STEEPNESS
+    written_in = script(term[0])
+    place = max(min(_places(written_in).get(term, _RARE), places.get(term, _RARE)), _COMMONEST + 10)
+    rarity: float = _SHARES.get(written_in, 1) * (log(place / _COMMONEST) / log(_RARE / _COMMONEST)) ** _STEEPNESS
     return min(rarity, _TRADE_WEIGHT) if term in _trade() else rarity

@@ -2,15 +2,18 @@
 
 import re
 
+from pipeline.text.words import tokens
+
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_WORD = re.compile(r"[\w./\\-]+")
+_IN_PATHS = "./\\-"
 # What differs between two occurrences of one error: counts, times, versions, addresses and hashes.
-_PASSING = re.compile(r"v?[\d.-]*[a-z]{0,2}|(?:0x)?[\da-f-]{7,}")
+_PASSING = re.compile(r"v?[\d.,-]*[a-z]{0,2}|(?:0x)?[\da-f-]{7,}")
 
 
 def error_words(text: str) -> set[str]:
     """Its words, less what would differ next time. A path counts by its last name."""
-    names = (re.split(r"[/\\]", word.strip("./\\-"))[-1] for word in _WORD.findall(_COLOUR.sub("", text).casefold()))
+    words = tokens(_COLOUR.sub("", text).casefold(), _IN_PATHS)
+    names = (re.split(r"[/\\]", word.strip(_IN_PATHS))[-1] for word in words)
     return {name for name in names if name and (name.isalpha() or not _PASSING.fullmatch(name))}
 
 

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from pipeline.text.clean import fold
-from pipeline.text.words import UNSPACED, stem, tokens
+from pipeline.text.words import HIRAGANA, RUN_ON, UNSPACED_ALPHABETS, overlapping, script, stem, tokens
 
 # English grammar, and the words that frame any rule. They are no evidence for a statement, nor against it.
 COMMON = frozenset(
@@ -37,13 +37,9 @@ _SPELLED_RUN = re.compile(
     rf"\b(?:{'|'.join(_SPELLED)})\b(?:(?:[ -]|(?<=hundred) and )(?:{'|'.join(_SPELLED)})\b){{0,4}}"
 )
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3}){1,6}(?!\d)(?:\.\d+)?|\d+(?:\.\d+){0,5}")
-_PIECE = re.compile(
-    rf"[<>!=]=|(?:(?![{UNSPACED}])(?:[\w./\\~@$:+#%'\u0300-\u036f\u0900-\u0dff-]|(?<=\d),(?=\d{{3}})))+"
-)
 _NAME = re.compile(r"[\d/\\_~@$=]|\w\.\w\w|^\.\w|^--?\w")
-_HYPHENATED = re.compile(r"[^\W_]+(?:[-/][^\W_]+)+")
-# A character of Chinese, Korean or katakana counts as a word. Hiragana is mostly grammar, and Thai goes by pairs.
-_CHARACTER = re.compile("(?=([\u30a1-\u30fa\u3400-\u9fff\uac00-\ud7af]|[\u0e00-\u0e7f]{2}))")
+_LETTERS = r"(?:[a-z0-9]|[^\x00-\x7f])+"
+_HYPHENATED = re.compile(rf"{_LETTERS}(?:[-/]{_LETTERS})+")
 
 
 def _spelled(run: re.Match[str]) -> str:
@@ -61,8 +57,10 @@ def _digits(number: str) -> str:
 def pieces(text: str) -> list[str]:
     """The words and values in order, with numbers in digits. Words that a hyphen or a slash joins come apart."""
     found: list[str] = []
-    for match in _PIECE.findall(_SPELLED_RUN.sub(_spelled, fold(text))):
-        piece = match.rstrip(".:'-").lstrip("':#+").removesuffix("'s")
+    for token in tokens(_SPELLED_RUN.sub(_spelled, fold(text)).replace("*", " ")):
+        piece = token.lstrip("':#+").removesuffix("'s")
+        if script(token[0]) in RUN_ON:
+            continue
         if piece.isalpha():
             found.append(piece)
         elif re.match(r"[$~-]?\d[\d.,:/%-]*[^\W\d]*(?:[-/][^\W\d]+)*$", piece[:60]):
@@ -70,6 +68,12 @@ def pieces(text: str) -> list[str]:
         elif re.search(r"[^\W_]|=", piece):
             found += re.split("[-/]", piece) if _HYPHENATED.fullmatch(piece) else [piece]
     return found
+
+
+def _characters(text: str) -> list[str]:
+    """A character of Chinese, Korean or katakana counts as a word, and so does a pair of Thai. Hiragana is grammar."""
+    runs = [] if text.isascii() else [run for run in tokens(fold(text)) if script(run[0]) in RUN_ON - {HIRAGANA}]
+    return [part for run in runs for part in overlapping(run, 2 if script(run[0]) in UNSPACED_ALPHABETS else 1)]
 
 
 def is_value(term: str) -> bool:
@@ -90,7 +94,7 @@ def is_number(term: str) -> bool:
 def terms(text: str) -> frozenset[str]:
     """The text's values as they are written, and the stems of its words that are not common."""
     words = (piece for piece in pieces(text) if piece not in COMMON and (len(piece) > 1 or piece.isdigit()))
-    return frozenset([*(word if is_value(word) else stem(word) for word in words), *_CHARACTER.findall(text)])
+    return frozenset([*(word if is_value(word) else stem(word) for word in words), *_characters(text)])
 
 
 def distinctive(text: str) -> frozenset[str]:
@@ -118,7 +122,8 @@ def numbers_in(text: str) -> set[str]:
 
 def is_english(text: str) -> bool:
     words = tokens(fold(text))
-    return 5 * sum(word in COMMON for word in words) >= len(words) or (len(words) < 4 and text.isascii())
+    size = sum(len(word) if script(word[0]) in RUN_ON else 1 for word in words)
+    return 5 * sum(word in COMMON for word in words) >= size or (len(words) < 4 and text.isascii())
 
 
 def negative(text: str) -> bool:

@@ -79,7 +79,7 @@ def test_a_run_with_nothing_due_calls_no_model_and_imports_no_provider(nightcap,
     imported = set(re.findall(r"\| +(\w+)", log))
     assert len(bodies) == 1
     assert "duckdb" in imported
-    assert not imported & {"litellm", "openai", "tiktoken", "snowballstemmer"}
+    assert not imported & {"litellm", "openai", "tiktoken", "msgpack"}
 
 
 @pytest.mark.parametrize("format", long_transcript.FORMATS)

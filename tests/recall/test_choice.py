@@ -143,6 +143,7 @@ def test_a_dropped_entry_is_recalled_with_its_age(published):
             "cannot lock /tmp/k07/build.lock:\n  held by pid 77 for 19s",
             "cannot lock /tmp/x81/index.lock: permission denied",
         ),
+        ("त्रुटि: काम नहीं मिला", "लॉग\nत्रुटि: काम नहीं मिला।", "त्रुटि: कम नहीं मिला"),
         ("error[E0502]: cannot borrow", "error[E0502]: cannot borrow `v`", "error[E0499]: cannot borrow `v`"),
     ],
 )
@@ -171,6 +172,16 @@ def test_a_damaged_or_outdated_index_is_written_again(published, damage):
     assert (HARBOR in published.recall("staging")) == (damage is not None)
 
 
+def test_an_index_of_an_earlier_release_is_written_again(published):
+    published.add(HARBOR)
+    published.recall("staging")
+    (index,) = published.home.root.glob("index/shop-*")
+    stamp, fields = index.read_text().splitlines()
+    earlier = {name: value for name, value in json.loads(fields).items() if name != "common"} | {"holding": {}}
+    index.write_text(f"[5,{stamp.partition(',')[2]}\n{json.dumps(earlier)}\n")
+    assert HARBOR in published.recall("deploy staging")
+
+
 def test_lines_in_the_first_format_are_summarised_and_recalled(published):
     published.add(HARBOR)
     row = {"id": "m:aaaaaa", "heading": "## Conventions", "text": f"- {HARBOR} [m:aaaaaa stated 2026-03-02]"}
@@ -197,6 +208,6 @@ def test_the_table_of_common_words_matches_the_stemmer():
 
 @given(st.text(max_size=60))
 def test_any_text_has_terms_of_some_weight_and_is_its_own_error(text):
-    assert all(0 < weight(term) <= 1.5 for term in terms(text))
+    assert all(0 < weight(term, {}) <= 1.5 for term in terms(text))
     line = " ".join(text.split())
     assert not error_words(line) or occurs(error_words(line), passages(f"before\n{line}\nafter"))

@@ -84,10 +84,11 @@ def test_hermes_gets_the_text_again_only_when_its_history_has_lost_it(nightcap):
     assert turn({"content": "Hello.", "api_content": f"Hello.\n\n{text}"}) == ""
 
 
-def test_the_hook_loads_no_library(nightcap):
+def test_the_hook_loads_no_library_but_the_stemmer(nightcap):
     nightcap("remember", "Use make test.")
     code = "import sys; before = set(sys.modules); from pipeline.__main__ import main; main(); "
-    code += "print({name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
+    code += "loaded = {name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names; "
+    code += "print({name for name in loaded if name != 'Stemmer' and 'cython' not in name})"
     nightcap.command = [sys.executable, "-c", code]
     prompt = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "what about make test?"})
     for arguments, stdin in ((["--hook", "claude"], ""), (["--hook", "claude"], prompt), ([], "")):
