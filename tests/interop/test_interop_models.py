@@ -90,7 +90,9 @@ def test_init_tries_a_real_agent_and_its_tool_calls_work_from_a_timer(provider, 
         said = json.dumps(seen.messages)
         if "tool_calls" not in said:
             return structured(seen, {"memories": []})
-        calls = [] if "answers" in said else [{"name": "view", "arguments": {"path": "MEMORY.md"}}]
+        # The trial offers a run's own tools, whose optional arguments must be given as null.
+        arguments = {"path": "MEMORY.md"} | ({"line": None} if "from a line" in said else {})
+        calls = [] if "answers" in said else [{"name": "view", "arguments": arguments}]
         return structured(seen, {"text": "", "tool_calls": calls})
 
     with ScriptedServer(script) as server:
