@@ -27,6 +27,7 @@ _FOREIGN_LINE = re.compile(
     r"|[-*] .*\[m:\w{6} [^\]]{0,200}\]\s*+$|<([a-z][\w-]{0,60}+)[^>]*+>.*</\1>\s*+$)"
 )
 _BULLET = re.compile(r"^\s*+(?:[-*+•#]|\d++[.)])\s+")
+_HEADING = re.compile(r" {0,3}(#{1,6}) +(?=\S)")
 
 _FENCES = ("```", "~~~", '"""')
 _QUOTES = {'"': '"', "“": "”", "«": "»", "「": "」"}
@@ -78,6 +79,7 @@ class _MessageLines:
         self.last_rule = max((index for index, line in enumerate(lines) if _RULE.match(line)), default=-1)
         self.last_blank = max((index for index, line in enumerate(lines) if not line.strip()), default=-1)
         self.is_dialogue = any(line.startswith(("Me: ", "me: ")) for line in lines)
+        self.headings = [index for index, line in enumerate(lines) if _HEADING.match(line)]
         self._closers: dict[str, list[int]] = {}
         for index, line in enumerate(lines):
             for closer in _CLOSER.findall(line.rstrip()):
@@ -124,6 +126,8 @@ def _disowned_lines(lines: list[str]) -> int:
             return index
     last = len(lines) - 1
     remarks = introductions.disowns_last_text(lines[last]) or introductions.doubts_last_text(lines[last])
+    if last > 1 and _HEADING.match(lines[0]) and not lines[last - 1].strip() and not _BULLET.match(lines[last]):
+        remarks = remarks or (lines[last].endswith(("?", "？")) and introductions.introduces_paste(lines[last]))
     # Where a paste is marked, the remark is about that, and the rest is the person's.
     marked = remarks and any(line.lstrip().startswith((*_FENCES, ">")) for line in lines)
     own = lines[0].rstrip().endswith((":", "：")) and introductions.introduces_own(lines[0])
@@ -141,13 +145,28 @@ def _marked_end(message: _MessageLines, start: int, lead: str) -> int | None:
         return _diff_end(lines, start)
     if _MAIL_START.match(line) or (start + 1 < len(lines) and all(map(_MAIL_HEADER.match, lines[start : start + 2]))):
         return _prose_end(lines, start)
-    if _CHAT_HEADER.match(line):
+    if _CHAT_HEADER.match(line) or (start in message.headings[:1] and _opens_document(message, start, lead)):
         return _prose_end(lines, start)
     if _RULE.match(line) and start < message.last_rule and not introductions.introduces_own(lead):
         return message.last_rule + 1
     if (quote := _QUOTES.get(line[0])) and quote not in line[1:] and not introductions.introduces_own(lead):
         return message.closed_by(quote, start)
     return None
+
+
+def _opens_document(message: _MessageLines, start: int, lead: str) -> bool:
+    """Whether a message's first heading is that of a pasted page. People put headings over their own lists too."""
+    if lead and introductions.introduces_paste(lead, set_off=True):
+        return True
+    marks, _, title = message.lines[start].strip().partition(" ")
+    body = next((line for line in message.lines[start:] if line.strip() and not _HEADING.match(line)), "")
+    # A comment in a script starts in lower case.
+    if not body or _BULLET.match(body) or title[0].islower() or any(map(introductions.introduces_own, (lead, title))):
+        return False
+    if not lead:
+        return marks == "#" and any(message.lines[index].startswith("##") for index in message.headings)
+    # A request that is a whole sentence may go on in sections, but has no title in its middle.
+    return marks == "#" or not lead.rstrip().endswith((".", "!", ":", "。", "："))
 
 
 def _diff_end(lines: list[str], start: int) -> int:

@@ -78,6 +78,15 @@ PASTES = [
     "{}\n\nStimmt das?",
     "{}\n\n这是同事说的，对吗？",
     "Here's the email:\n\nHi.\n\nThanks,\nSam\n\nPS: {}",
+    "the wiki has this page\n\n# Deploys\n{}",
+    "the wiki has this page\n## Rules\n\n- {}",
+    "have a look at this\n\n# Deploys\n- {}",
+    "fyi\n\n## Deploys\n\nWe ship daily.\n\n## Builds\n\n- {}",
+    "Dug it out of Confluence.\n\n# Deploys\n\n{}",
+    "tämä oli wikissä\n\n# Julkaisut\n{}",
+    "维基上有这一页\n\n# 部署\n{}",
+    "# Deploys\n\nWe ship daily.\n\n## Builds\n\n{}",
+    "# Deploys\n- {}\n\nwhat do you make of this?",
 ]
 OWN = [
     "{}",
@@ -122,6 +131,19 @@ OWN = [
     "The README says:\n\n    use make\n\n{}",
     "Here's the email:\n\nBuilds fail.\n\nThanks,\nSam\n\n{}",
     "Tom wrote:\nuse make\n\nHe's wrong. {}",
+    "my rules:\n# Testing\n- {}",
+    "my rules\n\n# Testing\n{}",
+    "my rules:\n# Testing\n- read the error log\n# Builds\n{}",
+    "a few things\n\n# Testing\n- {}",
+    "one more thing\n\n# Remember\n{}",
+    "# remember this: {}",
+    "# remember this\n{}",
+    "# Testing\n{}",
+    "# Setup\n## Testing\n- {}",
+    "# Testing\n- {}\n\nDoes that make sense?",
+    "Fix the export.\n\n## Constraints\n{}",
+    "try it so\n\n# build first\nmake\n\n{}",
+    "{}\n\nthe wiki has this page\n\n# Deploys\nWe ship daily.",
 ]
 
 
