@@ -90,7 +90,8 @@ class _Outcomes:
         report.offered += len(raws) + len(grounded.dropped)
         report.ungrounded += len(grounded.dropped)
         report.not_kept += (NotKept(due.row.id, *dropped) for dropped in grounded.dropped)
-        report.sessions.append(SessionOutcome(due.row.id, "extracted" if raws else "empty", reason, due=True))
+        kept = counts["raw memory"]
+        report.sessions.append(SessionOutcome(due.row.id, "extracted" if kept else "empty", reason, due=True))
         return None
 
     def fail(self, due: Due, error: Exception) -> None:

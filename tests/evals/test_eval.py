@@ -105,10 +105,10 @@ def test_a_rerun_is_replayed_free_of_the_budget_and_still_priced(nightcap, datas
     assert [path.name for path in nightcap.home.iterdir()] == ["config.toml"]
 
 
-@pytest.mark.parametrize(("flags", "rounds"), [(["--backfill", "--model", "builtin"], 4), ([], 5)])
+@pytest.mark.parametrize(("flags", "rounds"), [(["--backfill"], 4), ([], 5)])
 def test_exported_rounds_end_with_every_answer_used_and_no_label_shown(nightcap, dataset, tmp_path, flags, rounds):
     export, given, phases = tmp_path / "requests.jsonl", [], []
-    command = ("eval", dataset, *MODEL, "--export", export, *flags)
+    command = ("eval", dataset, *MODEL, "--model", "builtin", "--export", export, *flags)
     asked = 0
     for number in range(rounds):
         assert nightcap.json(*command, *given, code=1)["unanswered"]

@@ -26,9 +26,8 @@ def real_requests(tmp_path_factory):
         sources = [{"type": "messages", "path": str(REAL)}]
         nightcap.configure(sources=sources, extract=model, max_age_days=36_500)
         report = nightcap.run(NOW.replace(year=2100))
-    # The model keeps nothing, but a trap that is seen in the commands is counted whatever it says.
-    assert len(report["sessions"]) == 58 and report["changes"] == []
-    assert all(s["outcome"] == "empty" or re.fullmatch(r"\d+ sightings?", s["reason"]) for s in report["sessions"])
+    assert [session["outcome"] for session in report["sessions"]] == ["empty"] * 58
+    assert report["changes"] == []
     return bodies
 
 
