@@ -14,7 +14,7 @@ from pipeline.memory.decay import Usage
 from pipeline.memory.entry import Entry, ScopeMemory
 from pipeline.memory.gate import GateResult, Limits, gate
 from pipeline.memory.likeness import Index, nearly_repeats, same_terms
-from pipeline.memory.sightings import seen_in, sight, without_promoted
+from pipeline.memory.sightings import Twins, seen_in, sight, without_promoted
 from pipeline.memory.summary import deliverable_lines, render_summary, with_outline
 from pipeline.memory.triage import triage
 from pipeline.models.base import Fatal, OverBudget
@@ -126,10 +126,11 @@ def consolidate(
     memories = dict(stored.scopes)
     scopes: dict[str, list[tuple[Raw, Entry]]] = {GLOBAL: []}
     index_of = cache(lambda scope: Index(memories[scope].active() if scope in memories else ()))
+    twins_in = cache(lambda scope: Twins(memories[scope].entries.values() if scope in memories else ()))
     scope_of = cache(stored.projects.scope_of)
     for raw in pending:
         project = scope_of(raw.root)
-        known_in = seen_in(raw.entry, [memories[scope] for scope in (project, GLOBAL) if scope in memories])
+        known_in = seen_in(raw.entry, (project, GLOBAL), twins_in)
         entry = _placed(replace(raw.entry, scope=known_in), project, index_of)
         scopes.setdefault(entry.scope, []).append((raw, entry))
     consolidations: list[Consolidation] = []

@@ -21,6 +21,11 @@ def _gist(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(term[:7] if term.isalpha() else term for term in ordered))
 
 
+def gist_terms(text: str) -> frozenset[str]:
+    """What `likeness` compares."""
+    return frozenset(_gist(text))
+
+
 def _counts(one: str, other: str) -> tuple[int, int, int]:
     """How many terms both have, the shorter has and the longer has."""
     shorter, longer = sorted((_gist(one), _gist(other)), key=len)
@@ -50,6 +55,6 @@ def same_step(one: str, other: str) -> bool:
 
 def same_step_of(request: str, one: str, other: str) -> bool:
     """Whether two wordings of one request are one step of it. Two steps each have words of the request's own."""
-    asked, first, second = (set(_gist(text)) for text in (request, one, other))
+    asked, first, second = map(gist_terms, (request, one, other))
     two_steps = (first - second) & asked and (second - first) & asked
     return likeness(one, other) >= 0.5 and not two_steps and negative(one) == negative(other)

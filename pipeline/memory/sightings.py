@@ -1,11 +1,13 @@
 """Keeps what counts only when it recurs (a habit, or a lesson that no model judged), and promotes it when it does."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 
 from pipeline.memory.entry import IN_REVIEW, RANK, TOMBSTONES, Entry, ScopeMemory
-from pipeline.memory.rewording import likeness, same_step, same_step_of
+from pipeline.memory.likeness import Index
+from pipeline.memory.rewording import gist_terms, likeness, same_step, same_step_of
 from pipeline.memory.settings import HabitsConfig
 from pipeline.text.words import wording
 
@@ -42,16 +44,36 @@ def _is_again(raw: Entry, entry: Entry) -> bool:
     return (raw.aliases[0] in entry.aliases and alike) or wording(raw.text) == wording(entry.text)
 
 
-def _twin(raw: Entry, entries: Iterable[Entry]) -> Entry | None:
-    """The entry that the raw memory is a further sighting of. One that is filed comes before one that is not."""
+def _may_join(raw: Entry, entry: Entry) -> bool:
+    if entry.state in (*IN_REVIEW, "sighted"):
+        return entry.authority == raw.authority or (entry.state in IN_REVIEW and not raw.trigger)
+    return entry.state in TOMBSTONES or RANK[raw.authority] >= min(RANK[entry.authority], RANK["tool"])
 
-    def may_join(entry: Entry) -> bool:
-        if entry.state in (*IN_REVIEW, "sighted"):
-            return entry.authority == raw.authority or (entry.state in IN_REVIEW and not raw.trigger)
-        return entry.state in TOMBSTONES or RANK[raw.authority] >= min(RANK[entry.authority], RANK["tool"])
 
-    twins = (entry for entry in entries if may_join(entry) and _is_again(raw, entry))
-    return min(twins, key=lambda entry: (entry.state == "sighted", -likeness(raw.text, entry.text)), default=None)
+class Twins:
+    """Finds the entry that a raw memory is a further sighting of, without comparing it with all of them."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._entries: dict[str, Entry] = {}
+        self._named: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        # Apart, so that many like sightings never hide an entry that is filed.
+        self._filed, self._sighted = Index(keys=gist_terms), Index(keys=gist_terms)
+        for entry in entries:
+            self.put(entry)
+
+    def put(self, entry: Entry) -> None:
+        old, self._entries[entry.id] = self._entries.get(entry.id), entry
+        for alias in entry.aliases:
+            self._named[alias][entry.id] = None
+        if entry.state != "superseded" and (not old or (old.text, old.state) != (entry.text, entry.state)):
+            (self._sighted if entry.state == "sighted" else self._filed).add(entry)
+
+    def of(self, raw: Entry) -> Entry | None:
+        """One that is filed comes before one that is not."""
+        alike = self._filed.near(raw.text) + ([] if raw.aliases else self._sighted.near(raw.text))
+        ids = dict.fromkeys([*(id_ for alias in raw.aliases for id_ in self._named[alias]), *(e.id for e in alike)])
+        twins = (entry for id_ in ids if _may_join(raw, entry := self._entries[id_]) and _is_again(raw, entry))
+        return min(twins, key=lambda entry: (entry.state == "sighted", -likeness(raw.text, entry.text)), default=None)
 
 
 def _joined(entry: Entry, raw: Entry, now: datetime) -> Entry:
@@ -73,22 +95,26 @@ def sight(
     """The memory with the sightings in it, and the raw memories that go on: those that recurred, and all others."""
     entries = dict(memory.entries)
     left: dict[str, Entry] = {}
-    others = []
-    for raw in sorted(raws, key=lambda raw: (raw.said, raw.id)):
-        if not _may_recur(raw):
-            others.append(raw)
-            continue
-        twin = _twin(raw, (*entries.values(), *left.values()))
+    raws = sorted(raws, key=lambda raw: (raw.said, raw.id))
+    others, recurring = [raw for raw in raws if not _may_recur(raw)], list(filter(_may_recur, raws))
+    twins = Twins(entries.values() if recurring else ())
+
+    def put(place: dict[str, Entry], entry: Entry) -> None:
+        place[entry.id] = entry
+        twins.put(entry)
+
+    for raw in recurring:
+        twin = twins.of(raw)
         if twin and twin.state in TOMBSTONES:
             continue
         if twin and twin.state != "sighted":
-            (left if twin.id in left else entries)[twin.id] = _joined(twin, raw, now)
+            put(left if twin.id in left else entries, _joined(twin, raw, now))
             continue
         seen = _recurred(twin, raw) if twin else raw
         if raw.state != "sighted" or sessions_of(seen) >= config.sessions:
-            left[raw.id] = replace(seen, state="active")
+            put(left, replace(seen, state="active"))
         else:
-            entries[(twin or raw).id] = replace(seen, id=(twin or raw).id)
+            put(entries, replace(seen, id=(twin or raw).id))
     return replace(memory, entries=entries), [*others, *left.values()]
 
 
@@ -112,8 +138,8 @@ def without_promoted(memory: ScopeMemory) -> ScopeMemory:
     return replace(memory, entries=kept)
 
 
-def seen_in(raw: Entry, memories: Iterable[ScopeMemory]) -> str:
+def seen_in(raw: Entry, scopes: Iterable[str], twins_in: Callable[[str], Twins]) -> str:
     """The scope that knows this habit or lesson already, else its own: a model's choice of scope varies."""
     if not _may_recur(raw):
         return raw.scope
-    return next((memory.scope for memory in memories if _twin(raw, memory.entries.values())), raw.scope)
+    return next((scope for scope in scopes if twins_in(scope).of(raw)), raw.scope)

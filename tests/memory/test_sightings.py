@@ -6,7 +6,7 @@ import pytest
 
 from pipeline.memory.entry import Entry, Evidence, ScopeMemory, make_id
 from pipeline.memory.settings import HabitsConfig
-from pipeline.memory.sightings import seen_in, sessions_of, sight, without_promoted
+from pipeline.memory.sightings import Twins, seen_in, sessions_of, sight, without_promoted
 from tests.conftest import day
 from tests.scripted import memory, output, said
 from tests.server import Answer
@@ -98,7 +98,8 @@ def test_a_script_cannot_keep_the_persons_habit_alive():
 
 def test_a_habit_stays_in_the_scope_where_it_was_first_seen():
     kept, _ = seen(habit(TEST, 1))
-    scopes = [seen_in(replace(habit(text, 2), scope="global"), [kept]) for text in (TEST, "Update the docs.")]
+    raws = [replace(habit(text, 2), scope="global") for text in (TEST, "Update the docs.")]
+    scopes = [seen_in(raw, [kept.scope], lambda scope: Twins(kept.entries.values())) for raw in raws]
     assert scopes == ["shop", "global"]
 
 
