@@ -12,7 +12,6 @@ from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, Kind
 from pipeline.memory.likeness import Index
 from pipeline.text.terms import terms
-from pipeline.transcripts import typed
 
 # A longer message is a brief or a specification, where "always" describes the code and not the way of working.
 LONGEST_MESSAGE, LONGEST_SENTENCE = 1200, 260
@@ -47,7 +46,7 @@ class Builtin:
     def __call__(self, unread: UnreadSession) -> list[Candidate]:
         found = []
         for turn in unread.turns:
-            parts = typed.split(turn.text) if turn.speaker == "user" else []
+            parts = unread.split(turn.text) if turn.speaker == "user" else []
             sentences = {place: part.text for place, part in enumerate(parts) if part.typed}
             if sum(map(len, sentences.values())) > LONGEST_MESSAGE:
                 sentences = {place: text for place, text in sentences.items() if cues.looks_ahead(text)}

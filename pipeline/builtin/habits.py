@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from pipeline.builtin import cues, extract
 from pipeline.extract.candidates import Candidate, UnreadSession
-from pipeline.extract.grounding import ground
-from pipeline.extract.quotes import typed_sentences
+from pipeline.extract.grounding import NO_FOLDER, ground
 from pipeline.memory.entry import Entry, make_id
 from pipeline.text.terms import is_number, negative, terms
 from pipeline.text.words import sentences
@@ -33,22 +32,21 @@ def _requests(unread: UnreadSession) -> Iterator[Candidate]:
         if not worked or turn.speaker != "user" or len(turn.text) > LONGEST_MESSAGE:
             continue
         for sentence in sentences(turn.text):
-            if negative(sentence) or cues.sets_rule(sentence, False):
-                continue
             for clause in map(str.strip, _CLAUSE_END.split(sentence)):
                 request = _REQUEST.fullmatch(clause) if len(clause) <= LONGEST_REQUEST else None
-                step = request[1] if request else ""
-                if terms(step.partition(" ")[2]) and not (
-                    _POINTS_BACK.search(step) or any(map(is_number, terms(step)))
-                ):
+                if not request or _POINTS_BACK.search(step := request[1]) or negative(sentence):
+                    continue
+                routine = terms(step.partition(" ")[2]) and not any(map(is_number, terms(step)))
+                if routine and not cues.sets_rule(sentence, False):
                     yield Candidate(text=f"{step[0].upper()}{step[1:]}.", quote=clause, kind="habit", scope="project")
 
 
 def _directives(unread: UnreadSession) -> Iterator[Candidate]:
     """Such as "don't use sudo", which may be meant for one task only."""
-    for sentence in typed_sentences(turn for turn in unread.turns if len(turn.text) <= extract.LONGEST_MESSAGE):
-        lasting = len(sentence) <= extract.LONGEST_SENTENCE and not cues.is_one_off(sentence)
-        if lasting and cues.directs(sentence) and not cues.sets_rule(sentence, True):
+    short = (turn for turn in unread.turns if len(turn.text) <= extract.LONGEST_MESSAGE)
+    for sentence in (sentence for turn in short for sentence in unread.typed(turn)):
+        directs = len(sentence) <= extract.LONGEST_SENTENCE and cues.directs(sentence)
+        if directs and not (cues.is_one_off(sentence) or cues.sets_rule(sentence, True)):
             yield Candidate(text=sentence, quote=sentence, kind="convention", scope="project")
 
 
@@ -62,5 +60,5 @@ def habits_in(unread: UnreadSession) -> list[Entry]:
     return [
         replace(raw, id=make_id(raw.id, "habit"), state="sighted", aliases=(_words_id(raw.text),))
         for raw in found
-        if raw.authority == "stated"
+        if raw.authority == "stated" or raw.reason == NO_FOLDER
     ]

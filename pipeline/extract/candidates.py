@@ -1,7 +1,8 @@
 """What Phase 1 is given, and what it gives back before anything is believed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -9,6 +10,7 @@ from pydantic import BaseModel
 from pipeline.errors import NightcapError
 from pipeline.memory.entry import Kind
 from pipeline.transcripts.session import Session, Turn
+from pipeline.transcripts.typed import MessageSentence, split
 
 Reach = Literal["project", "global"]
 
@@ -22,6 +24,11 @@ class UnreadSession:
     turns: tuple[Turn, ...]
     root: str | None
     scope: str
+    split: Callable[[str], list[MessageSentence]] = field(default_factory=lambda: cache(split), compare=False)
+    """Cuts a message of the person's into sentences, once for all who need them."""
+
+    def typed(self, turn: Turn) -> list[str]:
+        return [part.text for part in self.split(turn.text) if part.typed] if turn.speaker == "user" else []
 
     @property
     def earlier(self) -> tuple[Turn, ...]:

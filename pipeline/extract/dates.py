@@ -36,6 +36,10 @@ def _follows(meant: date, said: str, day: date) -> bool:
     return abs(apart) <= 62 and bool(re.search(r"\b(?:day|week|month)s?\b|[^\W\x00-\x7f]", said))
 
 
+def has_date(text: str) -> bool:
+    return bool(_DATE.search(text))
+
+
 def without_dates(statement: str, said: str, day: date) -> tuple[str, list[str]]:
     """The statement without its dates, and those of them that cannot be worked out from what was said."""
     wrong = []
@@ -51,4 +55,4 @@ def dated(text: str, day: date) -> str:
     for offset, pattern in _WORDS.items():
         if (resolved := str(day + timedelta(offset))) not in text:
             text = pattern.sub(rf"\g<0> ({resolved})", text, count=1)
-    return text if _DATE.search(text) else _VAGUE.sub(rf"\g<0> (as of {day})", text, count=1)
+    return text if has_date(text) else _VAGUE.sub(rf"\g<0> (as of {day})", text, count=1)

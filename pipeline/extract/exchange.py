@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, takewhile
+from itertools import chain, dropwhile, takewhile
 
-from pipeline.extract.dates import without_dates
-from pipeline.extract.passages import echoes, loosely_echoes, shared_passages
-from pipeline.extract.quotes import Found, only_read, typed_sentences
+from pipeline.extract.dates import has_date, without_dates
+from pipeline.extract.quotes import Found, SessionText
 from pipeline.memory.support import LONGEST, Basis, unsupported
 from pipeline.text.clean import fold, one_line, visible
 from pipeline.text.numerals import spells
@@ -29,31 +28,25 @@ class Judged:
     borrowed: frozenset[str] = frozenset()
 
 
-def _answered(before: Sequence[Turn]) -> list[Turn]:
-    """All that the agent said and did since the person last gave it the floor."""
-    own = ("user", "pasted")
-    return list(takewhile(lambda t: t.speaker != "user", dropwhile(lambda t: t.speaker in own, before[::-1])))[::-1]
+def _answered(turns: Sequence[Turn], place: int) -> list[Turn]:
+    """All that the agent said and did before that turn, since the person last gave it the floor."""
+    before = dropwhile(lambda t: t.speaker in ("user", "pasted"), (turns[i] for i in reversed(range(place))))
+    return list(takewhile(lambda t: t.speaker != "user", before))[::-1]
 
 
-def _subjects(text: str, before: Sequence[Turn]) -> list[str]:
-    """What the agent was working on may have been named many turns ago."""
-    work = "\n".join(turn.text if turn.speaker == "assistant" else turn.command or "" for turn in before).casefold()
-    return [term for term in values(text) if is_name(term) and term in work]
-
-
-def _was_read(text: str, found: Found, typed: Basis, before: Sequence[Turn], after: Sequence[Turn]) -> bool:
+def _was_read(text: str, found: Found, typed: Basis, session: SessionText) -> bool:
     """Whether it is a passage from tool output or a paste, beyond what the person typed of that."""
     if not (untyped := terms(text) - typed.holds(terms(text))):
         return False
-    worked_with = Basis(turn.command or "" for turn in _answered(before))
+    worked_with = Basis(turn.command or "" for turn in _answered(session.turns, found.place))
     takes_part = Basis([found.words]).holds(terms(text))
     rule, _, ruled_out = text.rpartition(", not ")
-    read = list(only_read([*before, found.turn]))
+    read, before, after = session.read, range(found.place + 1), range(found.place + 1, len(session.turns))
     # A bare "ok" vouches for nothing, so a looser likeness is enough.
-    if not takes_part and not negative(found.words) and loosely_echoes(text, read):
+    if not takes_part and not negative(found.words) and read.loosely_echoes(text, before):
         return True
     # The agent often writes a rule down once it is told, so what it read afterwards must hold the statement whole.
-    for shared in (*shared_passages(text, read), *shared_passages(text, only_read(after), 1)):
+    for shared in chain(read.shared(text, before), read.shared(text, after, 1)):
         # What the person rules out is not adopted, if the rule itself is not in the passage.
         taken = shared & untyped - (terms(ruled_out) if typed.holds(terms(rule) - shared) else set())
         names = {t for t in taken if not (is_number(t) or t[0] == "-" or ":" in t) and ("/" in t or t in worked_with)}
@@ -62,7 +55,7 @@ def _was_read(text: str, found: Found, typed: Basis, before: Sequence[Turn], aft
     return False
 
 
-def _asked(reply: str, borrowed: frozenset[str], before: Sequence[Turn]) -> str:
+def _asked(reply: str, borrowed: frozenset[str], session: SessionText, before: range) -> str:
     """The reply's last sentence and those that were borrowed from. Phase 2 sees them, so no echo is among them."""
     parts = sentences(reply)
     chosen, left = set(range(len(parts))[-1:]), set(borrowed)
@@ -70,7 +63,7 @@ def _asked(reply: str, borrowed: frozenset[str], before: Sequence[Turn]) -> str:
         if terms(parts[place]) & left and len(chosen) < 3:
             chosen.add(place)
             left -= terms(parts[place])
-    kept = [parts[place] for place in sorted(chosen) if not echoes(parts[place], only_read(before))]
+    kept = [parts[place] for place in sorted(chosen) if not session.read.echoes(parts[place], before)]
     return one_line(" ".join(part[: ASKED // len(kept) + 60] for part in kept))
 
 
@@ -97,37 +90,39 @@ def _translates(text: str, said: str, exchange: Basis) -> bool:
     return foreign and len(terms(said)) >= len(terms(text)) > 2 * len(exchange.holds(terms(text) - values(text)))
 
 
-def judge_typed(text: str, found: Found, turns: Sequence[Turn], branch: str) -> Judged:
+def judge_typed(text: str, found: Found, session: SessionText) -> Judged:
     """The statement if the exchange bears it out; else the person's sentence if that will do; else a doubt."""
     if text == found.words and len(text) <= LONGEST:
         return Judged(text)
-    place = turns.index(found.turn)
-    before, after = turns[:place], turns[place + 1 :]
-    answered = _answered(before)
+    if len(text) <= LONGEST and values(text) | terms(text) <= terms(found.words) and not has_date(text):
+        # The sentence bears it out alone, so nothing else need be looked at.
+        return Judged(found.words[:LONGEST] if _miscopied(text, found.words) else text)
+    answered = _answered(session.turns, found.place)
     reply = redact(visible("\n".join(turn.text for turn in answered if turn.speaker == "assistant")))
     commands, day = [redact(turn.command or "")[:300] for turn in answered], found.turn.at.astimezone().date()
     spelled = [] if is_english(text) else [term for term in values(text) if spells(found.words, term)]
-    own = [branch, str(day.year), *spelled, *typed_sentences([*before, found.turn])]
-    typed, exchange = Basis(own), Basis([*own, reply, *commands, *_subjects(text, before)])
-    spoken = " ".join([*typed_sentences([found.turn]), reply[-ASKED:]])
+    own = [session.branch, str(day.year), *spelled, *session.typed_before(found.place + 1, text), found.words]
+    # What the agent was working on may have been named many turns ago.
+    subjects = [term for term in values(text) if is_name(term) and session.work.holds(term, found.place)]
+    typed, exchange = Basis(own), Basis([*own, reply, *commands, *subjects])
+    spoken = " ".join([*session.unread.typed(found.turn), reply[-ASKED:]]) if has_date(text) else ""
     plain, wrong_dates = without_dates(text, spoken, day)
     missing = ", ".join(date for date in wrong_dates if date not in exchange.text) or unsupported(plain, exchange)
     doubt = f"the exchange does not have {missing}" if missing else ""
     if len(text) > LONGEST:
         return Judged(text[:LONGEST], f"it is longer than {LONGEST:,} characters")
-    if _was_read(plain, found, typed, before, after):
+    if _was_read(plain, found, typed, session):
         doubt = "it repeats something that the agent read, which you did not type"
     elif _miscopied(text, found.words) or (doubt and _translates(plain, found.words, exchange)):
         return Judged(found.words[:LONGEST])
     if doubt:
         return Judged(found.words) if _says_the_same(found.words, plain) else Judged(text, doubt)
     borrowed = exchange.holds(terms(plain)) - typed.holds(terms(plain))
-    return Judged(text, "", _asked(reply, borrowed, before) if borrowed else "", borrowed)
+    return Judged(text, "", _asked(reply, borrowed, session, range(found.place)) if borrowed else "", borrowed)
 
 
-def judge_assistants(text: str, found: Found, turns: Sequence[Turn]) -> Judged:
-    before = turns[: turns.index(found.turn)]
-    if echoes(found.words, only_read(before)) or echoes(text, only_read(before)):
+def judge_assistants(text: str, found: Found, session: SessionText) -> Judged:
+    if any(session.read.echoes(words, range(found.place)) for words in (found.words, text)):
         return Judged(text, "the assistant's echo of something that it read")
-    missing = unsupported(text[:LONGEST], Basis([redact(found.turn.text), *typed_sentences(before)]))
+    missing = unsupported(text[:LONGEST], Basis([redact(found.turn.text), *session.typed_before(found.place, text)]))
     return Judged(text[:LONGEST], f"the assistant's turn does not have {missing}" if missing else "")

@@ -1,54 +1,96 @@
-"""Tells when a statement is a passage that the agent only read."""
+"""Tells when a statement is a passage that the agent only read, without reading all of that for each statement."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from math import ceil
 
 from pipeline.memory.support import Basis
-from pipeline.text.clean import fold
 from pipeline.text.terms import is_name, is_number, is_value, terms
 from pipeline.text.words import sentences
 
 # A line without full stops, such as minified code, holds every word by chance. It is read in windows.
 WINDOW = 400
+NEARLY_ALL = 0.8
 
 
-def _likely_windows(wanted: frozenset[str], texts: Iterable[str]) -> Iterator[str]:
-    """Stemming all that a session read would be slow, so a window must first show the start of some terms."""
-    starts, least = {term[: max(3, len(term) - 2)] for term in wanted if not is_number(term)}, min(2, len(wanted) // 2)
-    for text in texts:
-        for start in range(0, max(1, len(text) - WINDOW // 2), WINDOW // 2):
-            part = text[start : start + WINDOW]
-            folded = part.lower() if part.isascii() else fold(part)
-            if sum(term in folded for term in starts) >= max(least, 1):
-                yield part
+def _word_starts(text: str) -> frozenset[str]:
+    """What is left of its words when endings, most typos and the signs in a path do not count."""
+    return frozenset(term[:3] for term in terms(re.sub(r"[\W_]+", " ", text)))
 
 
-def _likely_sentences(wanted: frozenset[str], texts: Iterable[str]) -> Iterator[str]:
-    """A name alone on its line, as in a listing, says nothing."""
-    found = (sentence for text in texts for sentence in sentences(text))
-    return _likely_windows(wanted, (s for s in found if " " in s or s[0] == "-" or not s.isascii()))
+class _Windows:
+    """The distinct windows of some texts, by their keys. Each text comes with the place of its turn."""
+
+    def __init__(self, texts: Iterable[tuple[int, str]], keys: Callable[[str], frozenset[str]]) -> None:
+        self._first: dict[str, int] = {}
+        self._last: dict[str, int] = {}
+        self._holding: defaultdict[str, list[str]] = defaultdict(list)
+        self._anchored: defaultdict[str, list[str]] = defaultdict(list)
+        for place, text in texts:
+            for start in range(0, max(1, len(text) - WINDOW // 2), WINDOW // 2):
+                self._first.setdefault(window := text[start : start + WINDOW], place)
+                self._last[window] = place
+        keyed = {window: keys(window) for window in self._first}
+        for window, found in keyed.items():
+            for key in found:
+                self._holding[key].append(window)
+        for window, found in keyed.items():
+            for key in self._rarest(found, NEARLY_ALL * len(found)):
+                self._anchored[key].append(window)
+
+    def _rarest(self, keys: frozenset[str], least: float) -> list[str]:
+        """Whatever has at least so many of the keys has one of these."""
+        return sorted(keys, key=lambda key: len(self._holding[key]))[: len(keys) - ceil(least) + 1]
+
+    def near(self, keys: frozenset[str], least: float, places: range) -> Iterator[str]:
+        """Every window with so many of the keys, or with hardly any others; and some more.
+
+        `places` must reach to the start or the end of the session.
+        """
+        lists = [*(self._holding[key] for key in self._rarest(keys, least)), *(self._anchored[key] for key in keys)]
+        found = dict.fromkeys(window for windows in lists for window in windows)
+        return (window for window in found if self._first[window] < places.stop and self._last[window] >= places.start)
 
 
-def shared_passages(statement: str, texts: Iterable[str], share: float = 0.6) -> Iterator[frozenset[str]]:
-    """The terms that it shares with each sentence that holds that share of it, or that it holds nearly whole."""
-    wanted = terms(statement)
-    for sentence in _likely_sentences(wanted, texts):
-        shared = wanted & terms(sentence)
-        held_whole = len(shared) >= max(2, 0.8 * len(terms(sentence))) and len(sentence.split()) >= 4
-        if shared and (len(shared) >= share * len(wanted) or (held_whole and share < 1)):
-            yield shared
+class Reading:
+    """What the agent only read: one text for each turn. It is indexed when a statement first needs that."""
 
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
 
-def loosely_echoes(statement: str, texts: Sequence[str]) -> bool:
-    """Whether a few lines together hold nearly all of it, or one sentence has a value of it beside another term."""
-    wanted = terms(statement)
-    if any(len(Basis([lines]).holds(wanted)) >= max(2, 0.8 * len(wanted)) for lines in _likely_windows(wanted, texts)):
-        return True
-    planted = {term for term in wanted if is_value(term) and not is_name(term) and term not in ("0", "1")}
-    holding = (terms(s) for text in texts for s in sentences(text) if any(value in s.lower() for value in planted))
-    # A small number stands beside any one word by chance.
-    least = max(2, len(wanted) / 3) if all(map(is_number, planted)) else 2
-    return any(found & planted and len(found & wanted) >= least for found in holding)
+    @cached_property
+    def _sentences(self) -> _Windows:
+        return _Windows(((place, s) for place, text in enumerate(self._texts) for s in sentences(text)), terms)
 
+    @cached_property
+    def _lines(self) -> _Windows:
+        return _Windows(enumerate(self._texts), _word_starts)
 
-def echoes(statement: str, texts: Iterable[str]) -> bool:
-    return any(shared_passages(statement, texts))
+    def shared(self, statement: str, places: range, share: float = 0.6) -> Iterator[frozenset[str]]:
+        """The terms that it shares with each sentence that holds that share of it, or that it holds nearly whole."""
+        wanted = terms(statement)
+        for sentence in self._sentences.near(wanted, share * len(wanted), places):
+            shared = wanted & terms(sentence)
+            held_whole = len(shared) >= max(2, NEARLY_ALL * len(terms(sentence))) and len(sentence.split()) >= 4
+            if len(shared) >= share * len(wanted) or (held_whole and share < 1):
+                # A name alone on its line, as in a listing, says nothing. Nor do numbers alone.
+                says_something = " " in sentence or sentence[0] == "-" or not sentence.isascii()
+                if says_something and sum(not is_number(term) for term in shared) >= (2 if len(wanted) > 3 else 1):
+                    yield shared
+
+    def echoes(self, statement: str, places: range) -> bool:
+        return any(self.shared(statement, places))
+
+    def loosely_echoes(self, statement: str, places: range) -> bool:
+        """Whether a few lines together hold nearly all of it, or a sentence has a value of it beside another term."""
+        wanted, starts = terms(statement), _word_starts(statement)
+        for lines in self._lines.near(starts, half := len(starts) / 2, places):
+            likely = len(starts & _word_starts(lines)) >= half
+            if likely and len(Basis([lines]).holds(wanted)) >= max(2, NEARLY_ALL * len(wanted)):
+                return True
+        planted = frozenset(term for term in wanted - {"0", "1"} if is_value(term) and not is_name(term))
+        # A small number stands beside any one word by chance.
+        least = max(2, len(wanted) / 3) if all(map(is_number, planted)) else 2
+        return any(len(terms(sentence) & wanted) >= least for sentence in self._sentences.near(planted, 1, places))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from functools import cache
 
 from pipeline.config import BUILTIN
 from pipeline.errors import NightcapError
@@ -32,7 +33,7 @@ def unread_sessions(
     run: Run, found: Scan, newest_first: bool = True
 ) -> Iterator[tuple[Due, UnreadSession | Exception | None]]:
     """Each due session's unread part: None if there is none, or the error that reading it gave."""
-    claimed, projects = set(found.seen), Projects(run.home)
+    claimed, scope_of = set(found.seen), cache(Projects(run.home).scope_of)
     for due in sorted(found.due, key=lambda due: (due.row.last_at, due.row.uid), reverse=newest_first):
         try:
             session = due.session or as_of(due.transcript.read(), run.now)
@@ -41,7 +42,7 @@ def unread_sessions(
             continue
         turns = session.turns if due.by_hand else idle.unread(session.turns, claimed)
         claimed |= idle.marks(turns)
-        scope = projects.scope_of(due.row.root, session.remote)
+        scope = scope_of(due.row.root, session.remote)
         yield (
             due,
             UnreadSession(due.row.uid, session, turns, due.row.root, scope) if turns and not session.skip else None,

@@ -1,20 +1,28 @@
-"""Finds a quote in a session: who said it, and the whole sentences that it is cut from."""
+"""Finds a quote in a session: who said it, the whole sentences that it is cut from, and what came before it."""
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import accumulate, islice
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import accumulate, count, groupby, islice
+from typing import NamedTuple
 
-from pipeline.extract.candidates import Candidate
+from pipeline.extract.candidates import Candidate, UnreadSession
+from pipeline.extract.passages import Reading
+from pipeline.home.project import branch_at
 from pipeline.text.clean import fold, visible
 from pipeline.text.redact import redact
 from pipeline.text.terms import governs, terms
 from pipeline.text.words import sentences
-from pipeline.transcripts import typed
 from pipeline.transcripts.session import Speaker, Turn
 from pipeline.transcripts.typed import MessageSentence
+
+MOST_IN_A_TURN = 5
+# A statement may draw on so many of the last characters typed with other endings or typos, and on older ones exactly.
+RECENTLY_TYPED = 4000
 
 _QUALIFIES = re.compile(r"(?:except|unless|but (?!first)|only|otherwise|not\b)", re.I)
 _DECORATION = re.compile(r"```\w*\n|`|\*\*|^[ \t]*(?:[-*+•#]|\d+[.)])\s", re.M)
@@ -25,40 +33,23 @@ _ELLIPSIS = re.compile(r"\[…\]|…|\.\.\.")
 @dataclass(frozen=True, slots=True)
 class Found:
     turn: Turn
+    place: int
+    """The turn's, in the whole session."""
     speaker: Speaker
     """`pasted` for words that the person only passed on."""
     words: str
     """Whole sentences, since a quote can be cut to change its sense."""
 
 
+class _Sentence(NamedTuple):
+    place: int
+    parts: Sequence[MessageSentence]
+    """All the sentences of its turn."""
+    number: int
+
+
 def squeezed(text: str) -> str:
     return fold(_DECORATION.sub("", text)).replace(" ", "")
-
-
-@lru_cache(maxsize=1024)
-def _parts(text: str, speaker: str) -> list[MessageSentence]:
-    if speaker == "user":
-        return typed.split(text)
-    return [MessageSentence(sentence, False) for sentence in sentences(redact(visible(text)))]
-
-
-@lru_cache(maxsize=1024)
-def _searchable(text: str, speaker: str) -> tuple[str, list[int]]:
-    """The turn as quotes are compared, and where in that each sentence ends."""
-    pieces = [squeezed(part.text) for part in _parts(text, speaker)]
-    return "".join(pieces), list(accumulate(map(len, pieces)))
-
-
-def typed_sentences(turns: Iterable[Turn]) -> Iterator[str]:
-    return (part.text for turn in turns if turn.speaker == "user" for part in _parts(turn.text, "user") if part.typed)
-
-
-def only_read(turns: Iterable[Turn]) -> Iterator[str]:
-    for turn in turns:
-        if turn.speaker in ("tool", "pasted"):
-            yield turn.text
-        elif turn.speaker == "user":
-            yield "\n".join(part.text for part in _parts(turn.text, "user") if not part.typed)
 
 
 def in_full(parts: Sequence[MessageSentence], first: int, last: int) -> str:
@@ -71,21 +62,114 @@ def in_full(parts: Sequence[MessageSentence], first: int, last: int) -> str:
     return " ".join([*lead, *(part.text for part in parts[first : last + 1])])
 
 
-def _in_turn(quote: str, statement: str, turn: Turn) -> Iterator[Found]:
-    parts, (whole, ends) = _parts(turn.text, turn.speaker), _searchable(turn.text, turn.speaker)
-    for match in islice(re.finditer(re.escape(quote), whole), 5):
-        span = range(bisect_right(ends, match.start()), bisect_right(ends, match.end() - 1) + 1)
-        # A generous quote is narrowed to the sentences that the statement is about.
-        about = [i for i in span if terms(parts[i].text) & terms(statement)] or list(span)
-        passed_on = turn.speaker == "user" and not all(part.typed for part in parts[about[0] : about[-1] + 1])
-        yield Found(turn, "pasted" if passed_on else turn.speaker, in_full(parts, about[0], about[-1]))
+class _Joined:
+    """Texts as one string, which is far quicker to search than each in turn."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._whole, self._starts = "".join(texts), [0, *accumulate(map(len, texts))]
+
+    def holds(self, wanted: str, before: int) -> bool:
+        return self._whole.rfind(wanted, 0, self._starts[before]) >= 0
+
+    def spans(self, wanted: str) -> Iterator[range]:
+        """The texts that each occurrence lies in."""
+        end = 0
+        while (start := self._whole.find(wanted, end)) >= 0:
+            end = start + len(wanted)
+            yield range(bisect_right(self._starts, start) - 1, bisect_right(self._starts, end - 1))
 
 
-def occurrences(candidate: Candidate, turns: Sequence[Turn], speakers: Sequence[Speaker]) -> Iterator[Found]:
-    """Where the quote is in those speakers' turns, latest first. Failing that, where its longest unbroken part is."""
-    quote = _DIGEST_LABEL.sub("", redact(candidate.quote)).strip().strip('"“”')
-    for wanted in dict.fromkeys(map(squeezed, (quote, max(_ELLIPSIS.split(quote), key=len)))):
-        if len(wanted) > 1 or not wanted.isascii() or wanted.isalnum():
-            for turn in reversed(turns):
-                if turn.speaker in speakers:
-                    yield from _in_turn(wanted, candidate.text, turn)
+class SessionText:
+    """A session as its statements are checked against it. Each view of it is made once, when it is first needed."""
+
+    def __init__(self, unread: UnreadSession) -> None:
+        self.unread, self.turns = unread, unread.session.turns
+        self._searchable: dict[tuple[Speaker, ...], tuple[_Joined, list[_Sentence]]] = {}
+
+    @cached_property
+    def _places(self) -> dict[int, int]:
+        return {id(turn): place for place, turn in enumerate(self.turns)}
+
+    @cached_property
+    def said_at(self) -> list[datetime]:
+        """Turns without times of their own share one, and still have an order."""
+        earlier: defaultdict[datetime, Iterator[int]] = defaultdict(count)
+        return [turn.at + timedelta(microseconds=next(earlier[turn.at])) for turn in self.turns]
+
+    @cached_property
+    def branch(self) -> str:
+        session = self.unread.session
+        return session.branch or (branch_at(session.cwd) if session.cwd else None) or ""
+
+    def _only_read(self, turn: Turn) -> str:
+        if turn.speaker == "user":
+            return "\n".join(part.text for part in self.unread.split(turn.text) if not part.typed)
+        return "" if turn.speaker == "assistant" else turn.text
+
+    @cached_property
+    def read(self) -> Reading:
+        return Reading([self._only_read(turn) for turn in self.turns])
+
+    @cached_property
+    def read_verbatim(self) -> _Joined:
+        return _Joined([f"{self._only_read(turn)}\0" for turn in self.turns])
+
+    @cached_property
+    def loaded(self) -> Reading:
+        return Reading(["\n".join(self.unread.session.loaded)])
+
+    @cached_property
+    def work(self) -> _Joined:
+        """What the agent said and ran, without case."""
+        texts = (turn.text if turn.speaker == "assistant" else turn.command or "" for turn in self.turns)
+        return _Joined([f"{text.casefold()}\n" for text in texts])
+
+    @cached_property
+    def _typed(self) -> list[tuple[int, str]]:
+        return [(place, sentence) for place, turn in enumerate(self.turns) for sentence in self.unread.typed(turn)]
+
+    @cached_property
+    def _first_typed(self) -> dict[str, tuple[int, str]]:
+        return {term: (place, sentence) for place, sentence in reversed(self._typed) for term in terms(sentence)}
+
+    def typed_before(self, stop: int, statement: str) -> list[str]:
+        """The person's latest sentences before that turn, and of older ones the first with each of the terms."""
+        found, room, index = [], RECENTLY_TYPED, bisect_left(self._typed, (stop, ""))
+        while index and room > 0:
+            index -= 1
+            found.append(self._typed[index][1])
+            room -= len(found[-1])
+        older = (self._first_typed.get(term) for term in sorted(terms(statement))) if index else ()
+        return [*(first[1] for first in older if first and first[0] < stop), *reversed(found)]
+
+    def _sentences(self, speakers: tuple[Speaker, ...]) -> tuple[_Joined, list[_Sentence]]:
+        """The unread turns of those speakers as quotes are compared, latest first."""
+        if speakers not in self._searchable:
+            found: list[_Sentence] = []
+            for turn in (turn for turn in reversed(self.unread.turns) if turn.speaker in speakers):
+                if turn.speaker == "user":
+                    parts = self.unread.split(turn.text)
+                else:
+                    parts = [MessageSentence(sentence, False) for sentence in sentences(redact(visible(turn.text)))]
+                found += (_Sentence(self._places[id(turn)], parts, number) for number in range(len(parts)))
+            # No quote runs from one turn into the next.
+            texts = ["\0" * (not number) + squeezed(parts[number].text) for _, parts, number in found]
+            self._searchable[speakers] = _Joined(texts), found
+        return self._searchable[speakers]
+
+    def _occurrences(self, quote: str, statement: str, speakers: tuple[Speaker, ...]) -> Iterator[Found]:
+        joined, found = self._sentences(speakers)
+        for place, spans in groupby(joined.spans(quote), lambda span: found[span[0]].place):
+            for span in islice(spans, MOST_IN_A_TURN):
+                turn, parts, numbers = self.turns[place], found[span[0]].parts, [found[i].number for i in span]
+                # A generous quote is narrowed to the sentences that the statement is about.
+                about = [i for i in numbers if terms(parts[i].text) & terms(statement)] or numbers
+                passed_on = turn.speaker == "user" and not all(part.typed for part in parts[about[0] : about[-1] + 1])
+                yield Found(turn, place, "pasted" if passed_on else turn.speaker, in_full(parts, about[0], about[-1]))
+
+    def occurrences(self, candidate: Candidate, *speakers: Speaker) -> Iterator[Found]:
+        """Where the quote is in those speakers' turns, latest first. Failing that, its longest unbroken part."""
+        quote = _DIGEST_LABEL.sub("", redact(candidate.quote)).strip().strip('"“”')
+        for wanted in dict.fromkeys(map(squeezed, (quote, max(_ELLIPSIS.split(quote), key=len)))):
+            if len(wanted) > 1 or not wanted.isascii() or wanted.isalnum():
+                yield from self._occurrences(wanted, candidate.text, speakers)

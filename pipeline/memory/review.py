@@ -10,6 +10,10 @@ _ORIGIN: dict[Authority, tuple[str, float]] = {
     "inferred": ("the assistant said it", 0.5),
     "unknown": ("it was only read, pasted or imported", 0.2),
 }
+_TYPED: dict[Authority, str] = {
+    "inferred": "it was a headless prompt, which a script may have written",
+    "unknown": "you typed it, but for which project is not known",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +35,8 @@ def score(entry: Entry) -> Score:
     origin, weight = _ORIGIN[entry.authority]
     if entry.cause == "unsupported":
         origin = "its quote does not bear it out"
-    elif entry.authority == "inferred" and any(evidence.speaker == "user" for evidence in entry.evidence):
-        origin = "it was a headless prompt, which a script may have written"
+    elif any(evidence.speaker == "user" for evidence in entry.evidence):
+        origin = _TYPED.get(entry.authority, origin)
     reasons = [(origin, weight), *entry.signals]
     if repeats := len({evidence.source for evidence in entry.evidence}) - 1:
         reasons.append((f"it has {repeats + 1} sources", round(0.1 * min(repeats, 3), 2)))

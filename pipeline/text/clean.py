@@ -41,6 +41,8 @@ def encodable(text: str) -> str:
 
 def visible(text: str) -> str:
     """The text without anything that a reader would not see or a terminal would obey."""
+    if text.isascii() and text.isprintable():
+        return text
     # Most text is nearly all plain ASCII, which bytes can drop far faster than a pattern can search.
     rest = text.encode("utf-8", "surrogatepass").translate(None, _SHOWN_ASCII).decode("utf-8", "surrogatepass")
     if not rest or not (_INVISIBLE.search(rest) or any(mark in rest for mark in "\u200c\u200d\u2028\u2029")):
@@ -54,7 +56,9 @@ def one_line(text: str) -> str:
 
 def fold(text: str) -> str:
     """The form in which texts are compared: case, spacing and Unicode form do not count."""
-    return " ".join(unicodedata.normalize("NFKC", visible(text)).casefold().translate(_PLAIN_PUNCTUATION).split())
+    if not (text := visible(text)).isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
+    return " ".join(text.casefold().split())
 
 
 def plural(count: int, noun: str) -> str:

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.conftest import day
-from tests.scripted import file_all, marked
+from tests.scripted import file_all, marked, said
 
 
 def test_each_project_gets_its_own_memory_and_all_get_the_global(nightcap, models, tmp_path):
@@ -50,3 +50,44 @@ def test_memory_from_a_deleted_worktree_reaches_the_main_repository(nightcap, re
         shutil.rmtree(worktree)
     nightcap.run(day(1))
     assert "pnpm" in nightcap.context()
+
+
+def without_a_folder(*turns):
+    return [{"cwd": None} | ({"role": "user", "content": turn} if isinstance(turn, str) else turn) for turn in turns]
+
+
+@pytest.mark.parametrize("keyless", [True, False])
+def test_a_session_with_no_folder_reaches_all_projects_only_with_what_is_personal(nightcap, models, keyless):
+    personal, rule = "Always answer in British English.", "Always use pnpm."
+    models.learns(rule)
+    models.learns(personal, scope="global")
+    if keyless:
+        nightcap.configure()
+    nightcap.session("chat", *without_a_folder(personal, rule))
+    nightcap.run(day(1))
+    nightcap("review", "approve", "all")
+    assert "British" in nightcap.context() and "pnpm" not in nightcap.context()
+    (waiting,) = nightcap.json("review")
+    assert waiting["text"] == rule and "names no folder" in waiting["reason"]
+    nightcap("review", "approve", waiting["id"], "--cwd", nightcap.project)
+    assert "pnpm" in nightcap.context() and "pnpm" not in nightcap.context(nightcap.user)
+
+
+def test_a_habit_from_sessions_with_no_folder_waits_once_it_recurs_and_is_global_if_approved(nightcap):
+    nightcap.configure()
+    for number in range(2):
+        assert nightcap.json("review") == []
+        turns = without_a_folder("Fix the cart.", said("Done."), "now add a changelog entry for this")
+        nightcap.session(f"chat{number}", *turns, at=day(number))
+        nightcap.run(day(number + 1))
+    (waiting,) = nightcap.json("review")
+    assert "names no folder" in waiting["reason"] and "changelog" not in nightcap.context()
+    nightcap("review", "approve", waiting["id"])
+    assert "changelog" in nightcap.context()
+
+
+def test_a_session_with_only_a_sighting_kept_nothing(nightcap):
+    nightcap.configure()
+    nightcap.session("one", "Fix the cart.", said("Done."), "now add a changelog entry for this")
+    (session,) = nightcap.run(day(1))["sessions"]
+    assert (session["outcome"], session["reason"]) == ("empty", "1 sighting")
