@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import growth, hooks, size, speed
+from benchmarks import growth, hooks, long_session, size, speed
 from benchmarks.figure import Figure, Invalid, Settings
 
 BENCHMARKS = {
@@ -24,7 +24,9 @@ BENCHMARKS = {
         speed.calls,
         speed.backlog,
         speed.store,
+        long_session.session,
         growth.growth,
+        growth.credentials,
         size.phase1,
         size.phase2,
     )
@@ -45,6 +47,10 @@ def main(
     sessions: Annotated[
         Path | None, typer.Option(exists=True, file_okay=False, help="Real sessions for phase1, as `messages` files.")
     ] = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Another `nightcap` to time beside ours in digest and backlog."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
 ) -> None:
     """Measure Nightcap against baselines taken in the same run."""
@@ -56,7 +62,8 @@ def main(
         for name in (name for name in BENCHMARKS if not names or name in names):
             with TemporaryDirectory(prefix="nightcap-benchmark-") as folder:
                 try:
-                    yield from BENCHMARKS[name](Settings(Path(folder).resolve(), scale, repeats, sessions))
+                    other = against and against.absolute()
+                    yield from BENCHMARKS[name](Settings(Path(folder).resolve(), scale, repeats, sessions, other))
                 except Invalid as error:
                     failures.append(f"{name} could not be measured: {error}")
                     print(failures[-1], file=sys.stderr)

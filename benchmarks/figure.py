@@ -29,6 +29,8 @@ class Settings:
     scale: float
     repeats: int
     sessions: Path | None
+    against: Path | None
+    """Another `nightcap` executable, such as an earlier release's."""
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))

@@ -1,11 +1,14 @@
-"""Times our own parsers and patterns on their worst inputs, at one size and at ten times that size."""
+"""Times our own parsers and patterns on their worst inputs."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from random import Random
 
-from benchmarks.figure import Figure, Settings
-from benchmarks.synthetic import NOW
+from benchmarks.figure import Figure, Settings, require
+from benchmarks.machine import Machine, Timed, fastest
+from benchmarks.synthetic import NOW, WORDS
 from pipeline.agents import NAMES, reader_of
 from pipeline.extract.digest import digest_turns
 from pipeline.memory import markdown
@@ -16,6 +19,10 @@ from pipeline.transcripts.session import Turn
 PASTES = (
     *(" ", "\n", "<li>", "<li>\n", "<a ", "<skill>", "<nightcap-memory>", "```\n", "---\n", '"', 'says "', "- ", "[m:"),
     *("here is the log:\n", "password ", "password: ", "| a ", "a", "a.", "9", "<!--\n", "\\", "密码"),
+)
+CREDENTIAL_WORDS = (
+    *(["password "], ["password: "], ["api_key="], ["密码"]),
+    ["password ", "token ", "secret ", "key ", "login ", "user ", "pin ", "auth ", "is ", "admin\n", "pw, ", "1234 "],
 )
 # Faster than this, a time is mostly noise.
 _FLOOR = 0.002
@@ -60,3 +67,19 @@ def growth(settings: Settings) -> Iterator[Figure]:
         yield Figure(
             f"Ten times the paste, worst of {len(PASTES)}: {name}", *max(pairs, key=lambda p: p[0] / p[1]), "s", 15
         )
+
+
+def credentials(settings: Settings) -> Iterator[Figure]:
+    machine, size, secret = Machine(settings.folder), settings.scaled(200_000), "Xk9fLq2vTb7w"
+
+    def digest(words: list[str]) -> Timed:
+        paste = "".join(Random(0).choices(words, k=size)).encode()[:size].decode(errors="ignore")
+        message = {"role": "user", "content": f"{paste}\nDB_PASSWORD={secret}"}
+        (machine.transcripts / "paste.jsonl").write_text(json.dumps(message), encoding="utf-8")
+        done = machine.nightcap("digest", machine.transcripts, "--json")
+        require(b"[redacted]" in done.stdout and secret.encode() not in done.stdout, "the password was not redacted")
+        return done
+
+    pastes = ([f"{word} " for word in WORDS], *CREDENTIAL_WORDS)
+    plain, *dense = (t.processor_seconds for t in fastest(settings.repeats, *(partial(digest, w) for w in pastes)))
+    yield Figure(f"Digest {size / 1000:g} KB of credential words, worst of {len(dense)}", max(dense), plain, "s", 3)

@@ -61,21 +61,22 @@ FORMATS: dict[str, Callable[[str, str, str, str, int], list[Record]]] = {
 }
 
 
-def _log(random: Random) -> str:
+def log(random: Random, size: int) -> str:
+    """So many lines of what tools print."""
     forms = (
         'src/{0}/{1}.py:{3}:    {2} = load_{1}(config["{0}"], retries={3})',
         "tests/test_{0}.py::test_{1}_{2} PASSED [{3}%]",
         "2026-05-12 09:14:07 INFO {0}.{1}: fetched {3} rows for key {2}",
         "    return self.{0}.{1}({2})  # see the {1} notes",
     )
-    lines = (random.choice(forms).format(*random.sample(WORDS, 3), random.randrange(100)) for _ in range(20_000))
+    lines = (random.choice(forms).format(*random.sample(WORDS, 3), random.randrange(100)) for _ in range(size))
     return "\n".join(lines)
 
 
 def write(path: Path, format: str, sizes: Sequence[int], most_bytes: int) -> list[str]:
     """Gives the prompts that the person typed in it."""
     random, prompts = Random(0), []
-    log = _log(random)
+    output = log(random, 20_000)
     with path.open("wb") as file:
         if format == "codex":
             meta = {"id": "long", "cwd": "/home/dev/shop", "source": "cli"}
@@ -90,8 +91,8 @@ def write(path: Path, format: str, sizes: Sequence[int], most_bytes: int) -> lis
             elif step % 10 == 9:
                 kind, text = "assistant", f"The {random.choice(WORDS)} module reads its settings twice. Checking why."
             else:
-                start = random.randrange(len(log) - max(sizes))
-                kind, text = "tool", log[start : start + random.choice(sizes)]
+                start = random.randrange(len(output) - max(sizes))
+                kind, text = "tool", output[start : start + random.choice(sizes)]
             at = {"timestamp": f"{START + timedelta(seconds=step):%Y-%m-%dT%H:%M:%S}.000Z"}
             command, code = f"make check TARGET={random.choice(WORDS)}", int(random.random() < 0.05)
             for record in FORMATS[format](kind, f"call_{step:024}", text, command, code):

@@ -14,13 +14,16 @@ from typing import Any
 
 import tomlkit
 
-from benchmarks.figure import require
+from benchmarks.figure import Invalid, require
 from benchmarks.synthetic import NOW
+
+OURS = Path(sys.executable).with_name("nightcap")
 
 
 @dataclass(frozen=True, slots=True)
 class Timed:
     seconds: float
+    processor_seconds: float
     peak_bytes: int
     stdout: bytes
     stderr: bytes
@@ -36,8 +39,8 @@ def fastest(repeats: int, *works: Callable[[], Timed]) -> list[Timed]:
 
 
 class Machine:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, program: Path = OURS) -> None:
+        self.folder, self.program = folder, program
         self.home, self.transcripts, self.project = folder / ".nightcap", folder / "transcripts", folder / "shop"
         for path in (self.home, self.transcripts, self.project / ".git"):
             path.mkdir(parents=True)
@@ -53,15 +56,19 @@ class Machine:
             given.write(stdin)
             given.seek(0)
             start = time.perf_counter()
-            process = subprocess.Popen(
-                command, stdin=given, stdout=out, stderr=err, cwd=self.project, env={**self.env, **env}
-            )
+            try:
+                process = subprocess.Popen(
+                    command, stdin=given, stdout=out, stderr=err, cwd=self.project, env={**self.env, **env}
+                )
+            except OSError as error:
+                raise Invalid(f"{command[0]} cannot be run: {error.strerror}") from error
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - start
             process.returncode = os.waitstatus_to_exitcode(status)
             out.seek(0)
             err.seek(0)
-            timed = Timed(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), out.read(), err.read())
+            peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+            timed = Timed(seconds, usage.ru_utime + usage.ru_stime, peak, out.read(), err.read())
         said = (timed.stderr or timed.stdout)[-600:].decode(errors="replace")
         require(process.returncode == 0, f"{' '.join(map(str, command[:2]))} gave exit {process.returncode}: {said}")
         return timed
@@ -70,7 +77,7 @@ class Machine:
         return self._timed(sys.executable, "-c", program, *arguments)
 
     def nightcap(self, *arguments: str | Path, stdin: bytes = b"", env: Mapping[str, str] = {}) -> Timed:
-        return self._timed(Path(sys.executable).with_name("nightcap"), *arguments, stdin=stdin, env=env)
+        return self._timed(self.program, *arguments, stdin=stdin, env=env)
 
     def run(self, **env: str) -> Timed:
         return self.nightcap("run", "--json", "--now", NOW.isoformat(), env=env)

@@ -1,20 +1,24 @@
-"""A chat-completions server on loopback that keeps what it is sent and finds nothing to remember."""
+"""A chat-completions server on loopback that keeps what it is sent and by default finds nothing to remember."""
 
 import json
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+Memories = Callable[[str], Iterable[dict[str, str]]]
+"""What Phase 1 answers to a digest."""
 
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
 
-def _reply(body: bytes) -> bytes:
+def _reply(body: bytes, memories: Memories) -> bytes:
     request = json.loads(body)
-    message: dict[str, object] = {"role": "assistant", "content": '{"memories": []}'}
+    found = [] if "tools" in request else list(memories(request["messages"][-1]["content"]))
+    message: dict[str, object] = {"role": "assistant", "content": json.dumps({"memories": found})}
     if "tools" in request and request["messages"][-1]["role"] != "tool":
         # A Phase 2 that calls no tool has failed.
         search = {"name": "search", "arguments": '{"pattern": "^# "}'}
@@ -25,7 +29,7 @@ def _reply(body: bytes) -> bytes:
 
 
 @contextmanager
-def serving(delay: float = 0) -> Iterator[tuple[dict[str, str], list[bytes]]]:
+def serving(delay: float = 0, memories: Memories = lambda digest: ()) -> Iterator[tuple[dict[str, str], list[bytes]]]:
     """Gives a phase's config table for this server, and the list that receives each request's body."""
     bodies: list[bytes] = []
 
@@ -39,7 +43,7 @@ def serving(delay: float = 0) -> Iterator[tuple[dict[str, str], list[bytes]]]:
         def do_POST(self) -> None:
             bodies.append(body := self.rfile.read(int(self.headers["Content-Length"])))
             time.sleep(delay)
-            reply = _reply(body)
+            reply = _reply(body, memories)
             self.send_response(200)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(reply)))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import long_transcript
 from benchmarks.figure import Figure, Settings, require
-from benchmarks.machine import Machine, Timed, fastest
+from benchmarks.machine import OURS, Machine, Timed, fastest
 from benchmarks.server import serving
 from benchmarks.synthetic import write_rules, write_session
 
@@ -30,9 +30,13 @@ def _read(run: Timed) -> int:
     return sum(session["outcome"] in ("extracted", "empty") for session in run.json()["sessions"])
 
 
-def _with_sessions(folder: Path, sessions: int) -> Machine:
+def _beside(name: str, ours: Timed, other: Timed) -> Figure:
+    return Figure(f"{name}, beside the other", ours.processor_seconds, other.processor_seconds, "s", 1)
+
+
+def _with_sessions(folder: Path, sessions: int, program: Path = OURS) -> Machine:
     """One session in twenty sets a rule, in one of ten projects."""
-    machine = Machine(folder)
+    machine = Machine(folder, program)
     for number in range(sessions):
         write_session(machine.transcripts, number, folder / f"project-{number // 20 % 10}", rules=number % 20 == 0)
     return machine
@@ -68,15 +72,17 @@ def idle(settings: Settings) -> Iterator[Figure]:
 def digest(settings: Settings) -> Iterator[Figure]:
     machine, megabytes, peak = Machine(settings.folder), settings.scaled(500), 0
     path = machine.transcripts / "long.jsonl"
+    machines = [machine, Machine(settings.folder / "other", settings.against)] if settings.against else [machine]
     for (mix, sizes), format in product(long_transcript.MIXES.items(), long_transcript.FORMATS):
         prompts = long_transcript.write(path, format, sizes, megabytes * 10**6)
-        ours, bare = fastest(
-            settings.repeats, partial(machine.nightcap, "digest", path, "--json"), partial(machine.python, _PARSE, path)
-        )
-        typed = [turn["text"] for turn in ours.json()[0]["turns"] if turn["speaker"] == "user"]
-        require(typed == prompts, f"the {format} digest lost a typed turn")
+        digests = (partial(each.nightcap, "digest", path, "--json") for each in machines)
+        bare, ours, *others = fastest(settings.repeats, partial(machine.python, _PARSE, path), *digests)
+        for done in (ours, *others):
+            typed = [turn["text"] for turn in done.json()[0]["turns"] if turn["speaker"] == "user"]
+            require(typed == prompts, f"the {format} digest lost a typed turn")
         peak = max(peak, ours.peak_bytes)
         yield Figure(f"Digest {megabytes} MB, {format}, {mix} outputs", ours.seconds, bare.seconds, "s", 1)
+        yield from (_beside(f"Digest {megabytes} MB, {format}, {mix}", ours, other) for other in others)
     yield Figure(f"Digest {megabytes} MB, most memory", peak / 1e6, 300, "MB", 1)
 
 
@@ -92,9 +98,13 @@ def calls(settings: Settings) -> Iterator[Figure]:
 def backlog(settings: Settings) -> Iterator[Figure]:
     tenth = settings.scaled(1000)
     machines = [_with_sessions(settings.folder / str(size), size) for size in (10 * tenth, tenth)]
-    large, small = fastest(settings.repeats, *(machine.first_run for machine in machines))
-    require((_read(large), _read(small)) == (10 * tenth, tenth), "the first run left sessions unread")
-    yield Figure(f"First run, {10 * tenth:,} sessions", large.seconds, small.seconds, "s", 12)
+    if settings.against:
+        machines.append(_with_sessions(settings.folder / "other", 10 * tenth, settings.against))
+    large, small, *others = fastest(settings.repeats, *(machine.first_run for machine in machines))
+    all_read = _read(small) == tenth and all(_read(run) == 10 * tenth for run in (large, *others))
+    require(all_read, "the first run left sessions unread")
+    yield Figure(name := f"First run, {10 * tenth:,} sessions", large.seconds, small.seconds, "s", 12)
+    yield from (_beside(name, large, other) for other in others)
 
 
 def store(settings: Settings) -> Iterator[Figure]:
