@@ -1,7 +1,7 @@
 """Reduces a session to what Phase 1 sees: all typed text, what it answers, and failures with their ways round."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice, takewhile
 
@@ -180,14 +180,15 @@ def _exchanges(turns: Sequence[Turn]) -> Iterator[tuple[list[Turn], Turn | None]
     yield work, None
 
 
-def _context(work: Sequence[Turn], reply: Turn | None) -> dict[int, str]:
+def _context(work: Sequence[Turn], reply: Turn | None, traps: Container[int]) -> dict[int, str]:
     """The text, by the turn's identity, of what the person had before them when they replied."""
     shown = {id(turn): _clean(turn.text, PASTED) for turn in work if turn.speaker == "pasted"}
     latest = (turn for turn in reversed(work) if turn.speaker == "tool" and is_shell(turn) and steps_of(turn))
     commands = list(islice(latest, LAST_COMMANDS + 1))
     few = len(commands) <= LAST_COMMANDS
     for turn in commands[:LAST_COMMANDS] if reply or few else ():
-        shown[id(turn)] = _call(turn, _whole(turn), _clean(turn.text, OUTPUT) if few else "")
+        if id(turn) not in traps:
+            shown[id(turn)] = _call(turn, _whole(turn), _clean(turn.text, OUTPUT) if few else "")
     answers = [turn for turn in work if turn.speaker == "assistant"]
     # A proposal is often followed by a line that only waits for the answer.
     for turn in answers[-2:] if reply and answers and len(answers[-1].text) < OPTION else answers[-1:]:
@@ -199,7 +200,7 @@ def digest_turns(turns: Sequence[Turn]) -> list[Turn]:
     """The turns without secrets, file contents, narration and routine work."""
     traps, kept = _traps(turns), []
     for work, reply in _exchanges(turns):
-        context = _context(work, reply)
+        context = _context(work, reply, traps)
         kept += [replace(turn, text=text) for turn in work if (text := traps.get(id(turn)) or context.get(id(turn)))]
         kept += [replace(reply, text=_typed(reply.text))] if reply else []
     return [turn for turn in kept if turn.text]

@@ -58,13 +58,15 @@ def value_of(text: str, label: SecretLabel) -> Span | None:
     if not (match := _ASSIGNMENT.match(text, label.end)):
         return None
     quoted = not match["bare"]
+    if match["sign"] == " " and not quoted and "--" not in label.line_before[-40:]:
+        return None
     value = match["quoted"] if quoted else match["bare"].rstrip(".,;:)]}")
     start = match.start("quoted" if quoted else "bare")
     end = start + len(value)
     found = _Assignment(label, match["sign"], value, quoted, text[end : end + 1])
     if found.sign == " " and not _needs_no_sign(found):
         return None
-    if values.is_stand_in(value) or (not quoted and values.is_code(value)) or not _is_secret(found):
+    if not value or not _is_secret(found) or values.is_stand_in(value) or (not quoted and values.is_code(value)):
         return None
     rest = _REST.match(text, end) if len(match["bare"] or "") == _JUDGED else None
     return start, rest.end() if rest else end
@@ -92,10 +94,11 @@ def _is_key(found: _Assignment) -> bool:
     if values.is_generated(value):
         return True
     in_prose = label.word == "key" and label.line_before.endswith(" ")
-    if in_prose or len(value) < 8 or " " in value or value.isdigit() or values.is_named_thing(value):
+    if in_prose or len(value) < 8 or " " in value or value.isdigit():
         return False
     plain = found.quoted or (found.is_setting and label.line_before.endswith("_") and values.is_no_description(value))
-    return found.is_variable or values.is_no_word(value) or (plain and "secret" in label.word)
+    given = found.is_variable or values.is_no_word(value) or (plain and "secret" in label.word)
+    return given and not values.is_named_thing(value)
 
 
 def _is_password(found: _Assignment) -> bool:

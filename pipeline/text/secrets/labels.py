@@ -53,7 +53,7 @@ _SECRET_KIND_OF_KEY = re.compile(
 _PUBLIC_KIND = re.compile(
     r"(?:cache|public|publishable|pub|primary|foreign|sort|partition|idempotency|host|gpg|page|next|object|s3)[_ .-]?$"
 )
-_WITHIN_BASE64 = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{24}")
+_WITHIN_BASE64 = re.compile(r"(?=[A-Za-z\d+/]{24})(?=.*\d).*[A-Z]")
 _ABOUT_IT = re.compile(r"(?i)[_-]?(?:id|name|path|file|dir|url|uri|hash|sha|type|count|length|env|ref|arn)s?(?![a-z])")
 
 
@@ -63,11 +63,8 @@ class SecretLabel(NamedTuple):
     name: str  # As written, from the word to the end of the name that holds it.
     suffix: str  # `_PROD` in `API_KEY_PROD`.
     start: int
+    end: int
     line_before: str
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.name)
 
 
 def labels(text: str) -> Iterator[SecretLabel]:
@@ -80,16 +77,17 @@ def labels(text: str) -> Iterator[SecretLabel]:
                 continue
             end, suffix = rest.end(), rest["suffix"]
         line_before = text[max(0, start - REACH) : start].rpartition("\n")[2]
-        if _WITHIN_BASE64.fullmatch(line_before[-24:]):
+        if start >= 24 and _WITHIN_BASE64.match(text, start - 24, start):
             continue
-        if announces := _announces(word, text[start:end], line_before[-14:].lower()):
-            yield SecretLabel(announces, word, text[start:end], suffix, start, line_before)
+        if announces := _announces(word, name := text[start:end], line_before):
+            yield SecretLabel(announces, word, name, suffix, start, end, line_before)
 
 
-def _announces(word: str, name: str, before: str) -> Announces | None:
+def _announces(word: str, name: str, line_before: str) -> Announces | None:
     announces = _ANNOUNCES[word]
     if announces in (Announces.PASSWORD, Announces.ACCOUNT):
         return announces
+    before = line_before[-14:].lower()
     # Tokens are mostly counted.
     if _PUBLIC_KIND.search(before) or name.startswith(("tokens", "Tokens")):
         return None

@@ -1,7 +1,8 @@
 """Finds a value near a credential word. The more loosely the two are tied, the odder the value must look."""
 
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from pipeline.text.secrets import Span, values
@@ -43,20 +44,39 @@ _ADJOINS = re.compile(r""" |[ (]["'`]|[*`]{0,2} {0,40}(?:[|│\t-]|=>) {0,40}["'
 _SAYS_IT_IS = re.compile(r"(?: (?:for|of|on|to)(?: [\w.@-]{1,40}){1,4})? is(?: now| just| still)?:? ")
 _CLAUSE_END = re.compile(r"[.,;!)]?(?:\s*\n|\s*\Z)|[.,;] ")
 _IN_FOURS = re.compile(r"""["'`]((?:[a-z]{4} ){3}[a-z]{4})["'`]""")
+# Only `_plain_words` takes a value that has no digit, symbol, inner capital or third hyphen.
+_ODD = re.compile(r"[\d!@#$%^&*+?]|[A-Z](?<=\S.)|-[a-z]{3,}+-[a-z]{3,}+-")
+# Nor is any but a PIN shorter than six characters.
+_AMONG_SIX = "|".join(rf"(?<=\S{{{before}}})(?=\S{{{6 - before}}})" for before in range(1, 7))
+_ODD_WORD = re.compile(f"(?:{_ODD.pattern})(?:{_AMONG_SIX})")
+_LONGEST_VALUE = 1000
+# The end of the longest value on a later line of the label's block.
+_FURTHEST = 3 * REACH + _LONGEST_VALUE
 _AFTER_ID = re.compile(r"(?i)(?:(?<![a-z])id|(?-i:Id)|sha\d*|commit|hash|model)\W{1,5}$")
 
 
-def around(text: str, label: SecretLabel) -> Iterator[Span]:
+def around(text: str, labels: Iterable[SecretLabel]) -> Iterator[Span]:
+    """The labels come in order, so that the text is searched only once for what could be a value."""
+    odd = -1
+    for label in labels:
+        yield from _plain_words(text, label)
+        if odd < (start := label.start - len(label.line_before)):
+            odd = found.start() if (found := _ODD_WORD.search(text, start)) else sys.maxsize
+        if odd < label.end + _FURTHEST or label.word == "pin":
+            yield from _odd_words(text, label)
+
+
+def _odd_words(text: str, label: SecretLabel) -> Iterator[Span]:
     if label.word == "pass" and not label.line_before.endswith(("_", ".", ", ")):
         label = label._replace(announces=Announces.ACCOUNT)
     reach = label.end + _length(_WORDS_AFTER, text[label.end : label.end + REACH])
     for value, span in _candidates(text, label.end, reach):
         if _follows(value, label, text[label.end : span[0]]):
             yield span
-    yield from _plain_words(text, label)
     if label.announces is Announces.ACCOUNT:
         return
-    for value, span in _candidates(text, label.start - _length(_WORDS_BEFORE, label.line_before[::-1]), label.start):
+    start = label.start - _length(_WORDS_BEFORE, label.line_before[::-1])
+    for value, span in _candidates(text, start, label.start) if _IS_THE.search(text, start, label.start + 10) else ():
         if span[1] < label.start and _IS_THE.match(text, span[1]) and _stands_out(value, label):
             yield span
     if (below := _BELOW.match(text, label.end)) and _could_be_secret(below["value"]):
@@ -145,8 +165,10 @@ def _candidates(text: str, start: int, end: int) -> Iterator[tuple[str, Span]]:
         first, word = match.start(), match[0]
         if word[0] == "-" or (word.isalpha() and word[1:].islower()):
             continue
-        if match.end() == end and (whole := _CANDIDATE.match(text, first, first + 1000)):
+        if match.end() == end and (whole := _CANDIDATE.match(text, first, first + _LONGEST_VALUE)):
             word = whole[0]
+        if not _ODD.search(word):
+            continue
         value = word.removeprefix("**").rstrip(".").removesuffix("**").removesuffix("?")
         first += word.index(value)
         # In `ana/secret` the second half is the value.

@@ -21,7 +21,7 @@ _NEED_NO_LABEL = (
 def secrets(text: str) -> Iterator[Span]:
     for find in _NEED_NO_LABEL:
         yield from find(text)
-    found, taken = list(labels(text)), 0
+    found, unassigned, taken = list(labels(text)), [], 0
     for label in found:
         if label.start < taken:
             continue
@@ -29,7 +29,8 @@ def secrets(text: str) -> Iterator[Span]:
             yield span
             taken = span[1]
         else:
-            yield from nearby.around(text, label)
+            unassigned.append(label)
+    yield from nearby.around(text, unassigned)
     yield from in_columns(text, found)
 
 

@@ -66,6 +66,8 @@ def is_named_thing(value: str) -> bool:
 @lru_cache(maxsize=256)
 def is_generated(value: str) -> bool:
     """Drawn at random, whereas a name is made of words, each with a number at most."""
+    if not re.search(r"[A-Z\d]", value):
+        return False
     if re.fullmatch(r"(?=.*\d)[A-Z\d]{4,6}(?:-[A-Z\d]{4,6}){3,}", value):
         return True
     value = "" if " " in value else value[:200]
