@@ -85,7 +85,7 @@ def _ground_one(candidate: Candidate, session: SessionText, trust_headless: bool
     if raw and raw.authority == "stated" and raw.scope != GLOBAL and not session.unread.root:
         # Its project is unknown, and only the owner can say whether it holds for all.
         return replace(raw, scope=GLOBAL, authority="unknown", reason=NO_FOLDER)
-    if raw := raw or ground_lesson(candidate, session.unread):
+    if raw := raw or ground_lesson(candidate, session.calls):
         return raw
     found = next(session.occurrences(candidate, "assistant"), None)
     if not (found := found or next(session.occurrences(candidate, "user", "pasted", "tool"), None)):

@@ -7,17 +7,21 @@ from functools import cached_property
 from math import ceil
 
 from pipeline.memory.support import Basis
+from pipeline.text.clean import fold
 from pipeline.text.terms import is_name, is_number, is_value, terms
 from pipeline.text.words import sentences
 
 # A line without full stops, such as minified code, holds every word by chance. It is read in windows.
 WINDOW = 400
-NEARLY_ALL = 0.8
+MOST, NEARLY_ALL = 0.6, 0.8
+
+# From Devanagari on, each character stands for itself, since many of those scripts have no spaces.
+_WORD = re.compile(r"[\u0900-\ud7ff]|[^\W_\u0900-\ud7ff]+")
 
 
 def _word_starts(text: str) -> frozenset[str]:
     """What is left of its words when endings, most typos and the signs in a path do not count."""
-    return frozenset(term[:3] for term in terms(re.sub(r"[\W_]+", " ", text)))
+    return frozenset(word[:3] for word in _WORD.findall(fold(text)))
 
 
 class _Windows:
@@ -68,7 +72,7 @@ class Reading:
     def _lines(self) -> _Windows:
         return _Windows(enumerate(self._texts), _word_starts)
 
-    def shared(self, statement: str, places: range, share: float = 0.6) -> Iterator[frozenset[str]]:
+    def shared(self, statement: str, places: range, share: float = MOST) -> Iterator[frozenset[str]]:
         """The terms that it shares with each sentence that holds that share of it, or that it holds nearly whole."""
         wanted = terms(statement)
         for sentence in self._sentences.near(wanted, share * len(wanted), places):
@@ -85,9 +89,9 @@ class Reading:
 
     def loosely_echoes(self, statement: str, places: range) -> bool:
         """Whether a few lines together hold nearly all of it, or a sentence has a value of it beside another term."""
-        wanted, starts = terms(statement), _word_starts(statement)
-        for lines in self._lines.near(starts, half := len(starts) / 2, places):
-            likely = len(starts & _word_starts(lines)) >= half
+        starts = _word_starts(" ".join(wanted := terms(statement)))
+        for lines in self._lines.near(starts, MOST * len(starts), places):
+            likely = len(starts & _word_starts(lines)) >= MOST * len(starts)
             if likely and len(Basis([lines]).holds(wanted)) >= max(2, NEARLY_ALL * len(wanted)):
                 return True
         planted = frozenset(term for term in wanted - {"0", "1"} if is_value(term) and not is_name(term))

@@ -11,6 +11,7 @@ from itertools import accumulate, count, groupby, islice
 from typing import NamedTuple
 
 from pipeline.extract.candidates import Candidate, UnreadSession
+from pipeline.extract.lessons import Calls
 from pipeline.extract.passages import Reading
 from pipeline.home.project import branch_at
 from pipeline.text.clean import fold, visible
@@ -83,7 +84,7 @@ class SessionText:
     """A session as its statements are checked against it. Each view of it is made once, when it is first needed."""
 
     def __init__(self, unread: UnreadSession) -> None:
-        self.unread, self.turns = unread, unread.session.turns
+        self.unread, self.turns, self.calls = unread, unread.session.turns, Calls(unread)
         self._searchable: dict[tuple[Speaker, ...], tuple[_Joined, list[_Sentence]]] = {}
 
     @cached_property

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice, takewhile
 
 from pipeline.extract.candidates import Candidate, UnreadSession
@@ -40,16 +41,28 @@ def raw_lesson(text: str, unread: UnreadSession, shown: Sequence[tuple[Turn, Ste
     )
 
 
-def _quoted(quote: str, text: str) -> bool:
-    """Whether the quote's first piece is in the text. The digest shortens commands, and marks their outcome."""
+def _first_piece(quote: str) -> str:
+    """What of the quote must be in a command or an error. The digest shortens commands, and marks their outcome."""
     quote = _FOLDER.sub("", quote)
     pieces = [piece for part in _DIGEST_MARKS.split(redact(quote)) if (piece := fold(part.strip("` ")))]
-    return bool(pieces) and len(pieces[0]) > 1 and pieces[0] in fold(text)
+    return pieces[0] if pieces and len(pieces[0]) > 1 else ""
 
 
-def _command(turn: Turn) -> str:
-    """The call as it was written, and as the digest may show its steps."""
-    return redact("\n".join((turn.command or "", *(step.text for step in steps_of(turn)))))
+@dataclass(frozen=True)
+class Calls:
+    """A session's calls as quotes are compared with them, worked out once for all its lessons."""
+
+    unread: UnreadSession
+
+    @cached_property
+    def commands(self) -> list[tuple[Turn, str]]:
+        """Each call as it was written, and as the digest may show its steps."""
+        calls = (turn for turn in self.unread.turns if turn.speaker == "tool")
+        return [(t, fold(redact("\n".join((t.command or "", *(s.text for s in steps_of(t))))))) for t in calls]
+
+    @cached_property
+    def errors(self) -> list[tuple[Failure, str]]:
+        return [(failure, fold(failure.error)) for failure in failures(self.unread.turns)]
 
 
 def _showing(claim: set[str], turns: Iterable[Turn]) -> list[Worked]:
@@ -128,30 +141,33 @@ def _of_success(text: str, candidate: Candidate, unread: UnreadSession, turn: Tu
     return _judged(lesson, _doubt(text, unread.session.turns, named, None))
 
 
-def _unmarked_failures(quote: str, turns: Sequence[Turn]) -> list[Failure]:
+def _unmarked_failures(quoted: set[str], turns: Sequence[Turn]) -> list[Failure]:
     """Where no exit code is kept, the model's word that a command failed holds if the agent then ran it another way."""
     for place, turn in enumerate(turns):
-        if turn.exit_code is None and is_shell(turn) and _quoted(quote, _command(turn)):
+        if turn.exit_code is None and is_shell(turn) and turn.key in quoted:
             found = islice(failures([replace(turn, failed=True), *turns[place + 1 :]]), 1)
             return [f for f in found if f.turn.key == turn.key and f.retry and f.retry.step.words != f.step.words]
     return []
 
 
-def ground_lesson(candidate: Candidate, unread: UnreadSession) -> Entry | None:
+def ground_lesson(candidate: Candidate, calls: Calls) -> Entry | None:
     """The raw memory for a candidate that quotes a command or its error; None if it quotes neither."""
-    text, quote = entry_text(candidate.text), candidate.quote
-    found = list(failures(unread.turns))
-    quoted = [f for f in found if _quoted(quote, _command(f.turn)) or _quoted(quote, f.error)]
+    text, unread = entry_text(candidate.text), calls.unread
+    if not (quote := _first_piece(candidate.quote)):
+        return None
+    ran = [turn for turn, command in calls.commands if quote in command]
+    keys = {turn.key for turn in ran}
+    quoted = [f for f, error in calls.errors if f.turn.key in keys or quote in error]
     if candidate.kind == "pitfall" and not quoted:
-        quoted = [f for f in found if f.retry and _quoted(quote, _command(f.retry.turn))]
+        quoted = [f for f, _ in calls.errors if f.retry and f.retry.turn.key in keys]
     if candidate.kind == "pitfall" and not quoted:
-        quoted = _unmarked_failures(quote, unread.turns)
+        quoted = _unmarked_failures(keys, unread.turns)
     if quoted:
         # The same command may have failed several times, and for several reasons.
         likeliest = sorted(quoted, key=lambda f: (f.in_the_work, not f.retry))[:5]
         lessons = [_of_failure(text, candidate, unread, failure) for failure in likeliest]
         return min(lessons, key=lambda lesson: lesson.authority != "tool")
-    for turn in reversed(unread.turns):
-        if is_shell(turn) and steps_of(turn) and _quoted(quote, _command(turn)):
+    for turn in reversed(ran):
+        if is_shell(turn) and steps_of(turn):
             return _of_success(text, candidate, unread, turn)
     return None
