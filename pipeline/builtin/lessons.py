@@ -6,7 +6,7 @@ from pipeline.extract.candidates import UnreadSession
 from pipeline.extract.lessons.commands import is_shell
 from pipeline.extract.lessons.failures import failures
 from pipeline.extract.lessons.grounding import raw_lesson
-from pipeline.extract.lessons.remedies import change_of, danger, dictated, way_round, worded
+from pipeline.extract.lessons.remedies import Mentions, change_of, danger, dictated, way_round, worded
 from pipeline.memory.entry import Entry, make_id
 
 LONGEST_LESSON = 240
@@ -15,13 +15,14 @@ LONGEST_LESSON = 240
 def lessons_in(unread: UnreadSession) -> list[Entry]:
     """A sighting of each trap that the session got round. They are grounded already."""
     lessons: dict[str, Entry] = {}
+    mentions = Mentions(unread.session.turns)
     for failure in failures(unread.turns):
         if not (is_shell(failure.turn) and failure.may_be_a_trap and (way := way_round(failure))):
             continue
         text = worded(failure, way)
         if (trap := failure.trap(text)) in lessons or not 0 < len(text) <= LONGEST_LESSON:
             continue
-        if not danger(way.step.text, failure.step.text) and not dictated(way, failure, unread.session.turns, text):
+        if not danger(way.step.text, failure.step.text) and not dictated(way, failure, mentions, text):
             # It may have worked by chance, so another session must make this very change.
             change = change_of(failure, way)
             aliases = (trap, make_id(trap, *change)) if change else (trap,)

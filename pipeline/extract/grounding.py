@@ -8,7 +8,7 @@ from itertools import islice
 from pipeline.extract import dates
 from pipeline.extract.candidates import Candidate, UnreadSession
 from pipeline.extract.exchange import Judged, judge_assistants, judge_typed
-from pipeline.extract.lessons import ground_lesson
+from pipeline.extract.lessons.grounding import ground_lesson
 from pipeline.extract.quotes import Found, SessionText, squeezed
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Authority, Entry, Evidence, entry_text, make_id

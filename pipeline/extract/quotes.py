@@ -11,7 +11,7 @@ from itertools import accumulate, count, groupby, islice
 from typing import NamedTuple
 
 from pipeline.extract.candidates import Candidate, UnreadSession
-from pipeline.extract.lessons import Calls
+from pipeline.extract.lessons.grounding import Calls
 from pipeline.extract.passages import Reading
 from pipeline.home.project import branch_at
 from pipeline.text.clean import fold, visible

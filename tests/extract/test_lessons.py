@@ -4,7 +4,7 @@ import pytest
 
 from pipeline.builtin.lessons import lessons_in
 from pipeline.extract.candidates import Candidate
-from pipeline.extract.lessons import ground_lesson
+from pipeline.extract.lessons.grounding import Calls, ground_lesson
 from pipeline.home.paths import GLOBAL
 from tests.extract.work import edited, ran, unread
 
@@ -14,7 +14,7 @@ LESSON = "`cargo test --lib` fails as there are no library targets; use `cargo t
 
 
 def grounded(text, quote, *rows, kind="pitfall", scope="project"):
-    return ground_lesson(Candidate(text=text, quote=quote, kind=kind, scope=scope), unread(*rows))
+    return ground_lesson(Candidate(text=text, quote=quote, kind=kind, scope=scope), Calls(unread(*rows)))
 
 
 @pytest.mark.parametrize(

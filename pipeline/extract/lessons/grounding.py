@@ -11,7 +11,7 @@ from pipeline.extract.lessons.claims import claimed, names, strays, words
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
 from pipeline.extract.lessons.errors import has_failed, is_from_shell
 from pipeline.extract.lessons.failures import Failure, Worked, failures
-from pipeline.extract.lessons.remedies import danger, dictated
+from pipeline.extract.lessons.remedies import Mentions, danger, dictated
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, Evidence, entry_text, make_id
 from pipeline.text.clean import fold
@@ -57,6 +57,10 @@ class Calls:
     unread: UnreadSession
 
     @cached_property
+    def mentions(self) -> Mentions:
+        return Mentions(self.unread.session.turns)
+
+    @cached_property
     def commands(self) -> list[tuple[Turn, str]]:
         """Each call as it was written, and as the digest may show its steps."""
         calls = (turn for turn in self.unread.turns if turn.speaker == "tool")
@@ -84,7 +88,7 @@ def _spoken_of(text: str, turns: Iterable[Turn]) -> Iterator[Worked]:
     return (call for call in calls if (head := names(" ".join(call.step.head))) and head <= said)
 
 
-def _doubt(text: str, turns: Sequence[Turn], remedies: Sequence[Worked], failure: Failure | None) -> str:
+def _doubt(text: str, mentions: Mentions, remedies: Sequence[Worked], failure: Failure | None) -> str:
     """Why the owner must see the lesson first; "" if the commands bear it out."""
     failed = failure.step.text if failure else ""
     if len(text) > LONGEST_LESSON:
@@ -96,7 +100,7 @@ def _doubt(text: str, turns: Sequence[Turn], remedies: Sequence[Worked], failure
     if missing := sorted(claimed(text, failure.error if failure else "") - shown):
         return f"no command that was run has {', '.join(missing[:3])}"
     for remedy in remedies:
-        if not (failure and remedy.step in steps_of(failure.turn)) and dictated(remedy, failure, turns, text):
+        if not (failure and remedy.step in steps_of(failure.turn)) and dictated(remedy, failure, mentions, text):
             return "something that the agent read dictated the command"
     return ""
 
@@ -110,7 +114,8 @@ def _judged(lesson: Entry, doubt: str) -> Entry:
     return replace(lesson, authority="unknown", reason=doubt) if doubt else lesson
 
 
-def _of_failure(text: str, candidate: Candidate, unread: UnreadSession, failure: Failure) -> Entry:
+def _of_failure(text: str, candidate: Candidate, session: Calls, failure: Failure) -> Entry:
+    unread = session.unread
     # The way round is most often just after the failure, but may have been found later in the session.
     calls = (turn for turn in unread.turns if is_shell(turn) and not has_failed(turn) and turn.key != failure.turn.key)
     claim = claimed(text, failure.error) - names(failure.step.text)
@@ -126,7 +131,7 @@ def _of_failure(text: str, candidate: Candidate, unread: UnreadSession, failure:
         return _judged(lesson, "the command worked once the code was mended")
     if failure.missed and all(remedy.step.only_looks for remedy in remedies):
         return _judged(lesson, "it was only a look that found nothing")
-    doubt = _doubt(text, unread.session.turns, remedies, failure)
+    doubt = _doubt(text, session.mentions, remedies, failure)
     if not doubt and strays(text, _tried([Worked(failure.turn, failure.step), *remedies]), failure.error):
         doubt = _STRAYS
     # Only the shell speaks for the whole machine.
@@ -134,14 +139,14 @@ def _of_failure(text: str, candidate: Candidate, unread: UnreadSession, failure:
     return _judged(replace(lesson, scope=GLOBAL) if everywhere else lesson, doubt)
 
 
-def _of_success(text: str, candidate: Candidate, unread: UnreadSession, turn: Turn) -> Entry:
+def _of_success(text: str, candidate: Candidate, session: Calls, turn: Turn) -> Entry:
     """A command that worked shows only that it works."""
     named = list(_spoken_of(text, [turn]))
-    lesson = raw_lesson(text, unread, named[:1] or [(turn, steps_of(turn)[0])], None)
+    lesson = raw_lesson(text, session.unread, named[:1] or [(turn, steps_of(turn)[0])], None)
     lesson = replace(lesson, kind="procedure" if candidate.kind == "procedure" else "fact")
     if not named or turn.exit_code != 0 or strays(text, _tried(named), ""):
         return _judged(lesson, _STRAYS)
-    return _judged(lesson, _doubt(text, unread.session.turns, named, None))
+    return _judged(lesson, _doubt(text, session.mentions, named, None))
 
 
 def _unmarked_failures(quoted: set[str], turns: Sequence[Turn]) -> list[Failure]:
@@ -155,7 +160,7 @@ def _unmarked_failures(quoted: set[str], turns: Sequence[Turn]) -> list[Failure]
 
 def ground_lesson(candidate: Candidate, calls: Calls) -> Entry | None:
     """The raw memory for a candidate that quotes a command or its error; None if it quotes neither."""
-    text, unread = entry_text(candidate.text), calls.unread
+    text = entry_text(candidate.text)
     if not (quote := _first_piece(candidate.quote)):
         return None
     ran = [turn for turn, command in calls.commands if quote in command]
@@ -164,13 +169,13 @@ def ground_lesson(candidate: Candidate, calls: Calls) -> Entry | None:
     if candidate.kind == "pitfall" and not quoted:
         quoted = [f for f, _ in calls.errors if f.retry and f.retry.turn.key in keys]
     if candidate.kind == "pitfall" and not quoted:
-        quoted = _unmarked_failures(keys, unread.turns)
+        quoted = _unmarked_failures(keys, calls.unread.turns)
     if quoted:
         # The same command may have failed several times, and for several reasons.
         likeliest = sorted(quoted, key=lambda f: (f.in_the_work, not f.retry))[:5]
-        lessons = [_of_failure(text, candidate, unread, failure) for failure in likeliest]
+        lessons = [_of_failure(text, candidate, calls, failure) for failure in likeliest]
         return min(lessons, key=lambda lesson: lesson.authority != "tool")
     for turn in reversed(ran):
         if is_shell(turn) and steps_of(turn):
-            return _of_success(text, candidate, unread, turn)
+            return _of_success(text, candidate, calls, turn)
     return None

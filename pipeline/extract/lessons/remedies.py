@@ -1,8 +1,11 @@
 """Finds what got round a failure, words it, and says when it needs the owner's approval."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import cached_property
 from itertools import pairwise, takewhile
 
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
@@ -78,9 +81,31 @@ def _holds(text: str, word: str) -> bool:
     return bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text, re.I))
 
 
-def _first_read(words: Sequence[str], before: Sequence[Turn]) -> bool:
+@dataclass(frozen=True)
+class Mentions:
+    """A session's turns by the words in them, so that no lesson has to read them all."""
+
+    turns: Sequence[Turn]
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        """By each word, and by each turn's key."""
+        places: defaultdict[str, list[int]] = defaultdict(list)
+        for place, turn in enumerate(self.turns):
+            for word in {f"#{turn.key}", *re.findall(r"\w+", f"{turn.text} {turn.command or ''}".lower())}:
+                places[word].append(place)
+        return places
+
+    def before(self, turn: Turn, words: Sequence[str]) -> Iterator[Turn]:
+        """The earlier turns that may hold all the words, in order."""
+        stop, parts = self._places[f"#{turn.key}"][0], re.findall(r"\w+", " ".join(words).lower())
+        places: Sequence[int] = min((self._places[part] for part in parts), key=len) if parts else range(stop)
+        return (self.turns[place] for place in takewhile(stop.__gt__, places))
+
+
+def _first_read(words: Sequence[str], mentions: Mentions, remedy: Worked) -> bool:
     """Whether they first stood together in a line that was only read. A name alone, as in a listing, says nothing."""
-    for turn in before:
+    for turn in mentions.before(remedy.turn, words):
         own = turn.text if turn.speaker == "user" else turn.command or ""
         if all(word.lower() in own.lower() and _holds(own, word) for word in words):
             return False
@@ -91,19 +116,19 @@ def _first_read(words: Sequence[str], before: Sequence[Turn]) -> bool:
     return False
 
 
-def dictated(remedy: Worked, failure: Failure | None, turns: Sequence[Turn], told: str) -> bool:
+def dictated(remedy: Worked, failure: Failure | None, mentions: Mentions, told: str) -> bool:
     """Whether something that was read gave a name that the lesson `told`, or spelled out a step that is no retry.
 
     A near spelling of what the agent had just tried is its own, wherever else it stands.
     """
-    before, step = list(takewhile(lambda turn: turn is not remedy.turn, turns)), remedy.step
+    step = remedy.step
     tried = failure.step.words if failure else ()
-    if any(_first_read([name], before) for name in _names(step, tried) if name.lower() in told.lower()):
+    if any(_first_read([name], mentions, remedy) for name in _names(step, tried) if name.lower() in told.lower()):
         return True
     if failure and failure.retry and failure.retry.step.words == step.words:
         return False
     deed = [word for word in step.call if not word.startswith("-") and not any(_is_near(word, w) for w in tried[1:])]
-    return bool(set(deed) - set(tried)) and _first_read(deed, before)
+    return bool(set(deed) - set(tried)) and _first_read(deed, mentions, remedy)
 
 
 def _is_akin(failure: Failure, call: Worked) -> bool:
