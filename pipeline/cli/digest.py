@@ -9,7 +9,6 @@ import typer
 
 from pipeline.agents.sources import including_opted_out, open_path, unique_turns
 from pipeline.cli.output import Json, emit, say, warn
-from pipeline.config import load_config
 from pipeline.errors import NightcapError
 from pipeline.extract.digest import digest_turns
 from pipeline.home.paths import Home
@@ -26,9 +25,6 @@ def digest(
 ) -> None:
     """Show what the model would be sent from these transcripts. Nothing is sent or stored."""
     transcripts = open_path(path)
-    with suppress(NightcapError):  # A broken config need not keep anyone from looking at a transcript.
-        if load_config(Home()).read_opted_out:
-            transcripts = including_opted_out(transcripts)
     if not transcripts:
         warn(f"No transcripts were found in {path}.")
     failures: list[str] = []
@@ -36,7 +32,8 @@ def digest(
     def sessions() -> Iterator[Session]:
         for transcript in transcripts:
             try:
-                yield transcript.read()
+                session = transcript.read()
+                yield including_opted_out([transcript])[0].read() if session.withheld and _reads_all() else session
             except NightcapError as error:
                 failures.append(transcript.id)
                 warn(f"nightcap: {error}")
@@ -53,6 +50,15 @@ def digest(
         emit(documents)
     if failures:
         raise typer.Exit(1)
+
+
+def _reads_all() -> bool:
+    # Loading the config takes longer than most transcripts do.
+    from pipeline.config import load_config
+
+    with suppress(NightcapError):  # A broken config need not keep anyone from looking at a transcript.
+        return load_config(Home()).read_opted_out
+    return False
 
 
 def _document(session: Session) -> dict[str, Any]:

@@ -160,6 +160,9 @@ def _traps(turns: Sequence[Turn]) -> dict[int, str]:
         trap = failure.trap(failure.error)
         if trap not in best or (failure.retry and not best[trap].retry):
             best[trap] = failure
+            # No later failure can take the place of one that has a retry.
+            if sum(bool(first.retry) for first in islice(best.values(), MOST_FAILURES)) == MOST_FAILURES:
+                break
     shown: dict[int, str] = {}
     for failure in sorted(best.values(), key=lambda failure: not (failure.culprits or failure.retry))[:MOST_FAILURES]:
         shown |= {id(turn): _call(turn, command) for turn, command in _way_round(failure)}

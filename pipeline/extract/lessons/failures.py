@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from typing import NamedTuple
 
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
@@ -163,16 +163,16 @@ def _counts(turn: Turn) -> bool:
 def failures(turns: Sequence[Turn]) -> Iterator[Failure]:
     """The calls that failed and said why, in order. Their errors hold no secrets."""
     calls = [turn for turn in turns if turn.speaker == "tool" and (turn.command or turn.tool)]
-    erred = [bool(error_line(turn)) for turn in calls]
+    erred = cache(lambda index: bool(error_line(calls[index])))
     # A shell's start-up files may complain before every command, whether it works or not.
-    opening = (turn.text[:300].partition("\n")[0] for turn, bad in zip(calls, erred, strict=True) if not bad)
-    noise = {line for line in opening if line.endswith("not found")} if any(erred) else set()
+    opening = enumerate(turn.text[:300].partition("\n")[0] for turn in calls)
+    noise = {line for index, line in opening if line.endswith("not found") and not erred(index)}
     for index, turn in enumerate(calls):
-        if not (erred[index] and _counts(turn)):
+        if not (erred(index) and _counts(turn)):
             continue
         # A secret may span lines, so it goes before a line is chosen.
         text = reduce(lambda text, line: text.replace(line, ""), noise, turn.text)
         if error := error_line(replace(turn, text=redact(visible(text)))):
             window = range(index + 1, min(index + 1 + WINDOW, len(calls)))
-            working = (calls[i] for i in window if not (erred[i] or has_failed(calls[i])))
+            working = (calls[i] for i in window if not (erred(i) or has_failed(calls[i])))
             yield Failure(turn, error, tuple(calls[i] for i in window), tuple(working))
