@@ -31,8 +31,8 @@ class Builtin:
             self.stored[entry.scope].add(entry)
 
     def _follows_up(self, sentence: str, scope: str) -> bool:
-        stored = (entry.text for entry in self.stored[scope].near(sentence))
-        may_correct = cues.changes_rule(sentence)
+        stored = [entry.text for entry in self.stored[scope].near(sentence)]
+        may_correct = stored and cues.changes_rule(sentence)
         return any(repeats(sentence, text) or (may_correct and plainly_corrects(sentence, text)) for text in stored)
 
     def _scope(self, sentence: str, in_brief: bool, project: str) -> str | None:
