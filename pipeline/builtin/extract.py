@@ -12,7 +12,7 @@ from pipeline.home.paths import GLOBAL
 from pipeline.memory.clauses import repeats
 from pipeline.memory.entry import Entry, Kind
 from pipeline.memory.likeness import Index
-from pipeline.text.terms import terms
+from pipeline.text.terms import distinctive, terms
 
 # A longer message is a brief or a specification, where "always" describes the code and not the way of working.
 LONGEST_MESSAGE, LONGEST_SENTENCE = 1200, 260
@@ -31,9 +31,11 @@ class Builtin:
             self.stored[entry.scope].add(entry)
 
     def _follows_up(self, sentence: str, scope: str) -> bool:
-        stored = [entry.text for entry in self.stored[scope].near(sentence)]
-        may_correct = stored and cues.changes_rule(sentence)
-        return any(repeats(sentence, text) or (may_correct and plainly_corrects(sentence, text)) for text in stored)
+        stored, own = [entry.text for entry in self.stored[scope].near(sentence)], distinctive(sentence)
+        # Most sentences share one word with some rule by chance, and comparing their clauses is slow.
+        if any(repeats(sentence, text) for text in stored if 3 * len(own & terms(text)) >= len(own)):
+            return True
+        return bool(stored) and cues.changes_rule(sentence) and any(plainly_corrects(sentence, old) for old in stored)
 
     def _scope(self, sentence: str, in_brief: bool, project: str) -> str | None:
         """Where the sentence belongs, or None when it is no memory."""

@@ -53,6 +53,6 @@ def without_dates(statement: str, said: str, day: date) -> tuple[str, list[str]]
 
 def dated(text: str, day: date) -> str:
     for offset, pattern in _WORDS.items():
-        if (resolved := str(day + timedelta(offset))) not in text:
+        if pattern.search(text) and (resolved := str(day + timedelta(offset))) not in text:
             text = pattern.sub(rf"\g<0> ({resolved})", text, count=1)
-    return text if has_date(text) else _VAGUE.sub(rf"\g<0> (as of {day})", text, count=1)
+    return text if has_date(text) or not _VAGUE.search(text) else _VAGUE.sub(rf"\g<0> (as of {day})", text, count=1)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 from pipeline.config import BUILTIN
 from pipeline.errors import NightcapError
@@ -131,7 +131,7 @@ class _Outcomes:
 
 def extract(run: Run, found: Scan, purged: Sequence[Entry], finders: Finders) -> None:
     """A model takes the newest sessions first, since a budget may leave the rest for another day."""
-    width = 1 if finders.in_order else run.config.extract.concurrency
+    width = run.config.extract.concurrency
     outcomes = _Outcomes(run, finders.extractor)
     running: dict[Future[Grounded], tuple[Due, UnreadSession]] = {}
 
@@ -144,14 +144,16 @@ def extract(run: Run, found: Scan, purged: Sequence[Entry], finders: Finders) ->
         nameable = purged_turns.isdisjoint(turn.key for turn in unread.turns)
         return Grounded(without_purged(raws, purged), grounded.dropped if nameable else [])
 
+    def finish(due: Due, unread: UnreadSession, result: Callable[[], Grounded]) -> None:
+        try:
+            outcomes.read(due, unread, result())
+        except NightcapError as error:
+            outcomes.fail(due, error)
+
     def collect(leave: int) -> None:
         while len(running) > leave:
             for future in wait(running, SAVE_SECONDS, FIRST_COMPLETED).done:
-                due, unread = running.pop(future)
-                try:
-                    outcomes.read(due, unread, future.result())
-                except NightcapError as error:
-                    outcomes.fail(due, error)
+                finish(*running.pop(future), future.result)
             outcomes.save()
 
     pool = ThreadPoolExecutor(width)
@@ -166,6 +168,10 @@ def extract(run: Run, found: Scan, purged: Sequence[Entry], finders: Finders) ->
                 outcomes.fail(due, unread)
             elif unread is None:
                 outcomes.read(due, None, Grounded([], []))
+            elif finders.in_order:
+                # Handing each of many small sessions to a thread would cost as much as reading it.
+                finish(due, unread, partial(read, unread))
+                outcomes.save()
             else:
                 running[pool.submit(read, unread)] = due, unread
                 # A few more wait in the pool's queue, so that no worker idles while the ledger is written.

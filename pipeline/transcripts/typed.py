@@ -18,6 +18,8 @@ _REPORTS = re.compile(
     r"|(?:^|(?<=[.?!] ))[\"“«](?=[^\"“«”» ]++ [^\"“«”»]++(?:(?<=[.!])[\"”»]|[\"”»][.?]?\s*+$))",
     re.I,
 )
+# Every match of that has one of these, which are far quicker to look for.
+_MAY_REPORT = re.compile('["“«„「]|s that|g that|d that|according')
 _COLON = re.compile(r":(?=\s+\S)|：(?=.)")
 _SENTENCE_GAP = re.compile(r"(?<=[.!?]) ++|(?<=[。！？])(?=.)| (?:[-–—]|<-+) ")
 _CLOSING_QUOTE = re.compile('["”»“」]')
@@ -217,7 +219,7 @@ def _is_own_command(block: list[str], lead: str) -> bool:
 def _within_line(line: str) -> Iterator[tuple[str, bool]]:
     """The line, apart from what it quotes or reports."""
     start = stop = len(line)
-    if (reported := _REPORTS.search(line)) and line[reported.end() :].strip():
+    if _MAY_REPORT.search(line.lower()) and (reported := _REPORTS.search(line)) and line[reported.end() :].strip():
         closed = None if reported[0][-1].isalpha() else _CLOSING_QUOTE.search(line, reported.end())
         start, stop = reported.start(), closed.end() if closed else len(line)
     start, stop = _announced(line, start) or _disowned(line) or (start, stop)
