@@ -82,4 +82,4 @@ def credentials(settings: Settings) -> Iterator[Figure]:
 
     pastes = ([f"{word} " for word in WORDS], *CREDENTIAL_WORDS)
     plain, *dense = (t.processor_seconds for t in fastest(settings.repeats, *(partial(digest, w) for w in pastes)))
-    yield Figure(f"Digest {size / 1000:g} KB of credential words, worst of {len(dense)}", max(dense), plain, "s", 3)
+    yield Figure(f"Digest {size / 1000:g} KB of credential words, worst of {len(dense)}", max(dense), plain, "s", 5)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from benchmarks.growth import PARSERS
-from tests.conftest import ROOT
+from tests.conftest import PROGRAM, ROOT
 
 
 def test_a_timed_a_counted_and_a_growth_benchmark_give_figures(nightcap):
@@ -14,6 +14,9 @@ def test_a_timed_a_counted_and_a_growth_benchmark_give_figures(nightcap):
         "hook",
         "phase1",
         "growth",
+        "backlog",
+        "--against",
+        PROGRAM,
         "--scale",
         "0.002",
         "--repeats",
@@ -28,6 +31,6 @@ def test_a_timed_a_counted_and_a_growth_benchmark_give_figures(nightcap):
     assert done.stdout, done.stderr.decode()
     results = json.loads(done.stdout)
     assert results["failures"] == []
-    assert len(results["figures"]) == 2 + len(PARSERS)
+    assert len(results["figures"]) == 4 + len(PARSERS)
     assert {figure["unit"] for figure in results["figures"] if figure["value"] > 0} == {"s", "B"}
     assert done.returncode == (0 if all(figure["met"] for figure in results["figures"]) else 1)

@@ -14,8 +14,8 @@ def redact(text: str) -> str:
     from pipeline.text.secrets.search import secrets
 
     # One replacement can bring a neighbour within a label's reach. The bound keeps the time linear.
-    for _ in range(_PASSES):
-        before, text = text, _without(text, sorted(secrets(text)))
+    for number in range(_PASSES):
+        before, text = text, _without(text, sorted(secrets(text, again=number > 0)))
         if text == before:
             return text
     return REDACTED

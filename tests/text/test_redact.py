@@ -74,6 +74,13 @@ def test_an_end_is_not_clean_when_its_secret_is_announced_further_up(label):
     assert not ends_are_clean(middle + label + value, 10)
 
 
+@pytest.mark.parametrize("words", ["password ", "密码", "pin token 1234 is admin\n"])
+def test_a_secret_among_many_credential_words_is_still_removed(words):
+    crowd, secrets = words * 400, (PASSWORDS[0], "swordfish", "correct-horse-battery-staple")
+    cleaned = redact("".join(f"{crowd}\nthe password is {secret}.\n" for secret in secrets) + crowd)
+    assert cleaned.count("the password is [redacted].") == len(secrets)
+
+
 def test_cookies_are_removed():
     assert redact(f"Cookie: theme=dark; sid={noise(30)}\nHost: a") == "Cookie: [redacted]\nHost: a"
 

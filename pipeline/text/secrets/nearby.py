@@ -51,7 +51,7 @@ _AMONG_SIX = "|".join(rf"(?<=\S{{{before}}})(?=\S{{{6 - before}}})" for before i
 _ODD_WORD = re.compile(f"(?:{_ODD.pattern})(?:{_AMONG_SIX})")
 _LONGEST_VALUE = 1000
 # The end of the longest value on a later line of the label's block.
-_FURTHEST = 3 * REACH + _LONGEST_VALUE
+FURTHEST = 3 * REACH + _LONGEST_VALUE
 _AFTER_ID = re.compile(r"(?i)(?:(?<![a-z])id|(?-i:Id)|sha\d*|commit|hash|model)\W{1,5}$")
 
 
@@ -62,7 +62,7 @@ def around(text: str, labels: Iterable[SecretLabel]) -> Iterator[Span]:
         yield from _plain_words(text, label)
         if odd < (start := label.start - len(label.line_before)):
             odd = found.start() if (found := _ODD_WORD.search(text, start)) else sys.maxsize
-        if odd < label.end + _FURTHEST or label.word == "pin":
+        if odd < label.end + FURTHEST or label.word == "pin":
             yield from _odd_words(text, label)
 
 

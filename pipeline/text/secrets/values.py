@@ -84,7 +84,11 @@ def _is_noise(text: str, share: float) -> bool:
 
 def is_no_word(value: str) -> bool:
     """It could not be a word of a sentence."""
-    return len(value) >= 4 and bool(re.search(r"\d|[!@#$%^&*+].", value)) and not re.fullmatch(r"\d{1,5}", value)
+    return (
+        len(value) >= 4
+        and bool(re.search(r"[\d!@#$%^&*+](?:(?<=\d)|.)", value))
+        and not re.fullmatch(r"\d{1,5}", value)
+    )
 
 
 def is_no_description(value: str) -> bool:
