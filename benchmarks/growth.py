@@ -49,21 +49,25 @@ PARSERS: dict[str, Callable[[str], object]] = {
 }
 
 
-def _seconds(parse: Callable[[str], object], repeats: int, paste: str, size: int) -> float:
-    def once(attempt: int) -> float:
-        # Another text each time, since some results are cached.
-        text, start = f"see {attempt}\n{paste * (size // len(paste))}x", time.process_time()
-        parse(text)
-        return time.process_time() - start
+def _seconds(parse: Callable[[str], object], repeats: int, paste: str, small: int) -> tuple[float, float]:
+    """For ten times the size, and for the size itself. The best of short tries would be luck, so ten are one try."""
 
-    return max(_FLOOR, min(map(once, range(repeats))))
+    def mean(attempt: int, size: int, times: int) -> float:
+        # Another text each time, since some results are cached.
+        texts = [f"see {attempt} {number}\n{paste * (size // len(paste))}x" for number in range(times)]
+        start = time.process_time()
+        for text in texts:
+            parse(text)
+        return max(_FLOOR, (time.process_time() - start) / times)
+
+    tries = [(mean(attempt, 10 * small, 1), mean(attempt, small, 10)) for attempt in range(repeats)]
+    return min(large for large, _ in tries), min(tenth for _, tenth in tries)
 
 
 def growth(settings: Settings) -> Iterator[Figure]:
     small = settings.scaled(20_000)
     for name, parse in PARSERS.items():
-        seconds = partial(_seconds, parse, settings.repeats)
-        pairs = [(seconds(paste, 10 * small), seconds(paste, small)) for paste in PASTES]
+        pairs = [_seconds(parse, 2 * settings.repeats, paste, small) for paste in PASTES]
         yield Figure(
             f"Ten times the paste, worst of {len(PASTES)}: {name}", *max(pairs, key=lambda p: p[0] / p[1]), "s", 15
         )

@@ -131,7 +131,9 @@ class SessionText:
 
     @cached_property
     def _first_typed(self) -> dict[str, tuple[int, str]]:
-        return {term: (place, sentence) for place, sentence in reversed(self._typed) for term in terms(sentence)}
+        # "CHANGELOG.md" also says "changelog".
+        worded = ((first, first[1] + re.sub(r"^|[\W_]+", " ", first[1])) for first in reversed(self._typed))
+        return {term: first for first, words in worded for term in terms(words)}
 
     def typed_before(self, stop: int, statement: str) -> list[str]:
         """The person's latest sentences before that turn, and of older ones the first with each of the terms."""
