@@ -1,11 +1,14 @@
-"""Times our own parsers and patterns on their worst inputs, at one size and at ten times that size."""
+"""Times our own parsers and patterns on their worst inputs."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from random import Random
 
-from benchmarks.figure import Figure, Settings
-from benchmarks.synthetic import NOW
+from benchmarks.figure import Figure, Settings, require
+from benchmarks.machine import Machine, Timed, fastest
+from benchmarks.synthetic import NOW, WORDS
 from pipeline.agents import NAMES, reader_of
 from pipeline.extract.digest import digest_turns
 from pipeline.memory import markdown
@@ -16,6 +19,10 @@ from pipeline.transcripts.session import Turn
 PASTES = (
     *(" ", "\n", "<li>", "<li>\n", "<a ", "<skill>", "<nightcap-memory>", "```\n", "---\n", '"', 'says "', "- ", "[m:"),
     *("here is the log:\n", "password ", "password: ", "| a ", "a", "a.", "9", "<!--\n", "\\", "密码"),
+)
+CREDENTIAL_WORDS = (
+    *(["password "], ["password: "], ["api_key="], ["密码"]),
+    ["password ", "token ", "secret ", "key ", "login ", "user ", "pin ", "auth ", "is ", "admin\n", "pw, ", "1234 "],
 )
 # Faster than this, a time is mostly noise.
 _FLOOR = 0.002
@@ -42,21 +49,41 @@ PARSERS: dict[str, Callable[[str], object]] = {
 }
 
 
-def _seconds(parse: Callable[[str], object], repeats: int, paste: str, size: int) -> float:
-    def once(attempt: int) -> float:
-        # Another text each time, since some results are cached.
-        text, start = f"see {attempt}\n{paste * (size // len(paste))}x", time.process_time()
-        parse(text)
-        return time.process_time() - start
+def _seconds(parse: Callable[[str], object], repeats: int, paste: str, small: int) -> tuple[float, float]:
+    """For ten times the size, and for the size itself. The best of short tries would be luck, so ten are one try."""
 
-    return max(_FLOOR, min(map(once, range(repeats))))
+    def mean(attempt: int, size: int, times: int) -> float:
+        # Another text each time, since some results are cached.
+        texts = [f"see {attempt} {number}\n{paste * (size // len(paste))}x" for number in range(times)]
+        start = time.process_time()
+        for text in texts:
+            parse(text)
+        return max(_FLOOR, (time.process_time() - start) / times)
+
+    tries = [(mean(attempt, 10 * small, 1), mean(attempt, small, 10)) for attempt in range(repeats)]
+    return min(large for large, _ in tries), min(tenth for _, tenth in tries)
 
 
 def growth(settings: Settings) -> Iterator[Figure]:
     small = settings.scaled(20_000)
     for name, parse in PARSERS.items():
-        seconds = partial(_seconds, parse, settings.repeats)
-        pairs = [(seconds(paste, 10 * small), seconds(paste, small)) for paste in PASTES]
+        pairs = [_seconds(parse, 2 * settings.repeats, paste, small) for paste in PASTES]
         yield Figure(
             f"Ten times the paste, worst of {len(PASTES)}: {name}", *max(pairs, key=lambda p: p[0] / p[1]), "s", 15
         )
+
+
+def credentials(settings: Settings) -> Iterator[Figure]:
+    machine, size, secret = Machine(settings.folder), settings.scaled(200_000), "Xk9fLq2vTb7w"
+
+    def digest(words: list[str]) -> Timed:
+        paste = "".join(Random(0).choices(words, k=size)).encode()[:size].decode(errors="ignore")
+        message = {"role": "user", "content": f"{paste}\nDB_PASSWORD={secret}"}
+        (machine.transcripts / "paste.jsonl").write_text(json.dumps(message), encoding="utf-8")
+        done = machine.nightcap("digest", machine.transcripts, "--json")
+        require(b"[redacted]" in done.stdout and secret.encode() not in done.stdout, "the password was not redacted")
+        return done
+
+    pastes = ([f"{word} " for word in WORDS], *CREDENTIAL_WORDS)
+    plain, *dense = (t.processor_seconds for t in fastest(settings.repeats, *(partial(digest, w) for w in pastes)))
+    yield Figure(f"Digest {size / 1000:g} KB of credential words, worst of {len(dense)}", max(dense), plain, "s", 5)

@@ -12,8 +12,7 @@ from pipeline.home.paths import GLOBAL
 from pipeline.memory.clauses import repeats
 from pipeline.memory.entry import Entry, Kind
 from pipeline.memory.likeness import Index
-from pipeline.text.terms import terms
-from pipeline.transcripts import typed
+from pipeline.text.terms import distinctive, terms
 
 # A longer message is a brief or a specification, where "always" describes the code and not the way of working.
 LONGEST_MESSAGE, LONGEST_SENTENCE = 1200, 260
@@ -32,9 +31,11 @@ class Builtin:
             self.stored[entry.scope].add(entry)
 
     def _follows_up(self, sentence: str, scope: str) -> bool:
-        stored = (entry.text for entry in self.stored[scope].near(sentence))
-        may_correct = cues.changes_rule(sentence)
-        return any(repeats(sentence, text) or (may_correct and plainly_corrects(sentence, text)) for text in stored)
+        stored, own = [entry.text for entry in self.stored[scope].near(sentence)], distinctive(sentence)
+        # Most sentences share one word with some rule by chance, and comparing their clauses is slow.
+        if any(repeats(sentence, text) for text in stored if 3 * len(own & terms(text)) >= len(own)):
+            return True
+        return bool(stored) and cues.changes_rule(sentence) and any(plainly_corrects(sentence, old) for old in stored)
 
     def _scope(self, sentence: str, in_brief: bool, project: str) -> str | None:
         """Where the sentence belongs, or None when it is no memory."""
@@ -49,7 +50,7 @@ class Builtin:
     def __call__(self, unread: UnreadSession) -> list[Candidate]:
         found = []
         for turn in unread.turns:
-            parts = typed.split(turn.text) if turn.speaker == "user" else []
+            parts = unread.split(turn.text) if turn.speaker == "user" else []
             sentences = {place: part.text for place, part in enumerate(parts) if part.typed}
             if sum(map(len, sentences.values())) > LONGEST_MESSAGE:
                 sentences = {place: text for place, text in sentences.items() if cues.looks_ahead(text)}

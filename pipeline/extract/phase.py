@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 from pipeline.config import BUILTIN
 from pipeline.errors import NightcapError
@@ -32,7 +33,7 @@ def unread_sessions(
     run: Run, found: Scan, newest_first: bool = True
 ) -> Iterator[tuple[Due, UnreadSession | Exception | None]]:
     """Each due session's unread part: None if there is none, or the error that reading it gave."""
-    claimed, projects = set(found.seen), Projects(run.home)
+    claimed, scope_of = set(found.seen), cache(Projects(run.home).scope_of)
     for due in sorted(found.due, key=lambda due: (due.row.last_at, due.row.uid), reverse=newest_first):
         try:
             session = due.session or as_of(due.transcript.read(), run.now)
@@ -41,7 +42,7 @@ def unread_sessions(
             continue
         turns = session.turns if due.by_hand else idle.unread(session.turns, claimed)
         claimed |= idle.marks(turns)
-        scope = projects.scope_of(due.row.root, session.remote)
+        scope = scope_of(due.row.root, session.remote)
         yield (
             due,
             UnreadSession(due.row.uid, session, turns, due.row.root, scope) if turns and not session.skip else None,
@@ -90,7 +91,8 @@ class _Outcomes:
         report.offered += len(raws) + len(grounded.dropped)
         report.ungrounded += len(grounded.dropped)
         report.not_kept += (NotKept(due.row.id, *dropped) for dropped in grounded.dropped)
-        report.sessions.append(SessionOutcome(due.row.id, "extracted" if raws else "empty", reason, due=True))
+        kept = counts["raw memory"]
+        report.sessions.append(SessionOutcome(due.row.id, "extracted" if kept else "empty", reason, due=True))
         return None
 
     def fail(self, due: Due, error: Exception) -> None:
@@ -129,7 +131,7 @@ class _Outcomes:
 
 def extract(run: Run, found: Scan, purged: Sequence[Entry], finders: Finders) -> None:
     """A model takes the newest sessions first, since a budget may leave the rest for another day."""
-    width = 1 if finders.in_order else run.config.extract.concurrency
+    width = run.config.extract.concurrency
     outcomes = _Outcomes(run, finders.extractor)
     running: dict[Future[Grounded], tuple[Due, UnreadSession]] = {}
 
@@ -142,14 +144,16 @@ def extract(run: Run, found: Scan, purged: Sequence[Entry], finders: Finders) ->
         nameable = purged_turns.isdisjoint(turn.key for turn in unread.turns)
         return Grounded(without_purged(raws, purged), grounded.dropped if nameable else [])
 
+    def finish(due: Due, unread: UnreadSession, result: Callable[[], Grounded]) -> None:
+        try:
+            outcomes.read(due, unread, result())
+        except NightcapError as error:
+            outcomes.fail(due, error)
+
     def collect(leave: int) -> None:
         while len(running) > leave:
             for future in wait(running, SAVE_SECONDS, FIRST_COMPLETED).done:
-                due, unread = running.pop(future)
-                try:
-                    outcomes.read(due, unread, future.result())
-                except NightcapError as error:
-                    outcomes.fail(due, error)
+                finish(*running.pop(future), future.result)
             outcomes.save()
 
     pool = ThreadPoolExecutor(width)
@@ -164,6 +168,10 @@ def extract(run: Run, found: Scan, purged: Sequence[Entry], finders: Finders) ->
                 outcomes.fail(due, unread)
             elif unread is None:
                 outcomes.read(due, None, Grounded([], []))
+            elif finders.in_order:
+                # Handing each of many small sessions to a thread would cost as much as reading it.
+                finish(due, unread, partial(read, unread))
+                outcomes.save()
             else:
                 running[pool.submit(read, unread)] = due, unread
                 # A few more wait in the pool's queue, so that no worker idles while the ledger is written.

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 from pipeline.extract.candidates import Candidate, UnreadSession
@@ -10,7 +11,7 @@ from pipeline.extract.lessons.claims import claimed, names, strays, words
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
 from pipeline.extract.lessons.errors import has_failed, is_from_shell
 from pipeline.extract.lessons.failures import Failure, Worked, failures
-from pipeline.extract.lessons.remedies import danger, dictated
+from pipeline.extract.lessons.remedies import Mentions, danger, dictated
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, Evidence, entry_text, make_id
 from pipeline.text.clean import fold
@@ -42,16 +43,32 @@ def raw_lesson(text: str, unread: UnreadSession, shown: Sequence[tuple[Turn, Ste
     )
 
 
-def _quoted(quote: str, text: str) -> bool:
-    """Whether the quote's first piece is in the text. The digest shortens commands, and marks their outcome."""
+def _first_piece(quote: str) -> str:
+    """What of the quote must be in a command or an error. The digest shortens commands, and marks their outcome."""
     quote = _FOLDER.sub("", quote)
     pieces = [piece for part in _DIGEST_MARKS.split(redact(quote)) if (piece := fold(part.strip("` ")))]
-    return bool(pieces) and len(pieces[0]) > 1 and pieces[0] in fold(text)
+    return pieces[0] if pieces and len(pieces[0]) > 1 else ""
 
 
-def _command(turn: Turn) -> str:
-    """The call as it was written, and as the digest may show its steps."""
-    return redact("\n".join((turn.command or "", *(step.text for step in steps_of(turn)))))
+@dataclass(frozen=True)
+class Calls:
+    """A session's calls as quotes are compared with them, worked out once for all its lessons."""
+
+    unread: UnreadSession
+
+    @cached_property
+    def mentions(self) -> Mentions:
+        return Mentions(self.unread.session.turns)
+
+    @cached_property
+    def commands(self) -> list[tuple[Turn, str]]:
+        """Each call as it was written, and as the digest may show its steps."""
+        calls = (turn for turn in self.unread.turns if turn.speaker == "tool")
+        return [(t, fold(redact("\n".join((t.command or "", *(s.text for s in steps_of(t))))))) for t in calls]
+
+    @cached_property
+    def errors(self) -> list[tuple[Failure, str]]:
+        return [(failure, fold(failure.error)) for failure in failures(self.unread.turns)]
 
 
 def _showing(claim: set[str], turns: Iterable[Turn]) -> list[Worked]:
@@ -71,7 +88,7 @@ def _spoken_of(text: str, turns: Iterable[Turn]) -> Iterator[Worked]:
     return (call for call in calls if (head := names(" ".join(call.step.head))) and head <= said)
 
 
-def _doubt(text: str, turns: Sequence[Turn], remedies: Sequence[Worked], failure: Failure | None) -> str:
+def _doubt(text: str, mentions: Mentions, remedies: Sequence[Worked], failure: Failure | None) -> str:
     """Why the owner must see the lesson first; "" if the commands bear it out."""
     failed = failure.step.text if failure else ""
     if len(text) > LONGEST_LESSON:
@@ -83,7 +100,7 @@ def _doubt(text: str, turns: Sequence[Turn], remedies: Sequence[Worked], failure
     if missing := sorted(claimed(text, failure.error if failure else "") - shown):
         return f"no command that was run has {', '.join(missing[:3])}"
     for remedy in remedies:
-        if not (failure and remedy.step in steps_of(failure.turn)) and dictated(remedy, failure, turns, text):
+        if not (failure and remedy.step in steps_of(failure.turn)) and dictated(remedy, failure, mentions, text):
             return "something that the agent read dictated the command"
     return ""
 
@@ -97,7 +114,8 @@ def _judged(lesson: Entry, doubt: str) -> Entry:
     return replace(lesson, authority="unknown", reason=doubt) if doubt else lesson
 
 
-def _of_failure(text: str, candidate: Candidate, unread: UnreadSession, failure: Failure) -> Entry:
+def _of_failure(text: str, candidate: Candidate, session: Calls, failure: Failure) -> Entry:
+    unread = session.unread
     # The way round is most often just after the failure, but may have been found later in the session.
     calls = (turn for turn in unread.turns if is_shell(turn) and not has_failed(turn) and turn.key != failure.turn.key)
     claim = claimed(text, failure.error) - names(failure.step.text)
@@ -113,7 +131,7 @@ def _of_failure(text: str, candidate: Candidate, unread: UnreadSession, failure:
         return _judged(lesson, "the command worked once the code was mended")
     if failure.missed and all(remedy.step.only_looks for remedy in remedies):
         return _judged(lesson, "it was only a look that found nothing")
-    doubt = _doubt(text, unread.session.turns, remedies, failure)
+    doubt = _doubt(text, session.mentions, remedies, failure)
     if not doubt and strays(text, _tried([Worked(failure.turn, failure.step), *remedies]), failure.error):
         doubt = _STRAYS
     # Only the shell speaks for the whole machine.
@@ -121,40 +139,43 @@ def _of_failure(text: str, candidate: Candidate, unread: UnreadSession, failure:
     return _judged(replace(lesson, scope=GLOBAL) if everywhere else lesson, doubt)
 
 
-def _of_success(text: str, candidate: Candidate, unread: UnreadSession, turn: Turn) -> Entry:
+def _of_success(text: str, candidate: Candidate, session: Calls, turn: Turn) -> Entry:
     """A command that worked shows only that it works."""
     named = list(_spoken_of(text, [turn]))
-    lesson = raw_lesson(text, unread, named[:1] or [(turn, steps_of(turn)[0])], None)
+    lesson = raw_lesson(text, session.unread, named[:1] or [(turn, steps_of(turn)[0])], None)
     lesson = replace(lesson, kind="procedure" if candidate.kind == "procedure" else "fact")
     if not named or turn.exit_code != 0 or strays(text, _tried(named), ""):
         return _judged(lesson, _STRAYS)
-    return _judged(lesson, _doubt(text, unread.session.turns, named, None))
+    return _judged(lesson, _doubt(text, session.mentions, named, None))
 
 
-def _unmarked_failures(quote: str, turns: Sequence[Turn]) -> list[Failure]:
+def _unmarked_failures(quoted: set[str], turns: Sequence[Turn]) -> list[Failure]:
     """Where no exit code is kept, the model's word that a command failed holds if the agent then ran it another way."""
     for place, turn in enumerate(turns):
-        if turn.exit_code is None and is_shell(turn) and _quoted(quote, _command(turn)):
+        if turn.exit_code is None and is_shell(turn) and turn.key in quoted:
             found = islice(failures([replace(turn, failed=True), *turns[place + 1 :]]), 1)
             return [f for f in found if f.turn.key == turn.key and f.retry and f.retry.step.words != f.step.words]
     return []
 
 
-def ground_lesson(candidate: Candidate, unread: UnreadSession) -> Entry | None:
+def ground_lesson(candidate: Candidate, calls: Calls) -> Entry | None:
     """The raw memory for a candidate that quotes a command or its error; None if it quotes neither."""
-    text, quote = entry_text(candidate.text), candidate.quote
-    found = list(failures(unread.turns))
-    quoted = [f for f in found if _quoted(quote, _command(f.turn)) or _quoted(quote, f.error)]
+    text = entry_text(candidate.text)
+    if not (quote := _first_piece(candidate.quote)):
+        return None
+    ran = [turn for turn, command in calls.commands if quote in command]
+    keys = {turn.key for turn in ran}
+    quoted = [f for f, error in calls.errors if f.turn.key in keys or quote in error]
     if candidate.kind == "pitfall" and not quoted:
-        quoted = [f for f in found if f.retry and _quoted(quote, _command(f.retry.turn))]
+        quoted = [f for f, _ in calls.errors if f.retry and f.retry.turn.key in keys]
     if candidate.kind == "pitfall" and not quoted:
-        quoted = _unmarked_failures(quote, unread.turns)
+        quoted = _unmarked_failures(keys, calls.unread.turns)
     if quoted:
         # The same command may have failed several times, and for several reasons.
         likeliest = sorted(quoted, key=lambda f: (f.in_the_work, not f.retry))[:5]
-        lessons = [_of_failure(text, candidate, unread, failure) for failure in likeliest]
+        lessons = [_of_failure(text, candidate, calls, failure) for failure in likeliest]
         return min(lessons, key=lambda lesson: lesson.authority != "tool")
-    for turn in reversed(unread.turns):
-        if is_shell(turn) and steps_of(turn) and _quoted(quote, _command(turn)):
-            return _of_success(text, candidate, unread, turn)
+    for turn in reversed(ran):
+        if is_shell(turn) and steps_of(turn):
+            return _of_success(text, candidate, calls, turn)
     return None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import groupby
 from typing import NamedTuple
 
 # How many characters from its label a value is looked for.
@@ -44,7 +45,9 @@ _WORDS = {
     ),
 }
 _ANNOUNCES = {word: kind for kind, words in _WORDS.items() for word in words.split(", ")}
-_WORD = re.compile("|".join(map(re.escape, sorted(_ANNOUNCES, key=lambda word: (word[0], -len(word))))))
+# Grouped by their first letter, the words are searched for several times faster.
+_BY_INITIAL = groupby(sorted(_ANNOUNCES, key=lambda word: (word[0], -len(word))), lambda word: word[0])
+_WORD = re.compile("|".join(f"{first}(?:{'|'.join(re.escape(w[1:]) for w in words)})" for first, words in _BY_INITIAL))
 _REST_OF_NAME = re.compile(r"s?(?![a-z])(?P<suffix>(?:[_-]?[A-Za-z0-9]){0,30}+)(?![_-]?[A-Za-z0-9])")
 _SECRET_KIND_OF_KEY = re.compile(
     r"(?:api|access|secret|private|account|signing|encryption|master|licen[sc]e|auth|client|app|subscription|deploy)"
@@ -53,7 +56,7 @@ _SECRET_KIND_OF_KEY = re.compile(
 _PUBLIC_KIND = re.compile(
     r"(?:cache|public|publishable|pub|primary|foreign|sort|partition|idempotency|host|gpg|page|next|object|s3)[_ .-]?$"
 )
-_WITHIN_BASE64 = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{24}")
+_WITHIN_BASE64 = re.compile(r"(?=[A-Za-z\d+/]{24})(?=.*\d).*[A-Z]")
 _ABOUT_IT = re.compile(r"(?i)[_-]?(?:id|name|path|file|dir|url|uri|hash|sha|type|count|length|env|ref|arn)s?(?![a-z])")
 
 
@@ -63,11 +66,8 @@ class SecretLabel(NamedTuple):
     name: str  # As written, from the word to the end of the name that holds it.
     suffix: str  # `_PROD` in `API_KEY_PROD`.
     start: int
+    end: int
     line_before: str
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.name)
 
 
 def labels(text: str) -> Iterator[SecretLabel]:
@@ -80,16 +80,17 @@ def labels(text: str) -> Iterator[SecretLabel]:
                 continue
             end, suffix = rest.end(), rest["suffix"]
         line_before = text[max(0, start - REACH) : start].rpartition("\n")[2]
-        if _WITHIN_BASE64.fullmatch(line_before[-24:]):
+        if start >= 24 and _WITHIN_BASE64.match(text, start - 24, start):
             continue
-        if announces := _announces(word, text[start:end], line_before[-14:].lower()):
-            yield SecretLabel(announces, word, text[start:end], suffix, start, line_before)
+        if announces := _announces(word, name := text[start:end], line_before):
+            yield SecretLabel(announces, word, name, suffix, start, end, line_before)
 
 
-def _announces(word: str, name: str, before: str) -> Announces | None:
+def _announces(word: str, name: str, line_before: str) -> Announces | None:
     announces = _ANNOUNCES[word]
     if announces in (Announces.PASSWORD, Announces.ACCOUNT):
         return announces
+    before = line_before[-14:].lower()
     # Tokens are mostly counted.
     if _PUBLIC_KIND.search(before) or name.startswith(("tokens", "Tokens")):
         return None

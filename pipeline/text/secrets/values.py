@@ -66,6 +66,8 @@ def is_named_thing(value: str) -> bool:
 @lru_cache(maxsize=256)
 def is_generated(value: str) -> bool:
     """Drawn at random, whereas a name is made of words, each with a number at most."""
+    if not re.search(r"[A-Z\d]", value):
+        return False
     if re.fullmatch(r"(?=.*\d)[A-Z\d]{4,6}(?:-[A-Z\d]{4,6}){3,}", value):
         return True
     value = "" if " " in value else value[:200]
@@ -82,7 +84,11 @@ def _is_noise(text: str, share: float) -> bool:
 
 def is_no_word(value: str) -> bool:
     """It could not be a word of a sentence."""
-    return len(value) >= 4 and bool(re.search(r"\d|[!@#$%^&*+].", value)) and not re.fullmatch(r"\d{1,5}", value)
+    return (
+        len(value) >= 4
+        and bool(re.search(r"[\d!@#$%^&*+](?:(?<=\d)|.)", value))
+        and not re.fullmatch(r"\d{1,5}", value)
+    )
 
 
 def is_no_description(value: str) -> bool:
