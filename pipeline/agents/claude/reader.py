@@ -8,13 +8,12 @@ from typing import Any, TypedDict
 
 import msgspec
 
-from pipeline.agents.claude.markup import MARKUP as MARKUP
-from pipeline.agents.claude.markup import PLAN
 from pipeline.agents.claude.queue import PromptQueue
 from pipeline.text.clean import encodable
 from pipeline.transcripts.answers import GivenAnswer, answer_to
 from pipeline.transcripts.builder import REFUSED, SUBAGENT, SessionBuilder
 from pipeline.transcripts.files import JSONL, File, stem, transcript_of, walk
+from pipeline.transcripts.markup import COMMON, Markup, Wrapping
 from pipeline.transcripts.records import Records, first_records
 from pipeline.transcripts.session import Session, Transcript
 from pipeline.transcripts.values import (
@@ -26,6 +25,47 @@ from pipeline.transcripts.values import (
     parts,
     sequence,
     string,
+)
+
+PLAN = "Implement the following plan:"
+
+MARKUP = COMMON | Markup(
+    tags={
+        "ide_selection": "pasted",
+        "bash-stdout": "output",
+        "bash-stderr": "output",
+        "local-command-stdout": "output",
+        "local-command-stderr": "output",
+        "task-notification": "output",
+        "teammate-message": "output",
+        "command-name": "command",
+        "command-args": "arguments",
+        "bash-input": "notice",
+        "command-message": "notice",
+        "ide_diagnostics": "notice",
+        "ide_opened_file": "notice",
+        "local-command-caveat": "notice",
+        "session-start-hook": "notice",
+        "user-prompt-submit-hook": "notice",
+    },
+    wrappings=(
+        Wrapping(r"\[Request interrupted[^\]\n]*\]?", "notice", in_key=True),
+        # Approving a plan sends the assistant's own text back as a prompt.
+        Wrapping(rf"{PLAN}(?=[ \r]*\n| # )(?:.*\nUser feedback on this plan: (?P<typed>.*)|.*)", "pasted"),
+        # The line after a task's notification, which may be a part of its own.
+        Wrapping(r"(?:Read the output file to retrieve the result|Full transcript available at): [^\n]*\Z", "notice"),
+        Wrapping(r"<user-memory-input>(?P<typed>.*)</user-memory-input>", "notice"),
+    ),
+    instructions=("Base directory for this skill:",),
+    notices=(
+        "Caveat: The messages below were generated",
+        "Stop hook feedback:",
+        "Please analyze this codebase and create a CLAUDE.md file",
+        "Your response was cut off because it exceeded the output token limit",
+    ),
+    summaries=("This session is being continued from a previous conversation",),
+    reports=("<task-notification>", "<agent-notification>", "<bash-notification>", "<channel source="),
+    automated=("<scheduled-task ",),
 )
 
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 
-from pipeline.agents.gemini.history import ChatHistory
-from pipeline.agents.gemini.markup import MARKUP as MARKUP
 from pipeline.text.clean import decode, encodable
 from pipeline.transcripts.answers import answer_to
 from pipeline.transcripts.builder import REFUSED, SUBAGENT, SessionBuilder
 from pipeline.transcripts.files import ANY_JSON, File, file_at, stem, transcript_of, walk
+from pipeline.transcripts.markup import COMMON, Markup, Wrapping
 from pipeline.transcripts.prompt import split_prompt
 from pipeline.transcripts.records import Records
 from pipeline.transcripts.session import Session, Transcript
@@ -27,6 +26,27 @@ from pipeline.transcripts.values import (
     parts,
     sequence,
     string,
+)
+
+MARKUP = COMMON | Markup(
+    tags={"session_context": "loaded", "hook_context": "loaded", "loaded_context": "loaded"},
+    inline=("hook_context",),
+    wrappings=(
+        Wrapping(
+            r"(?P<typed>.*?)(?m:^)--- Content from referenced files ---\r?(?m:$)(?P<body>.*)", "pasted", in_key=True
+        ),
+        # Typed while the agent was busy.
+        Wrapping(r"User (?:steering update|hints):\n<user_input>(?P<typed>.*)</user_input>.*", "notice"),
+    ),
+    instructions=("You are an AI agent that brings the power of Gemini",),
+    notices=(
+        "Here is the user's editor context as a JSON object",
+        "Here is a summary of changes in the user's editor context",
+        "System: Potential loop detected",
+        "System: Please continue.",
+    ),
+    summaries=("<state_snapshot>", "### [System Note: Conversation History Truncated]"),
+    reports=("I ran the following shell command:\n```", "Background execution update:\n<background_output>"),
 )
 
 _CHATS = "chats"
@@ -165,3 +185,51 @@ def _outcome(text: str) -> tuple[str, int | None]:
     ended = text.startswith(("Output: ", "Command: ")) and trailer.get("Signal", "(none)") == "(none)"
     code = integer(trailer.get("Exit Code", 0 if ended else None))
     return "\n".join(lines).removeprefix("Output: ").removeprefix("(empty)"), code
+
+
+class ChatHistory:
+    """Replays the changes in a session file, to get each message once and none that was undone."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self.header: Record = {}
+        self._messages: dict[str, Record] = {}
+        self._copies: set[str] = set()
+        """The messages that a compaction wrote: its summary, and the turns that it kept, under new ids."""
+        self._unconfirmed: list[str] = []
+        """The new messages since the last change of another kind."""
+        for record in records:
+            self._apply(record)
+
+    def messages(self) -> list[Record]:
+        return [message for id, message in self._messages.items() if id not in self._copies]
+
+    def _apply(self, record: Record) -> None:
+        if "type" in record:
+            self._put(record)
+            return
+        if "$rewindTo" in record:
+            self._rewind(string(record["$rewindTo"]))
+        elif mapping(record.get("$patch")).get("removeIds"):
+            # What is removed was not undone, only dropped from the model's context.
+            self._copies.update(self._unconfirmed)
+        elif "sessionId" in record:
+            self.header = self.header or record
+        # Earlier versions write the whole list: as the file itself, or again after a compaction.
+        rewritten = bool(self._messages) and "$set" in record
+        self._unconfirmed.clear()
+        for message in sequence(mapping(record.get("$set", record)).get("messages")):
+            if not (rewritten and string(mapping(message).get("id")) in self._messages):
+                self._put(mapping(message))
+        if rewritten:
+            self._copies.update(self._unconfirmed)
+        self._unconfirmed.clear()
+
+    def _put(self, message: Record) -> None:
+        id = string(message.get("id")) or f"line {len(self._messages)}"
+        if id not in self._messages:
+            self._unconfirmed.append(id)
+        self._messages[id] = message
+
+    def _rewind(self, id: str) -> None:
+        while id in self._messages:
+            self._messages.popitem()
