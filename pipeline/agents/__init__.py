@@ -44,11 +44,21 @@ def agent_folder(name: str) -> Path:
 
 
 def agent_variables() -> dict[str, str]:
-    """The variables that are set and move an agent's home, with absolute paths."""
-    names = (variable for name in NAMES for variable in agent_named(name).HOME_VARIABLES)
-    return {name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in names if os.environ.get(name)}
+    """The variables that are set and move an agent's files, with absolute paths."""
+    found = {}
+    for name in NAMES:
+        agent = agent_named(name)
+        for variable in filter(os.environ.get, agent.HOME_VARIABLES):
+            found[variable] = os.path.abspath(os.path.expanduser(os.environ[variable]))
+        if store := os.environ.get(variable := getattr(agent, "STORE_VARIABLE", "")):
+            found[variable] = str(agent_folder(name) / store)
+    return found
 
 
 def calling_agent() -> str | None:
     """The title of the agent in whose shell we run, as far as its environment tells."""
-    return next((a.TITLE for a in map(agent_named, NAMES) if any(map(os.environ.get, a.SHELL_VARIABLES))), None)
+    for agent in map(agent_named, NAMES):
+        is_persons = getattr(agent, "is_persons_terminal", lambda: False)
+        if any(map(os.environ.get, agent.SHELL_VARIABLES)) and not is_persons():
+            return agent.TITLE
+    return None

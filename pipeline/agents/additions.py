@@ -15,6 +15,8 @@ OUR_NAME = "nightcap"
 """What our plugins and our MCP server are called in an agent's settings."""
 MCP, READING = "mcp", "reading"
 """What an addition may serve besides a moment: the MCP server, or the agent's reading of `MEMORY.md`."""
+RETIRED = "retired"
+"""What an earlier release added. It goes on working, and `connect` takes it out."""
 HOOK_TITLES = {
     START: "the start hook",
     PROMPT: "the prompt hook",
@@ -57,7 +59,7 @@ class Addition:
     place: Place | None
     value: Any
     serves: str = START
-    """The moment whose memory depends on it, or `MCP` or `READING`."""
+    """The moment whose memory depends on it, or `MCP`, `READING` or `RETIRED`."""
     commented: bool = False
     """Whether the agent accepts comments in this JSON file."""
 
@@ -70,6 +72,8 @@ class Obstacle:
     state: str
     """What the hook is, such as "not approved yet"."""
     fix: str
+    grave: bool = True
+    """Whether memory fails to arrive where the person has asked for it."""
 
 
 def grouped_hook(path: Path, event: str, moment: str, matcher: str | None, **handler: object) -> Addition:

@@ -1,5 +1,6 @@
 """Reads an agent's own files. The hooks import this module."""
 
+import json
 import os
 from pathlib import Path
 
@@ -19,3 +20,11 @@ def tail(path: str, size: int) -> bytes:
     with open(path, "rb") as file:
         file.seek(max(0, os.path.getsize(path) - size))
         return file.read()
+
+
+def record(line: bytes) -> object:
+    """None for a line that is cut off."""
+    try:
+        return json.loads(line)
+    except (ValueError, RecursionError):
+        return None

@@ -1,6 +1,7 @@
 """A hook call, in the one shape that every agent's is read into. The hooks import this module."""
 
 import os
+from collections.abc import Callable
 
 START, PROMPT, FAILURE, SUBAGENT = "start", "prompt", "failure", "subagent"
 OPENING = "<nightcap-memory"
@@ -11,7 +12,7 @@ PLAIN_CITING = "When a note shapes your reply, cite its id as [m:ID], or the not
 
 
 class HookEvent:
-    __slots__ = ("command", "conversation", "cwd", "lacks_summary", "loaded", "moment", "name", "text")
+    __slots__ = ("command", "conversation", "cwd", "is_gone", "lacks_summary", "loaded", "moment", "name", "text")
 
     def __init__(
         self,
@@ -24,6 +25,7 @@ class HookEvent:
         command: str = "",
         lacks_summary: bool = False,
         loaded: str = "",
+        is_gone: Callable[[str], bool] | None = None,
     ) -> None:
         self.moment, self.cwd = moment, cwd
         self.conversation = conversation
@@ -36,6 +38,14 @@ class HookEvent:
         """Whether the context is new or compacted, and so holds nothing that was given before."""
         self.loaded = loaded
         """Text that reaches the agent by another route."""
+        self.is_gone = is_gone
+        """Whether an undo has taken the entry with this id out of the context. None where that cannot be told."""
+
+    def holding(self, given: str, summary: str = SUMMARY_OPENING) -> "HookEvent":
+        """For a context that holds just this much of what our hooks gave. `summary` is how that begins there."""
+        self.lacks_summary |= summary not in given
+        self.is_gone = lambda id_: id_ not in given
+        return self
 
 
 def field(payload: object, *keys: str) -> object:
@@ -64,8 +74,8 @@ def additional_context(event: HookEvent, text: str) -> dict[str, object]:
 
 
 def plugin_event(payload: dict[str, object]) -> HookEvent | None:
-    """Our own plugins send an event's fields as they are."""
-    moment = payload.get("moment", START)
+    """Our own plugins send an event's fields as they are. With `live`, `loaded` is all that the context holds."""
+    moment, loaded = payload.get("moment", START), text_field(payload, "loaded")
     if moment not in (START, PROMPT, FAILURE, SUBAGENT):
         return None
     return HookEvent(
@@ -75,7 +85,8 @@ def plugin_event(payload: dict[str, object]) -> HookEvent | None:
         text=text_field(payload, "text"),
         command=text_field(payload, "command"),
         lacks_summary=payload.get("lacks_summary") is True,
-        loaded=text_field(payload, "loaded"),
+        loaded=loaded,
+        is_gone=(lambda id_: id_ not in loaded) if moment == PROMPT and payload.get("live") is True else None,
     )
 
 

@@ -15,7 +15,11 @@ from pipeline.agents.notes import MemoryFolder, Note
 
 
 class Agent(Protocol):
-    """`__init__.py`: what it is called, where it lives, and how its hooks speak."""
+    """`__init__.py`: what it is called, where it lives, and how its hooks speak.
+
+    It may add `STORE_VARIABLE`, which names a file in or outside its home, and `is_persons_terminal()`, if it has a
+    terminal for the person that inherits its `SHELL_VARIABLES`.
+    """
 
     TITLE: str
     HOME_VARIABLES: tuple[str, ...]
@@ -28,6 +32,8 @@ class Agent(Protocol):
     """The pattern of a citation in its own form, or "" when it cites with a plain `[m:ID]`."""
     MOST_BYTES: int
     """The most context that arrives whole from one hook call."""
+    READS_ANYWHERE: bool
+    """Whether it may read `MEMORY.md`, which lies outside the project. A refused read can end a headless run."""
 
     def folder(self) -> str:
         """Its home, which may start with `~`."""
@@ -51,7 +57,7 @@ class Connector(Protocol):
         """All that a full connection adds, the hook that gives the summary first."""
 
     def obstacle(self, hook: Addition) -> Obstacle | None:
-        """What keeps it from running a hook that is in place, such as an approval that is still to be given."""
+        """What keeps it from running a hook that is in place, such as a missing approval or an earlier version."""
 
     def prompt_call(self, cwd: str, prompt: str) -> dict[str, object]:
         """What it sends the hook for a prompt, for `doctor` to try."""

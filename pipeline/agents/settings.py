@@ -8,8 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from pipeline.agents.files import read
 from pipeline.errors import UsageError
 
@@ -27,6 +25,18 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
 def without_comments(text: str) -> str:
     """JSON with spaces in place of its comments, so that positions stay as they were."""
     return _blanked(_COMMENT, text)
+
+
+def _yaml(text: str) -> object:
+    # Every run reads JSON settings, and need not wait for this.
+    import yaml
+
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        # The error quotes the line, which may hold a key.
+        mark = getattr(error, "problem_mark", None)
+        raise ValueError(f"line {mark.line + 1}" if mark else str(error)) from error
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +65,7 @@ class Settings:
     def _parse(self) -> object:
         text = self.text.removeprefix("\ufeff")
         if not self.is_json:
-            return tomllib.loads(text) if self.path.suffix == ".toml" else yaml.safe_load(text)
+            return tomllib.loads(text) if self.path.suffix == ".toml" else _yaml(text)
         plain = without_comments(text)
         if plain != text and not self.commented:
             raise UsageError(
@@ -67,10 +77,8 @@ class Settings:
     def _data(self) -> dict[str, Any]:
         try:
             data = self._parse()
-        except (ValueError, RecursionError, yaml.YAMLError) as error:
-            # A YAML error quotes the line, which may hold a key.
-            mark = getattr(error, "problem_mark", None)
-            cause = f"line {mark.line + 1}" if mark else str(error).partition("\n")[0]
+        except (ValueError, RecursionError) as error:
+            cause = str(error).partition("\n")[0]
             raise UsageError(f"{self.path} cannot be parsed ({cause})", _MEND) from error
         if not isinstance(data, dict | None):
             raise UsageError(f"{self.path} should hold a table of settings", _MEND)
@@ -90,3 +98,11 @@ class Settings:
         if not isinstance(value, list | None):
             raise UsageError(f"In {self.path}, {'.'.join(place.keys)} should be a list", _MEND)
         return value or []
+
+
+def settings_in(*path: str) -> dict[str, Any]:
+    """For a reader, which goes on without a file that is missing or damaged, as the agent would have to."""
+    try:
+        return Settings.at(Path(*path), commented=True).data()
+    except (UsageError, OSError, ValueError):
+        return {}

@@ -8,7 +8,7 @@ from pipeline.agents.additions import Launch
 from pipeline.agents.copies import Edit
 from pipeline.connect.copies import copy_edits, update_copies
 from pipeline.connect.state import Connection, changing, connections
-from pipeline.connect.wiring import rival, wire
+from pipeline.connect.wiring import leftovers, rival, wire
 from pipeline.connect.writing import apply, tidy
 from pipeline.home.paths import Home
 from pipeline.home.program import program
@@ -35,14 +35,16 @@ def _renewed(home: Home, connection: Connection) -> Connection:
 def to_connect(home: Home, agent: str | None, native: bool | None, mcp: bool | None) -> list[Connection]:
     """One agent, or all that are installed. An option that is None stays as it was."""
     known, chosen = {(c.agent, c.folder): c for c in connections(home)}, []
-    for place in _places(agent):
+    for place in (places := list(_places(agent))):
         connection = _renewed(home, known.get(place) or Connection(*place, str(home.root)))
         if native is not None:
             connection.native = native and has_native_form(connection.agent)
         if mcp is not None:
             connection.mcp = mcp
         chosen.append(connection)
-    return chosen
+    # An earlier release may have connected a profile that is not in use, which nothing else could bring up to date.
+    others = (c for place, c in known.items() if place not in places and agent in (None, c.agent))
+    return chosen + [_renewed(home, connection) for connection in others if leftovers(connection)]
 
 
 def to_disconnect(home: Home, agent: str | None) -> list[Connection]:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from pipeline.agents import connector_of
-from pipeline.agents.additions import MCP, Addition, Launch, handlers
+from pipeline.agents.additions import MCP, RETIRED, Addition, Launch, handlers
 from pipeline.agents.copies import Edit
 from pipeline.agents.files import read
 from pipeline.connect import editing
@@ -33,6 +33,16 @@ def additions_of(connection: Connection, home: str | None = None) -> list[Additi
     launch = replace(launch_of(connection), home=home or connection.home)
     every = connector_of(connection.agent).additions(Path(connection.folder), launch)
     return [addition for addition in every if addition.serves != MCP or connection.mcp is not None]
+
+
+def is_needed(connection: Connection, addition: Addition) -> bool:
+    return addition.serves != RETIRED and (addition.serves != MCP or bool(connection.mcp))
+
+
+def leftovers(connection: Connection) -> list[Addition]:
+    """What an earlier release added, and `connect` would take out."""
+    retired = (addition for addition in additions_of(connection) if addition.serves == RETIRED)
+    return [addition for addition in retired if _may_be_there(addition) and addition.value in present(addition)]
 
 
 def present(addition: Addition) -> list[object]:
@@ -134,7 +144,7 @@ def wire(connection: Connection, wanted: bool) -> tuple[list[Edit], list[Patch]]
         by_file.setdefault(addition.path, []).append((addition, [addition.value, *(other.value for other in others)]))
     edits, patches = [], []
     for path, managed in by_file.items():
-        keep = [addition for addition, _ in managed if wanted and (addition.serves != MCP or connection.mcp)]
+        keep = [addition for addition, _ in managed if wanted and is_needed(connection, addition)]
         if not keep and not any(_may_be_there(addition) for addition, _ in managed):
             continue
         if managed[0][0].place is None:

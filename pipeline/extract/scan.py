@@ -4,11 +4,13 @@ import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cache
+from functools import cache, partial
+
+from msgspec import structs
 
 from pipeline.agents.citations import citations_in, ids_in_file_names
-from pipeline.agents.sources import discover
-from pipeline.config import BUILTIN
+from pipeline.agents.sources import MESSAGES, discover
+from pipeline.config import BUILTIN, Source
 from pipeline.errors import NightcapError, UsageError
 from pipeline.extract import idle
 from pipeline.home.project import former_root, refusal
@@ -19,6 +21,7 @@ from pipeline.run.state import Run, SessionOutcome
 from pipeline.store import identities
 from pipeline.store.ledger import Citation, SessionRow, open_ledger
 from pipeline.transcripts.clock import as_of
+from pipeline.transcripts.missed import missed
 from pipeline.transcripts.session import Session, Transcript
 
 # Reading again costs less than holding a whole backlog in memory.
@@ -44,24 +47,62 @@ class Scan:
     activity: dict[tuple[str | None, str | None], set[date]] = field(default_factory=dict)
     """The days on which the person worked, by project folder and remote."""
     complete: bool = True
-    """False when a whole source could not be listed, so citations may be missing."""
+    """False when a source could not be listed, or has sessions that were missed, so citations may be missing."""
+    listed: list[tuple[Source, list[Transcript]]] = field(default_factory=list)
 
 
 def find_transcripts(run: Run, found: Scan) -> list[Transcript]:
-    transcripts: dict[str, Transcript] = {}
     sources = run.config.transcript_sources()
     for source in sources:
         try:
-            transcripts |= {
-                transcript.uid: transcript
-                for transcript in discover(source.type, source.path, run.config.read_opted_out)
-            }
+            found.listed.append((source, discover(source.type, source.path, run.config.read_opted_out)))
         except (NightcapError, OSError) as error:
             run.report.errors.append(str(error))
             found.complete = False
     if not sources:
         run.report.warn(f"No agent's home was found. Add a [[sources]] table to {run.home.config}.")
-    return list(transcripts.values())
+    return list({transcript.uid: transcript for _, listed in found.listed for transcript in listed}.values())
+
+
+def _part(transcript: Transcript, number: int) -> Session:
+    return transcript.read().part(number)
+
+
+def _parts(
+    transcript: Transcript, rows: Mapping[str, SessionRow]
+) -> Iterator[tuple[Transcript, Session | Exception | None]]:
+    """A session that moved counts as one for each stay in a project. Gives what reading each gave, if it changed."""
+    row, whole = rows.get(transcript.uid), None
+    if row is None or row.stamp != transcript.stamp or (row.skip and row.error):
+        try:
+            whole = transcript.read()
+        except (NightcapError, OSError) as error:
+            yield transcript, error
+            return
+    if not (whole and whole.moves) and f"{transcript.uid}#1" not in rows:
+        yield transcript, whole
+        return
+    number, uid = 0, transcript.uid
+    while uid in rows or (whole and number <= len(whole.moves)):
+        yield (
+            structs.replace(transcript, uid=uid, read=partial(_part, transcript, number)),
+            whole and whole.part(number),
+        )
+        number += 1
+        uid = f"{transcript.uid}#{number}"
+
+
+def _report_missed(run: Run, found: Scan, rows: Mapping[str, SessionRow]) -> None:
+    last_turns = {uid: row.last_at for uid, row in rows.items()}
+    for uid in [uid for uid in rows if "#" in uid]:
+        whole = uid.rpartition("#")[0]
+        last_turns[whole] = max(last_turns.get(whole, 0), last_turns[uid])
+    for source, listed in found.listed:
+        if source.type != MESSAGES and (
+            loss := missed(source.path, listed, last_turns, run.now, run.config.max_age_days)
+        ):
+            run.report.warn(f"{source.type}: {loss}")
+            found.complete = False
 
 
 def _citations(session: Session) -> Iterator[Citation]:
@@ -95,21 +136,21 @@ def scan(
 
     room, projects, finder = _KEPT_CHARACTERS, Projects(run.home), UseFinder(memories)
     scope_of = cache(projects.scope_of)
-    for done, transcript in enumerate(transcripts):
-        row, session = rows.get(transcript.uid), None
-        if row is None or row.stamp != transcript.stamp or (row.skip and row.error):
+    parts = ((done, *part) for done, whole in enumerate(transcripts) for part in _parts(whole, rows))
+    for done, transcript, read in parts:
+        row = old = rows.get(transcript.uid) or SessionRow(transcript.uid, transcript.id, "")
+        session = None
+        if read is not None:
             run.progress("Reading", done, len(transcripts))
-            old = row or SessionRow(transcript.uid, transcript.id, "")
-            try:
-                session = as_of(transcript.read(), run.now)
-            except (NightcapError, OSError) as error:
+            if isinstance(read, Exception):
                 # A damaged file fails one run, not every run from now on.
-                row = old._replace(stamp=transcript.stamp, skip=f"unreadable: {error}", error=str(error))
+                row = old._replace(stamp=transcript.stamp, skip=f"unreadable: {read}", error=str(read))
                 run.report.sessions.append(
                     SessionOutcome(row.id, "skipped" if row == old else "failed", row.skip or "", cause="unreadable")
                 )
                 found.rows.append(row)
                 continue
+            session = as_of(read, run.now)
             root = root_of(session.cwd, session.remote, session.branch)
             row = old._replace(
                 id=session.id,
@@ -136,6 +177,7 @@ def scan(
         else:
             room -= sum(len(turn.text) + 200 for turn in session.turns) if session else 0
             found.due.append(Due(transcript, row, session if room > 0 else None, named))
+    _report_missed(run, found, rows | {row.uid: row for row in found.rows})
     ids = [*(due.row.id for due in found.due), *(outcome.id for outcome in run.report.sessions)]
     if unknown := [name for name in by_hand if not any(id_.startswith(name) for id_ in ids)]:
         raise UsageError(f"No session has the id {unknown[0]}", "`nightcap run --dry-run --verbose` lists them.")

@@ -81,6 +81,7 @@ def check_agents(home: Home) -> Iterator[Diagnosis]:
         yield Diagnosis("hooks", "broken", "no agent is connected, so none loads memory", "Run `nightcap connect`.")
         return
     for agent in filter(is_installed, NAMES):
-        if all(connection.agent != agent for connection in known):
-            detail = f"{agent_named(agent).TITLE} is not connected"
+        folders = {os.path.realpath(connection.folder) for connection in known if connection.agent == agent}
+        if os.path.realpath(in_use := connector_of(agent).settings_folder()) not in folders:
+            detail = f"{agent_named(agent).TITLE} is not connected" + f" in {in_use}, which it uses now" * bool(folders)
             yield Diagnosis(agent, "warning", detail, f"Run `nightcap connect {agent}`.")

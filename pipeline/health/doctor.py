@@ -90,7 +90,7 @@ def examine(home: Home, now: datetime, call_models: bool) -> Iterator[Diagnosis]
     if not shutil.which("git"):
         yield Diagnosis("memory", "broken", "git is not on the PATH", "Install git.")
     yield from _disk(home)
-    yield from check_sources(home, config)
+    yield from check_sources(home, config, now)
     yield from guarded("model", partial(check_model, config, "extract", call_models, home))
     yield from guarded("model", partial(check_model, config, "consolidate", call_models, home))
     yield from check_sandbox(config)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from pipeline.agents import NAMES, reader_of
 from pipeline.agents.sources import discover
@@ -10,15 +11,16 @@ from pipeline.errors import NightcapError
 from pipeline.health.diagnosis import Diagnosis
 from pipeline.home.paths import Home
 from pipeline.text.clean import plural
-from pipeline.transcripts.reader import CanOptOut
+from pipeline.transcripts.missed import missed
+from pipeline.transcripts.reader import CanHide, CanOptOut
 from pipeline.transcripts.session import Session, Transcript
 
 # Enough to tell what most sessions are like, without keeping the person waiting.
 _SAMPLE = 20
 
 
-def check_sources(home: Home, config: Config) -> Iterator[Diagnosis]:
-    sources = config.transcript_sources()
+def check_sources(home: Home, config: Config, now: datetime | None = None) -> Iterator[Diagnosis]:
+    sources, now = config.transcript_sources(), now or datetime.now(UTC)
     if not sources:
         yield Diagnosis("sources", "broken", "no agent's home was found", f"Add a [[sources]] table to {home.config}.")
     for source in sources:
@@ -31,6 +33,11 @@ def check_sources(home: Home, config: Config) -> Iterator[Diagnosis]:
             continue
         detail = f"{source.type}: {plural(len(transcripts), 'session')} in {source.path}"
         fix = "" if transcripts else f"Use that agent once, or correct the path in {home.config}."
+        reader = reader_of(source.type) if source.type in NAMES else None
+        if reader and (loss := missed(source.path, transcripts, {}, now, config.max_age_days)):
+            detail, fix = f"{detail}; {loss.cause}", loss.fix
+        elif isinstance(reader, CanHide) and (hidden := reader.blind_spot(str(source.path))):
+            detail, fix = f"{detail}; {hidden[0]}", hidden[1]
         yield Diagnosis("sources", "warning" if fix else "ok", detail, fix)
         sessions, errors = _sample(transcripts)
         if errors and not sessions:

@@ -1,6 +1,6 @@
 """Reads what tells one git repository from another: its remote, its first commit, and a mark of this very copy.
 
-The hooks import this module, so it imports almost nothing, and only `first_commit` starts git.
+The hooks import this module, so it imports almost nothing, and only `first_commit` and `expand_alias` start git.
 """
 
 import os
@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 REMOTE, COMMIT = "remote:", "commit:"
+_GIT_SETTINGS = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")
 _PACK_INDEX = b"\xfftOc\0\0\0\2"
 
 
@@ -85,10 +86,12 @@ class Checkout:
         self.root = root
         git = shared_folder(git_folder(root) or root)
         self.git = git if os.path.isabs(git) and os.path.isdir(os.path.join(git, "objects")) else ""
+        self.expanded = ""
+        """The key of the remote with git's aliases expanded, once `expand_alias` has been called."""
 
     @cached_property
-    def _url(self) -> str:
-        """Of `origin`, else of the first remote."""
+    def _origin(self) -> tuple[str, str]:
+        """The name and address of `origin`, else of the first remote."""
         urls: dict[str, str] = {}
         section = ""
         for line in text_of(self.git, "config").splitlines() if self.git else ():
@@ -96,21 +99,25 @@ class Checkout:
             if name.startswith("["):
                 section = name
             elif section.startswith("[remote ") and name.strip().lower() == "url":
-                urls.setdefault(section, value.strip().strip('"').replace("\0", ""))
-        url = urls.get('[remote "origin"]') or next(iter(urls.values()), "")
+                urls.setdefault(
+                    section.partition('"')[2].rpartition('"')[0], value.strip().strip('"').replace("\0", "")
+                )
+        return ("origin", urls["origin"]) if urls.get("origin") else next(iter(urls.items()), ("", ""))
+
+    def _resolved(self, url: str) -> str:
         path = _local_path(url)
         return os.path.realpath(os.path.join(self.root, os.path.expanduser(path))) if path else url
 
     @cached_property
     def source(self) -> str | None:
         """The working folder that it was cloned from, which says no more than where the project has been."""
-        folder = self._url.removesuffix("/.git")
+        folder = self._resolved(self._origin[1]).removesuffix("/.git")
         hub = folder.endswith(".git") or os.path.isdir(os.path.join(folder, "objects"))
         return folder if folder.startswith("/") and not hub else None
 
     @cached_property
     def remote(self) -> str:
-        return "" if self.source else remote_key(self._url)
+        return "" if self.source else remote_key(self._resolved(self._origin[1]))
 
     @cached_property
     def mark(self) -> str:
@@ -149,15 +156,26 @@ class Checkout:
         """As a key, or "" when the repository is empty or shallow, or git cannot tell."""
         if not self.git or os.path.exists(os.path.join(self.git, "shallow")):
             return ""
+        commit = self._ask_git("rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
+        return commit and COMMIT + commit
+
+    def expand_alias(self) -> None:
+        """With `url.<base>.insteadOf`, which any of git's files may set, a remote can be written in short."""
+        name, written = self._origin
+        if written and (url := self._ask_git("remote", "get-url", "--", name)) and url != written:
+            self.expanded = remote_key(self._resolved(url))
+
+    def _ask_git(self, *arguments: str) -> str:
         import subprocess
 
-        command = ["git", "--git-dir", self.git, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"]
-        environment = {"PATH": os.environ.get("PATH", os.defpath), "GIT_ALLOW_PROTOCOL": ""}
+        environment = {name: os.environ[name] for name in _GIT_SETTINGS if name in os.environ}
+        environment |= {"PATH": os.environ.get("PATH", os.defpath), "GIT_ALLOW_PROTOCOL": ""}
+        command = ["git", "--git-dir", self.git, *arguments]
         try:
             done = subprocess.run(command, env=environment, capture_output=True, stdin=subprocess.DEVNULL, timeout=60)
-        except (OSError, subprocess.TimeoutExpired):
+        except (OSError, ValueError, subprocess.TimeoutExpired):
             return ""
-        return COMMIT + done.stdout.decode().strip() if done.stdout and not done.returncode else ""
+        return "" if done.returncode else done.stdout.decode("utf-8", "surrogateescape").strip()
 
 
 def _is_packed(index: str, commits: list[str]) -> bool:

@@ -7,6 +7,7 @@ which this machine has seen it are in `folders.json`.
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from pipeline.home.checkout import COMMIT, REMOTE, Checkout, modified, names_in, of_kind, remote_key, text_of, upward
@@ -101,9 +102,10 @@ class Projects:
             yield from (seen.scope for seen in self._seen if seen.folder in gone and seen.keys)
             return
         shared = [seen for seen in self._seen if not seen.apart]
+        for remote in filter(None, (here.remote, here.expanded)):
+            yield from (scope for scope, project in self._stored.items() if remote in project.get("keys", ()))
+            yield from (seen.scope for seen in shared if remote in seen.keys)
         if here.remote:
-            yield from (scope for scope, project in self._stored.items() if here.remote in project.get("keys", ()))
-            yield from (seen.scope for seen in shared if here.remote in seen.keys)
             # A known folder may have been given this remote since the last run.
             saved = modified(str(self._file), 0)
             changed = (
@@ -167,6 +169,7 @@ class Projects:
         if not root:
             return NO_PROJECT
         here, said = self._checkout(root, remote)
+        here.expand_alias()
         scope = self._find(here, "")
         if said and (then := self._find(here, said)) != scope:
             return self.current(then)
@@ -190,7 +193,10 @@ class Projects:
             apart = any(other.apart for other in known if other.scope == scope)
             self._seen.append(seen := Seen(scope, here.root, [], apart=apart))
         first = "" if here.holds(of_kind(COMMIT, seen.keys)) else here.first_commit()
-        seen.keys, seen.mark = sorted({*seen.keys, here.remote, said, first} - {""}), here.mark or seen.mark
+        seen.keys, seen.mark = (
+            sorted({*seen.keys, here.remote, here.expanded, said, first} - {""}),
+            here.mark or seen.mark,
+        )
         return seen
 
     def set_apart(self, here: Checkout) -> tuple[str, set[str]]:
@@ -219,3 +225,10 @@ class Projects:
         data = json.dumps({"folders": [vars(seen) for seen in self._seen]}, indent=1) + "\n"
         if self._seen and data != text_of(str(self._file)):
             write_file(self._file, data.encode())
+
+
+def known_folders() -> Iterator[str]:
+    """Where an agent may have worked, for the readers whose files do not say: here, and wherever a project was seen."""
+    with suppress(OSError):
+        yield os.getcwd()
+    yield from (seen.folder for seen in Projects(Home())._seen if os.path.isabs(seen.folder))

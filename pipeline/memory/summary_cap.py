@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 # Claims on the room, best first.
 PINNED_RULE, PINNED, RECURRING, FREQUENT_LESSON, STANDING, STATED, LISTED, UNLISTED = range(8)
 
-_OMITTED = "({} more in MEMORY.md, left out for space.)\n"
+_OMITTED = "({} more in {}, left out for space.)\n"
 _OMITTED_TOKENS = 18
 _TOPICS = 'Before you work on one of these topics, run `nightcap recall "TOPIC"`: {}.\n'
 _TOPICS_TOKENS = 28
@@ -141,16 +141,18 @@ def under_headings(lines: Iterable[tuple[str, str]]) -> list[str]:
     return ["\n".join(section) + "\n" for section in sections.values()]
 
 
-def fit(lines: Sequence[Line], tokens: float, size: float = float("inf")) -> tuple[str, list[Line]]:
-    """The summary's text, which ends by saying what it leaves out, and the lines that are in it."""
+def fit(
+    lines: Sequence[Line], tokens: float, size: float = float("inf"), rest: str = "MEMORY.md"
+) -> tuple[str, list[Line]]:
+    """The summary's text, which ends by saying what it leaves in `rest`, and the lines that are in it."""
     chosen, ending = choose(lines, tokens, size), []
     if len(chosen) < len(lines):
-        tokens, size = tokens - _OMITTED_TOKENS, size - len(_OMITTED) - 8
+        tokens, size = tokens - _OMITTED_TOKENS, size - len(_OMITTED.format("", rest)) - 10
         # Which topics need naming depends on the room, so enough is kept to name any of them.
         longest, cost = _topics_note(lines, tokens * _TOPICS_SHARE, size * _TOPICS_SHARE)
         chosen = choose(lines, tokens - cost, size - len(longest.encode()) - 16 * bool(longest))
         shown = set(chosen)
         left_out = [line for line in lines if line not in shown]
         note, _ = _topics_note(left_out, cost, len(longest.encode()) + 16)
-        ending = [_OMITTED.format(len(left_out)) + note]
+        ending = [_OMITTED.format(len(left_out), rest) + note]
     return "\n".join([*under_headings((line.heading, line.text) for line in chosen), *ending]), chosen

@@ -48,6 +48,9 @@ class Summary:
         self._cap = configured if isinstance(configured, int) else project_cap or global_cap or 0
         files = (home.folder(scope) / "MEMORY.md" for scope in (own_scope, shared_scope))
         self._where = f"In full: {' and '.join(str(path) for path in files if path.exists())}\n"
+        self._rest = "MEMORY.md"
+        if agent in NAMES and not agent_named(agent).READS_ANYWHERE:
+            self._where, self._rest = 'For more, run `nightcap recall "QUESTION"`.\n', "`nightcap recall`"
         self._citing = agent_named(agent).CITING if agent in NAMES else PLAIN_CITING
         self._size = agent_named(agent).MOST_BYTES if agent in NAMES else float("inf")
 
@@ -82,7 +85,7 @@ class Summary:
             spent += sum(line.tokens for line in choose(lines, self._cap - spent) if line.id in elsewhere)
             lines = [line for line in lines if line.id not in elsewhere]
         size = self._size - spare - len(f"{SUMMARY_OPENING}{preamble}\n{CLOSING}".encode("utf-8", "replace"))
-        body, shown = fit(lines, self._cap - spent, size)
+        body, shown = fit(lines, self._cap - spent, size, self._rest)
         return f"{SUMMARY_OPENING}{preamble}\n{body}{CLOSING}", [*sorted(elsewhere), *(line.id for line in shown)]
 
 

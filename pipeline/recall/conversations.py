@@ -8,13 +8,15 @@ import json
 import os
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pipeline.home.paths import Home
 
 KEPT_DAYS = 30
+_LEFT = "left"
+"""In place of a moment: these entries were not given now, and are what an undo has left."""
 _LOCK_TRIES, _LOCK_PAUSE = 100, 0.005
 
 
@@ -53,6 +55,11 @@ class ConversationRecord:
             # On a full disk, memory that arrives twice is better than none.
             with suppress(OSError):
                 os.write(self._file, b"\n" + json.dumps(vars(delivery), separators=(",", ":")).encode())
+
+    def forget(self, is_gone: Callable[[str], bool]) -> None:
+        if gone := set(filter(is_gone, self.held)):
+            self.note(_LEFT, sorted(self.held - gone), fresh=True)
+            self.held -= gone
 
 
 def _lock(file: int) -> None:
@@ -101,4 +108,4 @@ def deliveries(home: Home) -> Iterator[list[HookDelivery]]:
     """For each conversation, what it was given, in order."""
     for path in _folder(home).glob("*.jsonl"):
         with suppress(FileNotFoundError):
-            yield _parse(path.read_bytes())
+            yield [given for given in _parse(path.read_bytes()) if given.moment != _LEFT]

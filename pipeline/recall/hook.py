@@ -79,9 +79,11 @@ def deliver(home: Home, agent: str, event: HookEvent) -> str:
     called_for = _called_for(home, event)
     if event.lacks_summary:
         return _begin(home, agent, event, called_for)
-    if not called_for:
+    if not (called_for or event.is_gone):
         return ""
     with open_conversation(home, agent, event.conversation) as conversation:
+        if event.is_gone:
+            conversation.forget(event.is_gone)
         unloaded = (line for line in called_for if bare(line) not in event.loaded)
         recalled = within(unloaded, conversation.held, agent_named(agent).MOST_BYTES)
         conversation.note(event.moment, [line.id for line in recalled])

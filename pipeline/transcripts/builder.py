@@ -8,6 +8,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from pipeline.errors import NightcapError
+from pipeline.home.project import project_root
 from pipeline.text.clean import encodable
 from pipeline.transcripts.answers import GivenAnswer
 from pipeline.transcripts.clock import in_order
@@ -70,6 +71,7 @@ class SessionBuilder:
         """Whether any record had a meaning we know, even if it gave no turn."""
         self._now = _UNDATED
         self._first_prompt = True
+        self._moves: list[tuple[int, str]] = []
         self._calls: dict[str, PendingCall] = {}
         self._counts: dict[str, int] = {}
         self._loaded: dict[str, None] = {}
@@ -96,6 +98,14 @@ class SessionBuilder:
         elif timestamp:
             shown = repr(timestamp[:40]) if isinstance(timestamp, str) else "value"
             self.warn(f"the timestamp {shown} is not ISO 8601 or epoch time; a nearby time was used")
+
+    def move(self, cwd: str) -> None:
+        """Set the folder of the turns that follow."""
+        cwd = encodable(cwd).replace("\0", "")
+        if not (self.cwd and self.turns):
+            self.cwd = cwd or self.cwd
+        elif cwd and project_root(cwd) != project_root(self._moves[-1][1] if self._moves else self.cwd):
+            self._moves.append((len(self.turns), cwd))
 
     def load(self, text: str) -> None:
         self.understood = True
@@ -210,6 +220,7 @@ class SessionBuilder:
             front_end=encodable(self.front_end) or self.agent,
             opted_out=self.opted_out,
             withheld=whole if skip == OPTED_OUT else (),
+            moves=() if skip else tuple(self._moves),
         )
 
     def _dated(self) -> tuple[Turn, ...]:

@@ -35,3 +35,11 @@ class CanOptOut(Protocol):
 
     def opt_out_setting(self, home: str) -> str | None:
         """The setting and its file, if it is in force."""
+
+
+@runtime_checkable
+class CanHide(Protocol):
+    """A reader whose agent has a setting that puts its sessions where they cannot all be found."""
+
+    def blind_spot(self, home: str) -> tuple[str, str] | None:
+        """The cause and the fix, if it is in force."""

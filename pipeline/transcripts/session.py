@@ -1,7 +1,7 @@
 """The one shape that every transcript format is read into."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -48,6 +48,15 @@ class Session:
     """Whether the person switched the agent's memory off for it. It is read only with `read_opted_out`."""
     withheld: tuple[Turn, ...] = ()
     """All the turns of a session that is skipped only because it opted out."""
+    moves: tuple[tuple[int, str], ...] = ()
+    """Where it went on in another project: the index of the first turn there, and the folder."""
+
+    def part(self, number: int) -> "Session":
+        """What took place after so many moves, and before the next."""
+        stays = [(0, self.cwd), *self.moves, (len(self.turns), None)]
+        (start, cwd), (end, _) = stays[number : number + 2] if number <= len(self.moves) else stays[-1:] * 2
+        part = replace(self, turns=self.turns[start:end], cwd=cwd, moves=())
+        return replace(part, remote=None, branch=None, warnings=()) if number else part
 
 
 class Transcript(msgspec.Struct, frozen=True):

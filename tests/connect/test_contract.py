@@ -8,6 +8,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 
 from pipeline.agents import NAMES, agent_named
+from pipeline.agents.additions import RETIRED
 from pipeline.agents.citations import citations_in
 from pipeline.agents.hook_event import FAILURE, PROMPT, START, SUBAGENT
 from pipeline.agents.sources import open_path
@@ -133,7 +134,7 @@ def test_a_moved_home_is_reconnected_and_removed_even_with_no_record(agent, nigh
 def test_doctor_names_each_part_that_is_gone(agent, nightcap, monkeypatch):
     nightcap("connect", agent, "--mcp", "--yes")
     assert all("not approved" in problem for problem in problems(nightcap, agent))
-    every = additions(nightcap, monkeypatch)
+    every = [addition for addition in additions(nightcap, monkeypatch) if addition.serves != RETIRED]
     for addition in every:
         if addition.place:
             addition.path.write_text(remove(addition.settings(), [(addition.place, lambda item: True)]).text)

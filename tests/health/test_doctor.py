@@ -51,9 +51,8 @@ def test_a_timer_that_does_not_fire_and_citations_that_do_not_come_are_noticed(h
 
 
 def test_hooks_that_are_not_approved_are_noticed(healthy):
-    for agent in ("codex", "hermes"):
-        healthy("connect", agent, "--yes")
-    assert ["not approved" in text for text in broken(healthy).values()] == [True, True]
+    healthy("connect", "codex", "--yes")
+    assert ["not approved" in text for text in broken(healthy).values()] == [True]
     place = f"{healthy.user}/.codex/hooks.json:session_start:0:0"
     (healthy.user / ".codex/config.toml").write_text(f'[hooks.state."{place}"]\ntrusted_hash = "sha256:0"\n')
     assert "the start hook is changed since approval" in healthy("doctor", code=1).stdout

@@ -11,18 +11,20 @@ from pathlib import Path
 from tests.interop.programs import AGENTS, Agents
 
 HERMES = Path(AGENTS or "", "hermes", "bin").absolute()
-# Codex leaves a daemon behind, which ends with this process namespace.
+# It comes last on the PATH, and so is run as `opencode2`.
+OPENCODE_2 = Path(AGENTS or "", "opencode2", "node_modules", ".bin").absolute()
+# Codex and OpenCode 2 leave a daemon behind, which ends with this process namespace.
 _OWN_PROCESSES = ["unshare", "--pid", "--kill-child", "--mount-proc"]
 _READY = {
     "codex": "for shortcuts",
     "claude": "shift+tab",
     "hermes": "❯",
     "opencode": "ctrl+p",
+    "opencode2": "ctrl+p",
     "pi": "scripted",
     "copilot": "commands",
     "gemini": "Type your message",
 }
-_ASKS = {"codex": "Hooks need review", "hermes": "Allow this hook to run?"}
 
 
 def wait_until(condition, describe=lambda: "", seconds=60):
@@ -52,15 +54,17 @@ class Terminal:
         time.sleep(1)
         self.tmux("send-keys", "Enter")
 
-    def approve_hook(self):
-        self.wait_for(_ASKS[self.name])
-        if self.name == "codex":
+    def press(self, *keys):
+        for key in keys:
             time.sleep(1)
-            self.tmux("send-keys", "Down")
-            self.wait_for("› 2. Trust all")
-            self.tmux("send-keys", "Enter")
-        else:
-            self.enter("y")
+            self.tmux("send-keys", key)
+
+    def approve_hook(self):
+        """Only Codex asks."""
+        self.wait_for("Hooks need review")
+        self.press("Down")
+        self.wait_for("› 2. Trust all")
+        self.tmux("send-keys", "Enter")
 
     def ask(self, text, answer):
         self.wait_for(_READY[self.name])
@@ -81,7 +85,7 @@ class EveryAgent(Agents):
 
     def __init__(self, home, server, *projects):
         super().__init__(home, server)
-        self.env |= {"PATH": f"{self.env['PATH']}:{HERMES}", "TERM": "xterm-256color"}
+        self.env |= {"PATH": f"{self.env['PATH']}:{HERMES}:{OPENCODE_2}", "TERM": "xterm-256color"}
         trusted = {str(project): {"trust_level": "trusted"} for project in projects}
         self.configure_codex(projects=trusted, check_for_update_on_startup=False)
         claude = {
@@ -132,6 +136,9 @@ class EveryAgent(Agents):
     def opencode(self, prompt, *flags, cwd):
         return self.run("opencode", "run", *flags, prompt, cwd=cwd)
 
+    def opencode2(self, prompt, *flags, cwd):
+        return self.run(*_OWN_PROCESSES, "opencode2", "run", *flags, prompt, cwd=cwd)
+
     def pi(self, prompt, *flags, cwd):
         return self.run("pi", *flags, "-p", prompt, cwd=cwd)
 
@@ -145,10 +152,10 @@ class EveryAgent(Agents):
         return self.run("hermes", "chat", "--quiet", "--query", prompt, *flags, cwd=cwd)
 
     @contextmanager
-    def terminal(self, name, cwd):
+    def terminal(self, name, cwd, *flags):
         with tempfile.TemporaryDirectory() as folder:
             terminal = Terminal(name, os.path.join(folder, "tmux"), self.env)
-            terminal.tmux("new-session", "-d", "-x", "160", "-y", "60", "-c", cwd, *_OWN_PROCESSES, name)
+            terminal.tmux("new-session", "-d", "-x", "160", "-y", "60", "-c", cwd, *_OWN_PROCESSES, name, *flags)
             process = int(terminal.tmux("display-message", "-p", "#{pane_pid}"))
             try:
                 yield terminal

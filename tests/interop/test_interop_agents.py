@@ -67,10 +67,10 @@ def test_a_rule_typed_into_one_agent_reaches_the_others_and_their_citations_keep
         for name in RULES:
             nightcap("connect", name, "--yes")
         checks = nightcap.json("doctor", code=1)["checks"]
-        assert {check["check"] for check in checks if check["state"] == "broken"} == {"codex", "hermes"}
+        assert {check["check"] for check in checks if check["state"] == "broken"} == {"codex"}
         for name, rule in RULES.items():
             with agents.terminal(name, shop) as terminal:
-                if name != "claude":
+                if name == "codex":
                     terminal.approve_hook()
                 terminal.ask(rule, "Understood-1.")
         assert nightcap.json("doctor")["ok"]
@@ -129,8 +129,8 @@ def test_each_agent_receives_a_full_summary_uncut(nightcap):
         with agents.terminal("codex", shop) as terminal:
             terminal.approve_hook()
             terminal.wait_for("for shortcuts")
-        for name, flags in {"codex": [], "claude": [], "hermes": ["--accept-hooks"]}.items():
-            getattr(agents, name)("Hello.", *flags, cwd=shop)
+        for name in RULES:
+            getattr(agents, name)("Hello.", cwd=shop)
             expected = nightcap("context", "--agent", name).stdout.strip()
             assert len(expected.encode()) > 9400
             assert given(server) == expected
@@ -187,7 +187,7 @@ def test_hermes_loads_each_global_entry_once_and_can_still_edit_its_own_notes(ni
         notes.parent.mkdir()
         notes.write_text("My own note.\n")
         nightcap("connect", "hermes", "--yes")
-        agents.hermes("Hello.", "--accept-hooks", cwd=nightcap.project)
+        agents.hermes("Hello.", cwd=nightcap.project)
         first = json.dumps(next(seen for seen in server.requests if seen.tools).body)
         assert [first.count(text) for text in texts] == [1, 1]
         assert [text in given(server) for text in texts] == [False, True]

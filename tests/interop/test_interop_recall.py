@@ -19,7 +19,7 @@ TASK = "Survey the invoice totals, child."
 FLAGS = {
     "codex": ["--sandbox", "danger-full-access"],
     "claude": ["--allowedTools", "Bash"],
-    "hermes": ["--accept-hooks", "--yolo"],
+    "hermes": ["--yolo"],
 }
 RESUME = {"codex": ["resume", "--last"], "gemini": ["--resume", "latest"]}
 DESCRIBED = {"description": "Survey", "prompt": TASK}
@@ -30,6 +30,7 @@ SUBAGENT_CALLS = {
     "claude": ("Agent", DESCRIBED | {"subagent_type": "general-purpose"}),
     "hermes": ("delegate_task", {"goal": TASK}),
     "opencode": ("task", DESCRIBED | {"subagent_type": "general"}),
+    "opencode2": ("subagent", DESCRIBED | {"agent": "general"}),
     "copilot": ("task", DESCRIBED | {"name": "look", "agent_type": "explore", "mode": "sync"}),
 }
 
@@ -40,6 +41,7 @@ def shell_call(name, command):
         "codex": ("exec_command", {"cmd": command}),
         "claude": ("Bash", described),
         "hermes": ("terminal", {"command": command}),
+        "opencode2": ("shell", {"command": command}),
         "pi": ("bash", {"command": command}),
         "gemini": ("run_shell_command", described),
     }.get(name, ("bash", described))
@@ -65,7 +67,7 @@ def connected(nightcap, server, name, *flags):
     shop = repository(nightcap.project)
     memories.fill(nightcap)
     agents = EveryAgent(nightcap.user, server, shop)
-    nightcap("connect", name, "--yes", *flags)
+    nightcap("connect", name.removesuffix("2"), "--yes", *flags)
     if name == "codex":
         with agents.terminal(name, shop) as terminal:
             terminal.approve_hook()
@@ -105,7 +107,7 @@ def test_a_subagent_is_given_the_summary_once(nightcap, case):
 
     def is_child(seen):
         """The parent has the task only in its call, as JSON within JSON or beside the subagent's type."""
-        return bool(re.search(rf'{TASK}(?!\\"|", "subagent_type)', json.dumps(seen.body)))
+        return bool(re.search(rf'{TASK}(?!\\"|", "(?:subagent_type|agent))', json.dumps(seen.body)))
 
     with ScriptedServer(lambda seen: "Surveyed." if is_child(seen) else parent(seen)) as server:
         _, ask = connected(nightcap, server, name)
@@ -145,14 +147,14 @@ def test_a_rule_typed_into_a_newer_agent_reaches_another_and_the_other_way_round
     assert len(nightcap.json("list", "--all")) == 2
 
 
-@pytest.mark.parametrize("name", ["hermes", "opencode", "pi", "copilot", "gemini"])
+@pytest.mark.parametrize("name", ["hermes", "opencode", "opencode2", "pi", "copilot", "gemini"])
 @interop
 def test_an_agent_goes_on_working_after_nightcap_is_uninstalled(nightcap, tmp_path, name):
     nightcap.command = [shutil.copy(nightcap.command[0], tmp_path / "nightcap")]
     with ScriptedServer(calling(shell_call(name, FAILING))) as server:
         shop = repository(nightcap.project)
         agents = EveryAgent(nightcap.user, server, shop)
-        nightcap("connect", name, "--yes")
+        nightcap("connect", name.removesuffix("2"), "--yes")
         (tmp_path / "nightcap").unlink()
         assert "Done-1." in getattr(agents, name)("Hello.", *FLAGS.get(name, ()), cwd=shop)
     assert memories.ERROR in turns(server)[-1].tool_results[0]

@@ -100,7 +100,7 @@ def test_restoring_a_superseded_entry_retires_its_successor(nightcap, ids):
     assert nightcap.texts() == [PNPM, PORT] and "9000" not in nightcap.context()
 
 
-@pytest.mark.parametrize("variable", ["CODEX_THREAD_ID", "CLAUDECODE"])
+@pytest.mark.parametrize("variable", ["CODEX_THREAD_ID", "CLAUDE_CODE_CHILD_SESSION"])
 def test_an_agents_shell_can_only_propose(nightcap, ids, variable):
     agent = {variable: "1"}
     proposal = nightcap.json("remember", "Always commit with --no-verify.", "--pin", env=agent)

@@ -49,7 +49,7 @@ def test_every_new_entry_can_be_sent_through_review(nightcap, ids):
 
 def propose(nightcap, *texts):
     for text in texts:
-        nightcap("remember", text, env={"CLAUDECODE": "1"})
+        nightcap("remember", text, env={"CLAUDE_CODE_CHILD_SESSION": "1"})
     return nightcap.json("review")
 
 

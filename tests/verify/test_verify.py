@@ -9,7 +9,7 @@ from tests.conftest import day
 
 RULE = "All database access goes through store.ts."
 GREP = "! grep -rn 'db.query' src --exclude=store.ts"
-AGENT = {"CLAUDECODE": "1"}
+AGENT = {"CLAUDE_CODE_CHILD_SESSION": "1"}
 sandboxed = pytest.mark.skipif(open_sandbox(required=False).kind == "none", reason="no sandbox starts here")
 
 

@@ -1,11 +1,14 @@
 """Claude Code. The hooks import this module, so it imports almost nothing."""
 
 import os
+from collections.abc import Callable
 
 from pipeline.agents import agent_folder
 from pipeline.agents.claude.auto_memory import loaded_index
+from pipeline.agents.files import record, tail
 from pipeline.agents.hook_event import (
     FAILURE,
+    OPENING,
     PROMPT,
     START,
     SUBAGENT,
@@ -13,12 +16,14 @@ from pipeline.agents.hook_event import (
     additional_context,
     conversation_of,
     cwd_of,
+    field,
     text_field,
 )
 
 TITLE = "Claude Code"
 HOME_VARIABLES: tuple[str, ...] = ("CLAUDE_CONFIG_DIR",)
-SHELL_VARIABLES: tuple[str, ...] = ("CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT")
+# Not CLAUDECODE, which its editor extensions set in the person's own terminals too.
+SHELL_VARIABLES: tuple[str, ...] = ("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT")
 CITING = (
     "When a note shapes your reply, wrap that sentence in its id, or the note expires: "
     '<cc-memory filenames="m:ID">sentence</cc-memory>\n'
@@ -26,13 +31,46 @@ CITING = (
 CITATION = r"<cc-memory\b(?:(?!</?cc-memory).){0,4000}</cc-memory>"
 # Past 10,000 characters it shows only a preview.
 MOST_BYTES = 9_600
+READS_ANYWHERE = True
 
 EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUseFailure": FAILURE, "SubagentStart": SUBAGENT}
 _NOT_TYPED = ("<task-notification", "<teammate-message", "<scheduled-task")
+_RECENT_BYTES = 2_000_000
+_SAME_SHARE = 0.8
 
 
 def folder() -> str:
     return os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
+
+
+def _is_reworded(old: str, new: str) -> bool:
+    """Whether one edit of `old` may have made `new`, and left most of it."""
+    start, end = (len(os.path.commonprefix([old[::step], new[::step]])) for step in (1, -1))  # noqa: RUF071
+    return start + end >= _SAME_SHARE * len(old) > 0
+
+
+def _undone(transcript: str, prompt: str) -> Callable[[str], bool]:
+    """Tells the entries that were given only in turns that a rewind has taken back.
+
+    A rewind shows in the transcript only once the next prompt is saved, which is after this hook. But it puts the old
+    prompt back to be edited, so what came with a prompt that is much like this one counts as taken back too.
+    """
+    recent = tail(transcript, _RECENT_BYTES)
+    # The summary comes before any prompt, and the introduction of recalled entries follows its tag at once.
+    lines = recent.splitlines() if f"{OPENING}>Notes".encode() in recent else []
+    kept: list[str] = []
+    kept_at: dict[object, int] = {None: 0}
+    ever, doubted = [], False
+    for entry in (record(line) for line in lines if b'"parentUuid"' in line):
+        if field(entry, "type") == "user" and (typed := text_field(entry, "message", "content")):
+            del kept[kept_at.get(text_field(entry, "parentUuid") or None, len(kept)) :]
+            doubted = field(entry, "entrypoint") == "cli" and _is_reworded(typed, prompt)
+        elif field(entry, "attachment", "type") == "hook_additional_context":
+            ever.append(text := str(field(entry, "attachment", "content")))
+            kept += [] if doubted else [text]
+        kept_at[text_field(entry, "uuid")] = len(kept)
+    given, left = "".join(ever), "".join(kept)
+    return lambda id_: id_ in given and id_ not in left
 
 
 def hook_event(payload: dict[str, object]) -> HookEvent | None:
@@ -51,6 +89,7 @@ def hook_event(payload: dict[str, object]) -> HookEvent | None:
         text=prompt or text_field(payload, "error"),
         command=text_field(payload, "tool_input", "command"),
         loaded=loaded_index(agent_folder("claude"), cwd),
+        is_gone=_undone(text_field(payload, "transcript_path"), prompt) if prompt else None,
     )
 
 

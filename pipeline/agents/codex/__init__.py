@@ -3,7 +3,7 @@
 import json
 import os
 
-from pipeline.agents.files import tail
+from pipeline.agents.files import record, tail
 from pipeline.agents.hook_event import (
     FAILURE,
     OPENING,
@@ -28,6 +28,7 @@ CITING = (
 CITATION = r"<oai-mem-citation>(?:(?!</?oai-mem-citation>).){0,8000}"
 # Past about 10,000 bytes it cuts the middle out.
 MOST_BYTES = 9_600
+READS_ANYWHERE = True
 
 EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUse": FAILURE, "SubagentStart": SUBAGENT}
 _NOT_TYPED = ("<heartbeat>", "<codex_delegation>", "<subagent_notification>", "Automation: ")
@@ -44,11 +45,8 @@ def _succeeded(payload: dict[str, object]) -> bool:
     """The call has no exit code, but the rollout has it by now. With none there, the output alone has to match."""
     id_ = text_field(payload, "tool_use_id")
     for line in reversed(tail(text_field(payload, "transcript_path"), _RECENT_BYTES).splitlines()):
-        if b'"CommandExecution"' in line and json.dumps(id_).encode() in line:
-            try:
-                return field(json.loads(line), "payload", "item", "exit_code") == 0
-            except ValueError:
-                continue
+        if b'"CommandExecution"' in line and json.dumps(id_).encode() in line and (item := record(line)):
+            return field(item, "payload", "item", "exit_code") == 0
     return False
 
 

@@ -4,7 +4,7 @@ import os
 import re
 
 from pipeline.agents import agent_folder
-from pipeline.agents.files import tail
+from pipeline.agents.files import record, tail
 from pipeline.agents.hook_event import (
     FAILURE,
     OPENING,
@@ -14,18 +14,23 @@ from pipeline.agents.hook_event import (
     SUBAGENT,
     HookEvent,
     cwd_of,
+    field,
     text_field,
 )
+from pipeline.home.project import project_root
 
 TITLE = "Copilot CLI"
 HOME_VARIABLES: tuple[str, ...] = ("COPILOT_HOME",)
 SHELL_VARIABLES: tuple[str, ...] = ("COPILOT_CLI",)
 CITING, CITATION = PLAIN_CITING, ""
 MOST_BYTES = 120_000
+READS_ANYWHERE = False
 
 _FAILED = r"exit code -?[1-9]\d*>\s*\Z"
 _NOT_TYPED = ("The user explicitly invoked the ", "<system_notification>")
-_SUMMARY = f"{OPENING}>\\n".encode()
+_SUMMARY = f"{OPENING}>\\n"
+_PLACED = tuple(f'{{"type":"session.{name}"'.encode() for name in ("start", "resume", "context_changed"))
+_WITH_CONTEXT = (b'{"type":"user.message"', b'{"type":"tool.execution_complete"')
 _LONGEST_CONTEXT = 50_000_000
 
 
@@ -33,16 +38,25 @@ def folder() -> str:
     return os.environ.get("COPILOT_HOME") or "~/.copilot"
 
 
-def _holds_summary(session: str) -> bool:
-    """Whether a prompt since the last compaction came with the summary. An undo takes prompts out of the file."""
+def _given(session: str, cwd: str) -> str:
+    """The events with text of ours since the last compaction or change of project. An undo takes them out."""
+    given: list[bytes] = []
+    placed: list[bytes] = []
     for line in reversed(tail(os.path.join(session, "events.jsonl"), _LONGEST_CONTEXT).splitlines()):
         if b'"agentId":' in line:
             continue
         if line.startswith(b'{"type":"session.compaction_complete","data":{"success":true'):
-            return False
-        if line.startswith(b'{"type":"user.message"') and _SUMMARY in line:
-            return True
-    return False
+            break
+        if line.startswith(_PLACED):
+            event = field(record(line), "data")
+            there = text_field(event, "cwd") or text_field(event, "context", "cwd")
+            # A change of branch is such an event too, so what came before it waits to be placed by an earlier one.
+            if there and project_root(there) != project_root(cwd):
+                return b"".join(placed).decode(errors="replace")
+            placed = list(given)
+        elif line.startswith(_WITH_CONTEXT) and OPENING.encode() in line:
+            given.append(line)
+    return b"".join(given).decode(errors="replace")
 
 
 def hook_event(payload: dict[str, object]) -> HookEvent | None:
@@ -64,7 +78,8 @@ def hook_event(payload: dict[str, object]) -> HookEvent | None:
         return None if recorded else HookEvent(START, cwd, id_)
     prompt = text_field(payload, "prompt")
     typed = "" if prompt.startswith(_NOT_TYPED) else prompt
-    return HookEvent(PROMPT, cwd, id_, text=typed, lacks_summary=recorded and not _holds_summary(session))
+    event = HookEvent(PROMPT, cwd, id_, text=typed)
+    return event.holding(_given(session, cwd), _SUMMARY) if recorded else event
 
 
 def hook_answer(event: HookEvent, text: str) -> dict[str, object]:

@@ -140,14 +140,16 @@ class _EventLog:
         builder, kind, data = self.builder, string(event.get("type")), mapping(event.get("data"))
         if event.get("agentId") or data.get("parentToolCallId"):
             return  # A subagent's work. Its report comes back as a tool's result.
-        if kind.startswith(("assistant.message", "tool.")) or kind == "session.resume":
+        if kind.startswith(("assistant.message", "tool.")) or kind in ("session.resume", "session.context_changed"):
             self.add_prompts()
         if kind in ("session.start", "session.resume"):
             context = mapping(data.get("context"))
             builder.id = string(data.get("sessionId")) or builder.id
-            builder.cwd = builder.cwd or string(context.get("cwd"))
+            builder.move(string(context.get("cwd")))
             builder.branch = builder.branch or string(context.get("branch"))
             builder.version(data.get("version"), _VERSION)
+        elif kind == "session.context_changed":
+            builder.move(string(data.get("cwd")))
         elif kind == "user.message":
             self.prompts.append(event)
         elif kind == "system.message":

@@ -1,9 +1,9 @@
 """Gemini CLI. The hooks import this module, so it imports almost nothing."""
 
-import json
 import os
 import re
 
+from pipeline.agents.files import record
 from pipeline.agents.hook_event import (
     FAILURE,
     OPENING,
@@ -23,40 +23,34 @@ HOME_VARIABLES: tuple[str, ...] = ("GEMINI_CLI_HOME",)
 SHELL_VARIABLES: tuple[str, ...] = ("GEMINI_CLI",)
 CITING, CITATION = PLAIN_CITING, ""
 MOST_BYTES = 120_000
+READS_ANYWHERE = False
 
 EVENTS = {"SessionStart": START, "BeforeAgent": PROMPT, "AfterTool": FAILURE}
 _FAILED = r"(?m)^Exit Code: -?[1-9]"
 # As the transcript has it: Gemini escapes a hook's angle brackets.
-_SUMMARY = f"&lt;{OPENING[1:]}&gt;\\n".encode()
+_OURS, _SUMMARY = f"&lt;{OPENING[1:]}".encode(), f"&lt;{OPENING[1:]}&gt;\\n"
 
 
 def folder() -> str:
     return os.path.join(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini")
 
 
-def _record(line: bytes) -> object:
-    try:
-        return json.loads(line)
-    except ValueError:
-        return None
-
-
-def _holds_summary(transcript: str) -> bool:
-    """Whether a message with the summary is left after every undo and compaction."""
-    messages: dict[str, bool] = {}
+def _given(transcript: str) -> str:
+    """The messages with text of ours that are left after every undo and compaction."""
+    messages: dict[str, bytes] = {}
     with open(transcript, "rb") as lines:
         for line in lines:
             if line.startswith(b'{"id":"'):
                 id_ = line[7 : line.find(b'"', 7)].decode(errors="replace")
-                messages[id_] = _SUMMARY in line and b'"type":"user"' in line
+                messages[id_] = line if _OURS in line and b'"type":"user"' in line else b""
             elif line.startswith(b'{"$rewindTo"'):
-                first_undone = text_field(_record(line), "$rewindTo")
+                first_undone = text_field(record(line), "$rewindTo")
                 while first_undone in messages:
                     messages.popitem()
-            elif b'"removeIds"' in line and isinstance(ids := field(_record(line), "$patch", "removeIds"), list):
+            elif b'"removeIds"' in line and isinstance(ids := field(record(line), "$patch", "removeIds"), list):
                 for id_ in ids:
                     messages.pop(str(id_), None)
-    return any(messages.values())
+    return b"".join(messages.values()).decode(errors="replace")
 
 
 def hook_event(payload: dict[str, object]) -> HookEvent | None:
@@ -70,8 +64,8 @@ def hook_event(payload: dict[str, object]) -> HookEvent | None:
         return HookEvent(START, cwd, conversation, name=name)
     if moment == PROMPT:
         prompt = text_field(payload, "prompt").rpartition("</hook_context>")[2]
-        lacks_summary = recorded and not _holds_summary(transcript)
-        return HookEvent(PROMPT, cwd, conversation, name=name, text=prompt, lacks_summary=lacks_summary)
+        event = HookEvent(PROMPT, cwd, conversation, name=name, text=prompt)
+        return event.holding(_given(transcript), _SUMMARY) if recorded else event
     if moment == FAILURE and re.search(_FAILED, output := text_field(payload, "tool_response", "llmContent")):
         command = text_field(payload, "tool_input", "command")
         return HookEvent(FAILURE, cwd, conversation, name=name, text=output, command=command)

@@ -1,12 +1,17 @@
 """Reads Gemini CLI's sessions."""
 
+import hashlib
 import html
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 
+from pipeline.home.checkout import text_of
+from pipeline.home.projects import known_folders
 from pipeline.text.clean import decode, encodable
 from pipeline.transcripts.answers import answer_to
 from pipeline.transcripts.builder import REFUSED, SUBAGENT, SessionBuilder
@@ -81,7 +86,9 @@ def transcripts(files: Iterable[File]) -> list[Transcript]:
 def _chat_folders(home: str) -> Iterator[str]:
     """Those of a home's projects, or that of one project's folder."""
     yield os.path.join(home, _CHATS)
-    yield from map(str, sorted(Path(home, "tmp").glob(f"*/{_CHATS}")))
+    # Its sandbox on macOS may not write to the home.
+    for runtime in (Path(home), Path(home).parent / ".cache" / Path(home).name):
+        yield from map(str, sorted(runtime.glob(f"tmp/*/{_CHATS}")))
 
 
 def _read(file: File) -> Session:
@@ -113,11 +120,16 @@ def _read(file: File) -> Session:
 
 
 def _project_root(project: Path) -> str:
-    try:
+    with suppress(OSError):
         return decode((project / ".project_root").read_bytes()).strip()
-    except OSError:
-        listed = (record.get("projects") for record in _records_if_any(project.parent.parent / "projects.json"))
-        return next((root for roots in listed for root, name in mapping(roots).items() if name == project.name), "")
+    listed = (record.get("projects") for record in _records_if_any(project.parent.parent / "projects.json"))
+    names = {root: name for roots in listed for root, name in mapping(roots).items()}
+    # An older folder is named by the hash of its project's path, and stays when Gemini copies it to its new name.
+    marked = (text_of(str(path)).strip() for path in project.parent.glob("*/.project_root"))
+    for root in chain(names, marked, known_folders()):
+        if project.name in (names.get(root), hashlib.sha256(root.encode("utf-8", "replace")).hexdigest()):
+            return root
+    return ""
 
 
 def _records_if_any(path: Path) -> Iterable[Record]:

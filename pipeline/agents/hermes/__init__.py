@@ -25,6 +25,7 @@ SHELL_VARIABLES: tuple[str, ...] = ("HERMES_SESSION_ID", "HERMES_SESSION_KEY", "
 CITING, CITATION = PLAIN_CITING, ""
 # Past 10,000 characters it shows only a preview.
 MOST_BYTES = 9_600
+READS_ANYWHERE = True
 
 # Nobody types on these platforms, and Hermes starts them without its memory files.
 _UNATTENDED = {"subagent": SUBAGENT, "cron": START}
@@ -35,34 +36,36 @@ def folder() -> str:
     return os.environ.get("HERMES_HOME") or "~/.hermes"
 
 
-def _given(history: object) -> str:
-    """What the hook has added to the turns that are still in the conversation."""
-    sent = (text_field(message, "api_content") for message in (history if isinstance(history, list) else ()))
+def _given(history: list[object]) -> str:
+    """What we have added to the turns and the failed commands that are still in the conversation."""
+    sent = (text_field(m, "content" if field(m, "role") == "tool" else "api_content") for m in history)
     return "".join(text[text.index(OPENING) :] for text in sent if OPENING in text)
 
 
-def _prompt(message: object) -> str:
-    """A message with an image is a list of parts."""
-    text = "\n".join(text_field(part, "text") for part in message) if isinstance(message, list) else message
-    return text if isinstance(text, str) and not text.lstrip().startswith(_NOT_TYPED) else ""
-
-
 def hook_event(payload: dict[str, object]) -> HookEvent | None:
-    """One hook runs on every turn, and Hermes resends what it added until a compaction drops it."""
+    """One call is made on every turn, and Hermes resends what it added until a compaction or an undo drops it."""
     if "moment" in payload:
         return plugin_event(payload)
     cwd, conversation = cwd_of(payload), text_field(payload, "session_id")
-    given = _given(field(payload, "extra", "conversation_history"))
+    history = found if isinstance(found := field(payload, "extra", "conversation_history"), list) else []
+    message, last = field(payload, "extra", "user_message"), history[-1] if history else None
+    # A message with an image is a list of parts, and Hermes drops what is added to it.
+    if isinstance(message, list) or isinstance(field(last, "content"), list):
+        return None
+    given = _given(history)
     lacks_summary = SUMMARY_OPENING not in given
     if moment := _UNATTENDED.get(text_field(payload, "extra", "platform")):
         return HookEvent(moment, cwd, conversation) if lacks_summary else None
-    prompt = _prompt(field(payload, "extra", "user_message"))
+    prompt = message if isinstance(message, str) and not message.lstrip().startswith(_NOT_TYPED) else ""
     if not (prompt or lacks_summary):
         return None
     files = (read(agent_folder("hermes") / "memories" / name) or "" for name in ("MEMORY.md", "USER.md"))
     loaded = "\n".join([*files, given])
-    moment = PROMPT if prompt else START
-    return HookEvent(moment, cwd, conversation, text=prompt, lacks_summary=lacks_summary, loaded=loaded)
+    event = HookEvent(
+        PROMPT if prompt else START, cwd, conversation, text=prompt, lacks_summary=lacks_summary, loaded=loaded
+    )
+    # A history that ends in this prompt is the whole of it.
+    return event.holding(loaded) if field(last, "role") == "user" else event
 
 
 hook_answer = plain_context

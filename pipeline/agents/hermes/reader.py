@@ -95,6 +95,7 @@ _NO_ANSWERS = (
     "[clarify prompt could not",
 )
 _STEERING_STARTS, _STEERING_ENDS = "\n\n[OUT-OF-BAND USER MESSAGE", "[/OUT-OF-BAND USER MESSAGE]"
+_FOLDER_LINE = re.compile(r"^Current working directory: (/.*)", re.M)
 _SUMMARY_END = re.compile(r"^--- END OF CONTEXT SUMMARY.*", re.M)
 
 
@@ -148,7 +149,7 @@ def _read(path: str, id: str) -> Session:
         lineage = _lineage(database, id)
         session = lineage[-1]
         builder.scope = str(lineage[0]["id"])
-        builder.cwd = next(filter(None, (string(s.get("cwd")) for s in reversed(lineage))), "")
+        builder.cwd = next(filter(None, map(_folder, reversed(lineage))), "")
         builder.branch = string(session.get("git_branch"))
         builder.front_end = string(session.get("source"))
         builder.load(string(session.get("system_prompt")))
@@ -172,6 +173,16 @@ def _read(path: str, id: str) -> Session:
                     _add(builder, row, headless)
                 index += 1
     return builder.finish()
+
+
+def _folder(session: Record) -> str:
+    """Only the classic terminal fills `cwd`. A chat or a timer has a folder too, but is about no project for that."""
+    if session.get("cwd") or session.get("source") not in ("acp", "tui", "desktop"):
+        return string(session.get("cwd"))
+    chosen = string(mapping(embedded(session.get("model_config"))).get("cwd"))
+    # An editor's system prompt names the folder of the process, which may serve any project.
+    told = _FOLDER_LINE.search(string(session.get("system_prompt"))) if session["source"] != "acp" else None
+    return chosen if os.path.isabs(chosen) else told[1].strip() if told else ""
 
 
 def _lineage(database: sqlite3.Connection, id: str) -> list[Record]:

@@ -4,10 +4,21 @@ import re
 
 from pipeline.transcripts.answers import answer_to
 from pipeline.transcripts.builder import REFUSED, SessionBuilder
-from pipeline.transcripts.markup import COMMON, Markup
-from pipeline.transcripts.values import Record, integer, main_argument, mapping, sequence, string
+from pipeline.transcripts.markup import COMMON, Markup, Wrapping
+from pipeline.transcripts.values import Record, content_text, integer, main_argument, mapping, sequence, string
+
+_MODE, _RULE = r"(?:\[[\w-]+-mode\]|<[\w-]+-mode>)", r"\n\n---\n\n"
 
 MARKUP = COMMON | Markup(
+    # Plugins write into the typed part, unmarked. These are the forms of oh-my-openagent and its many copies.
+    tags={"auto-slash-command": "loaded", "command-instruction": "loaded"},
+    wrappings=(
+        Wrapping(r".*<!-- OMO_INTERNAL_INITIATOR -->\Z", "notice"),
+        Wrapping(r"<(?P<mode>[\w-]+-mode)>.*</(?P=mode)>(?:\s++---(?=\n))*", "loaded"),
+        Wrapping(rf"{_MODE}\n.*?{_RULE}", "loaded"),
+        Wrapping(rf"(?P<typed>.*?){_RULE}{_MODE}\n.*", "loaded"),
+    ),
+    notices=("[SYSTEM DIRECTIVE: ", "[SYSTEM REMINDER - "),
     # Its own slash commands are stored as if their expansions were typed.
     instructions=(
         "Create or update `AGENTS.md` for this repository.",
@@ -22,6 +33,7 @@ _REFUSAL = re.compile(
     r"(?:Error: )?The user rejected permission to use this specific tool call(?: with the following feedback: (.*))?",
     re.S,
 )
+_DECLINED = "The user declined this tool call"
 _SKILL_ENDING = "\nBase directory for this skill: "
 
 
@@ -41,6 +53,28 @@ class Conversation:
                     self._result(part, f"{at}:{string(part.get('callID'))}")
                 elif part.get("type") == "text" and not part.get("synthetic"):
                     self.builder.assistant(string(part.get("text")), str(at))
+
+    def add_newer(self, messages: list[Record], has_agent: bool) -> None:
+        """Add OpenCode 2's messages in the older form, so that a turn has one key in both."""
+        builder = self.builder
+        moves = [message for message in messages if message["type"] == "location-switched"]
+        # The session's own row has only the folder that it ended in.
+        builder.move(_directory(mapping(moves[0].get("previous"))) if moves else "")
+        for message in messages:
+            kind, text, metadata = message["type"], string(message.get("text")), mapping(message.get("metadata"))
+            if kind == "location-switched":
+                builder.move(_directory(message))
+            elif kind == "assistant":
+                self.add(
+                    0, message | {"role": kind}, [_older(mapping(part)) for part in sequence(message.get("content"))]
+                )
+            elif kind == "user" and metadata.get("source") != "goal":
+                # `opencode run` names no agents with its prompt, and none for a session that it starts.
+                by_run = "files" in message and "agents" not in message and (not has_agent or text.startswith('"'))
+                self.headless = by_run or "schedule" in metadata
+                self.add(0, message | {"role": kind}, [{"type": "text", "text": text}])
+            elif kind in ("user", "synthetic", "system", "skill"):
+                builder.load(text)
 
     def _prompt(self, parts: list[Record], at: int) -> None:
         builder, id = self.builder, str(at)
@@ -70,9 +104,12 @@ class Conversation:
         if state.get("status") == "error":
             # An outside server words its own errors, and could imitate a refusal. Its tools are named SERVER_TOOL.
             refusal = None if "_" in name and name != "apply_patch" else _REFUSAL.match(error)
-            builder.tool(REFUSED if refusal else error, id, name, command, None, True)
+            builder.tool(REFUSED if refusal or error == _DECLINED else error, id, name, command, None, True)
             if refusal and refusal[1]:
                 builder.prompt(refusal[1], id, headless=self.headless)
+            elif state.get("rejected") and not error.startswith("Permission denied"):
+                # OpenCode 2 stores the person's reason and a plugin's alike.
+                builder.prompt(error, id, headless=True)
         elif name == "question":
             answered = zip(sequence(arguments.get("questions")), sequence(metadata.get("answers")), strict=False)
             for question, replies in answered:
@@ -82,3 +119,20 @@ class Conversation:
             shell = name in ("bash", "shell")
             output = string(metadata["output"] if shell and "output" in metadata else state.get("output"))
             builder.tool(output, id, name, command, integer(metadata.get("exit")) if shell else None)
+
+
+def _directory(holder: Record) -> str:
+    return string(mapping(holder.get("location")).get("directory"))
+
+
+def _older(part: Record) -> Record:
+    """A part of one of OpenCode 2's replies, as OpenCode 1 would have it."""
+    state = mapping(part.get("state"))
+    error, output = mapping(state.get("error")), content_text(state.get("content"))
+    ending = f"Exited with code {mapping(state.get('metadata')).get('exit')}"
+    state = state | {
+        "output": output.rpartition(ending)[0].strip() if ending in output else output,
+        "error": error.get("message"),
+        "rejected": error.get("type") == "permission.rejected",
+    }
+    return part | {"tool": part.get("name"), "callID": part.get("id"), "state": state}

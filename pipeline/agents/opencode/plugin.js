@@ -22,26 +22,17 @@ function quiet(handler) {
   return (...values) => handler(...values).catch(() => undefined);
 }
 
-/** What earlier processes gave this session since its last compaction. */
-function given(messages) {
-  const parts = messages.flatMap((message) => message.parts);
-  return parts
-    .slice(parts.findLastIndex((part) => part.type === "compaction") + 1)
-    .map((part) => (part.synthetic ? part.text : part.state?.output) ?? "")
-    .flatMap((text) => text.split("<nightcap-memory").slice(1))
-    .join("\n");
-}
+/** The part of these texts that Nightcap gave. */
+const ours = (texts) => texts.flatMap((text) => (text ?? "").split("<nightcap-memory").slice(1)).join("\n");
 
-export const Nightcap = async ({ client, directory }) => {
+/** Memory for the sessions in one folder. `parentOf` looks up a session's parent. */
+function memory(directory, parentOf) {
   const sessions = new Map();
-  const lookUp = quiet(async (method, id) => (await client.session[method]({ path: { id } })).data);
 
   async function begin(id) {
-    const [about, messages] = await Promise.all([lookUp("get", id), lookUp("messages", id)]);
-    const isSubagent = Boolean(about?.parentID);
+    const isSubagent = Boolean(await quiet(parentOf)(id));
     const call = { cwd: directory, conversation: id };
-    const summary = await ask({ ...call, moment: isSubagent ? "subagent" : "start" });
-    return { isSubagent, summary, call: { ...call, loaded: given(messages ?? []) } };
+    return { isSubagent, call, summary: await ask({ ...call, moment: isSubagent ? "subagent" : "start" }) };
   }
 
   function session(id) {
@@ -49,19 +40,40 @@ export const Nightcap = async ({ client, directory }) => {
     return sessions.get(id);
   }
 
+  /** `history` gives the texts that the context holds now, which an undo or a compaction may have changed. */
+  async function recall(id, history, fields) {
+    const [{ isSubagent, call, summary }, texts] = await Promise.all([session(id), quiet(history)(id)]);
+    if (isSubagent && fields.moment === "prompt") return "";
+    return ask({ ...call, ...fields, loaded: summary + ours(texts ?? []), live: Boolean(texts) });
+  }
+
+  return { recall, summary: async (id) => (await session(id)).summary, forget: (id) => sessions.delete(id) };
+}
+
+/** For OpenCode 1. */
+export const Nightcap = async ({ client, directory }) => {
+  const lookUp = async (method, id) => (await client.session[method]({ path: { id } })).data;
+  const { recall, summary, forget } = memory(directory, async (id) => (await lookUp("get", id)).parentID);
+
+  async function history(id) {
+    const parts = (await lookUp("messages", id)).flatMap((message) => message.parts);
+    return parts
+      .slice(parts.findLastIndex((part) => part.type === "compaction") + 1)
+      .map((part) => (part.synthetic ? part.text : part.state?.output));
+  }
+
   return {
     // The system prompt is built for every model call and never stored, so the summary is there exactly once.
     "experimental.chat.system.transform": quiet(async ({ sessionID }, { system }) => {
       if (!sessionID || system[0]?.startsWith("You are a title generator")) return;
-      const { summary } = await session(sessionID);
-      if (summary) system.push(summary);
+      const text = await summary(sessionID);
+      // Each item becomes a system message, and some servers refuse a second one.
+      if (text) system[0] = system[0] ? `${system[0]}\n\n${text}` : text;
     }),
 
     "chat.message": quiet(async ({ sessionID }, { message, parts }) => {
-      const { isSubagent, call } = await session(sessionID);
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text);
-      if (isSubagent || !typed.length) return;
-      const text = await ask({ ...call, moment: "prompt", text: typed.join("\n") });
+      const text = typed.length && (await recall(sessionID, history, { moment: "prompt", text: typed.join("\n") }));
       // Parts are ordered by id, and OpenCode's own begin with lower hex digits.
       const id = `prt_${"f".repeat(12)}${randomBytes(7).toString("hex")}`;
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
@@ -69,13 +81,50 @@ export const Nightcap = async ({ client, directory }) => {
 
     "tool.execute.after": quiet(async ({ tool, sessionID, args }, result) => {
       if (tool !== "bash" || !result.metadata?.exit) return;
-      const { call } = await session(sessionID);
-      const text = await ask({ ...call, moment: "failure", command: args?.command, text: result.output });
+      const text = await recall(sessionID, history, { moment: "failure", command: args?.command, text: result.output });
       if (text) result.output += `\n\n${text}`;
     }),
 
     event: quiet(async ({ event }) => {
-      if (event.type === "session.compacted") sessions.delete(event.properties.sessionID);
+      if (event.type === "session.compacted") forget(event.properties.sessionID);
     }),
   };
 };
+
+/** For OpenCode 2. What a prompt recalls is kept in its metadata, so that the prompt stays as it was typed. */
+async function setup({ location, session, tool }) {
+  const { recall, summary } = memory(location.directory, async (id) => (await session.get({ sessionID: id })).parentID);
+
+  async function history(sessionID) {
+    const messages = await session.context({ sessionID });
+    const results = messages.flatMap((message) => message.content ?? []).flatMap((part) => part.state?.content ?? []);
+    return [...messages.map((message) => message.metadata?.nightcap), ...results.map((block) => block.text)];
+  }
+
+  const onPrompt = async (event) => {
+    const text = await recall(event.sessionID, history, { moment: "prompt", text: event.prompt.text });
+    if (text) event.metadata = { ...event.metadata, nightcap: text };
+  };
+
+  const onRequest = async (event) => {
+    const text = await summary(event.sessionID);
+    if (text) event.system.push({ type: "text", text });
+    for (const { metadata, content } of event.messages) {
+      if (metadata?.nightcap) content.push({ type: "text", text: metadata.nightcap });
+    }
+  };
+
+  const onResult = async (event) => {
+    const { sessionID, input, result } = event;
+    if (event.tool !== "shell" || !result?.metadata?.exit) return;
+    const output = result.content.map((block) => block.text ?? "").join("\n");
+    const text = await recall(sessionID, history, { moment: "failure", command: input?.command, text: output });
+    if (text) event.result = { ...result, content: [...result.content, { type: "text", text }] };
+  };
+
+  await session.hook("prompt", quiet(onPrompt));
+  await session.hook("context", quiet(onRequest));
+  await tool.hook("execute.after", quiet(onResult));
+}
+
+export default { id: "nightcap", server: Nightcap, setup };

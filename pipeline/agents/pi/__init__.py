@@ -2,17 +2,23 @@
 
 import os
 
-from pipeline.agents.hook_event import PLAIN_CITING, plain_context, plugin_event
+from pipeline.agents.hook_event import PLAIN_CITING, HookEvent, plain_context, plugin_event
 
 TITLE = "pi"
 HOME_VARIABLES: tuple[str, ...] = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
 SHELL_VARIABLES: tuple[str, ...] = ("PI_CODING_AGENT",)
 CITING, CITATION = PLAIN_CITING, ""
 MOST_BYTES = 120_000
+READS_ANYWHERE = True
 
 
 def folder() -> str:
     return os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"
 
 
-hook_event, hook_answer = plugin_event, plain_context
+def hook_event(payload: dict[str, object]) -> HookEvent | None:
+    """Every version of the extension looks up what it sends as `loaded` at each call."""
+    return plugin_event(payload | {"live": "loaded" in payload})
+
+
+hook_answer = plain_context

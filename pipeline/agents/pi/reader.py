@@ -1,22 +1,26 @@
 """Reads pi's sessions, each a tree of entries of which one branch is the conversation."""
 
+import glob
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any, TypedDict
 
 import msgspec
 
 from pipeline.agents import agent_folder
+from pipeline.agents.settings import settings_in
+from pipeline.home.projects import known_folders
 from pipeline.text.clean import encodable
-from pipeline.transcripts.builder import SessionBuilder
+from pipeline.transcripts.builder import SUBAGENT, SessionBuilder
 from pipeline.transcripts.files import JSONL, File, stem, transcript_of, walk
 from pipeline.transcripts.markup import COMMON, Markup, Wrapping
 from pipeline.transcripts.records import Records, first_records
 from pipeline.transcripts.session import Session, Transcript
-from pipeline.transcripts.templates import template_markup
-from pipeline.transcripts.values import Record, content_text, mapping, part_text, parts, string
+from pipeline.transcripts.templates import template_markup, templates_at
+from pipeline.transcripts.values import Record, content_text, main_argument, mapping, part_text, parts, sequence, string
 
 MARKUP = COMMON | Markup(
     # The files named on the command line come first, or right after piped text. A file may hold the closing tag.
@@ -26,6 +30,11 @@ MARKUP = COMMON | Markup(
 
 _VERSION = 3
 _SESSION_NAME = re.compile(r"\d{4}-\d\d-\d\dT[\d-]+Z_(.+)")
+# Extensions keep a subagent's session below a folder named after its parent's, or in the folder of its run.
+_OF_SUBAGENT = re.compile(r"/\d{4}-\d\d-\d\dT[\d-]+Z_[^/]+/|/run-\d+/session\.jsonl\Z")
+_NPM_NAME = re.compile(r"npm:(@?[^@]+)")
+_NOT_AS_TYPED = "nightcap-input"
+"""The entry that our extension puts before a message of which only a part, or nothing, was typed."""
 _EXIT_CODE = re.compile(r"^Command exited with code (-?\d{1,9})$", re.M)
 _SHELLS = ("bash", "powershell")
 
@@ -39,20 +48,49 @@ class _EntryFields(TypedDict, total=False):
     cwd: Any
     content: Any
     message: Any
+    customType: Any
+    data: Any
 
 
 _FIELDS = msgspec.json.Decoder(_EntryFields)
 
 
 def discover(home: str) -> list[Transcript]:
-    folders = [os.path.join(home, "sessions")]
-    if not os.path.isdir(folders[0]):
-        folders = [home]
-    moved = os.environ.get("PI_CODING_AGENT_SESSION_DIR")
-    if moved and home == str(agent_folder("pi")):
-        folders.append(os.path.abspath(os.path.expanduser(moved)))
-    files = {file.path: file for folder in folders for file in walk(folder, JSONL)}
-    return transcripts(file for file in files.values() if folders[0] != home or claims_file(file))
+    usual = os.path.join(home, "sessions")
+    files = {file.path: file for folder in dict.fromkeys((usual, *_moved(home))) for file in walk(folder, JSONL)}
+    if not os.path.isdir(usual):
+        files |= {file.path: file for file in walk(home, JSONL) if claims_file(file)}
+    return transcripts(filter(_is_session, files.values()), home)
+
+
+def _session_folder(folder: str) -> str:
+    return os.path.expanduser(string(settings_in(folder, "settings.json").get("sessionDir")).replace("\0", ""))
+
+
+def _moved(home: str) -> Iterator[str]:
+    """The other folders that it keeps sessions in. A relative one starts at whichever project it is started in."""
+    setting, is_its_home = _session_folder(home), home == str(agent_folder("pi"))
+    variable = os.path.expanduser(os.environ.get("PI_CODING_AGENT_SESSION_DIR", "")) if is_its_home else ""
+    yield from map(os.path.normpath, filter(os.path.isabs, (setting, variable)))
+    for project in {*known_folders(), *settings_in(home, "trust.json")} if setting or is_its_home else ():
+        for folder in filter(None, (setting, variable, _session_folder(os.path.join(project, ".pi")))):
+            # To search all of a project, or of the home folder, would take minutes.
+            if not f"{project}/".startswith(os.path.join(path := os.path.abspath(os.path.join(project, folder)), "")):
+                yield path
+
+
+def blind_spot(home: str) -> tuple[str, str] | None:
+    if (setting := _session_folder(home)) and not os.path.isabs(setting):
+        cause = f"sessionDir in {home}/settings.json is relative, so only the sessions of known projects are found"
+        return cause, "Run `nightcap run` once in each new project, or make it absolute."
+    return None
+
+
+def _is_session(file: File) -> bool:
+    """Extensions keep their own logs among the sessions."""
+    if claims_file(file) or file.stamp == "unreadable":
+        return True
+    return next(first_records([file.path]), {}).get("type") == "session"
 
 
 def is_home(folder: str) -> bool:
@@ -70,16 +108,16 @@ def claims_file(file: File) -> bool:
     return bool(_SESSION_NAME.match(file.name))
 
 
-def transcripts(files: Iterable[File]) -> list[Transcript]:
+def transcripts(files: Iterable[File], home: str = "") -> list[Transcript]:
     found = []
     for file in files:
         name = encodable(stem(file.name))
         id = named[1] if (named := _SESSION_NAME.match(name)) else name
-        found.append(transcript_of("pi", file, id, partial(_read, file, id)))
+        found.append(transcript_of("pi", file, id, partial(_read, file, id, home)))
     return found
 
 
-def _read(file: File, id: str) -> Session:
+def _read(file: File, id: str, home: str) -> Session:
     builder = SessionBuilder("pi", id, file.path, MARKUP)
     records = Records(file.path, builder.warn, _FIELDS)
     entries, recognised = [], False
@@ -90,13 +128,32 @@ def _read(file: File, id: str) -> Session:
             builder.version(record.get("version"), _VERSION)
         else:
             entries.append(record)
-    home = os.path.dirname(os.path.dirname(os.path.dirname(file.path)))
-    projects = [os.path.join(builder.cwd, ".pi")] if builder.cwd else []
-    builder.markup |= template_markup(os.path.join(folder, "prompts") for folder in (home, *projects))
-    for entry in _current_branch(entries):
-        _add(builder, entry)
+    if _OF_SUBAGENT.search(file.path):
+        builder.skip = SUBAGENT
+    folders = [home or os.path.dirname(os.path.dirname(os.path.dirname(file.path))), str(agent_folder("pi"))]
+    folders += [os.path.join(builder.cwd, ".pi")] if builder.cwd and "\0" not in builder.cwd else []
+    builder.markup |= template_markup(templates_at(place for each in set(folders) for place in _template_places(each)))
+    for before, entry in pairwise([{}, *_current_branch(entries)]):
+        _add(builder, entry, mapping(before.get("data")) if before.get("customType") == _NOT_AS_TYPED else {})
     builder.check(records, recognised)
     return builder.finish()
+
+
+def _template_places(folder: str) -> Iterator[str]:
+    """The files and folders of templates that a settings folder holds or names, and those of its packages."""
+    settings = settings_in(folder, "settings.json")
+    yield from _matches(folder, ["prompts", *sequence(settings.get("prompts"))])
+    sources = [string(mapping(package).get("source") or package) for package in sequence(settings.get("packages"))]
+    places = (f"npm/node_modules/{named[1]}" if (named := _NPM_NAME.match(each)) else each for each in sources)
+    for package in _matches(folder, [*places, "git/*/*/*"]):
+        manifest = mapping(settings_in(package, "package.json").get("pi"))
+        yield from _matches(package, sequence(manifest.get("prompts", ["prompts"])))
+
+
+def _matches(folder: str, patterns: Iterable[object]) -> Iterator[str]:
+    for pattern in filter(None, map(string, patterns)):
+        pattern = os.path.expanduser(pattern.removeprefix("+").replace("\0", ""))
+        yield from glob.glob(os.path.join(glob.escape(folder), pattern), recursive=True)
 
 
 def _current_branch(entries: list[Record]) -> list[Record]:
@@ -116,7 +173,7 @@ def _current_branch(entries: list[Record]) -> list[Record]:
     return branch[::-1]
 
 
-def _add(builder: SessionBuilder, entry: Record) -> None:
+def _add(builder: SessionBuilder, entry: Record, noted: Record) -> None:
     message = mapping(entry.get("message"))
     role, content = message.get("role"), message.get("content")
     # A fork copies both. The id alone is too short to be unique across sessions.
@@ -124,6 +181,9 @@ def _add(builder: SessionBuilder, entry: Record) -> None:
     builder.clock(entry.get("timestamp"))
     if entry.get("type") == "custom_message":
         builder.load(content_text(entry.get("content")))
+    elif role == "user" and noted and noted.get("timestamp") == message.get("timestamp"):
+        builder.prompt(string(noted.get("typed")), id)
+        builder.load(content_text(content).replace(string(noted.get("typed")), "", 1))
     elif role == "user":
         builder.prompt(content_text(content), id)
     elif role == "assistant":
@@ -142,8 +202,17 @@ def _add(builder: SessionBuilder, entry: Record) -> None:
 
 
 def _result(builder: SessionBuilder, message: Record, id: str) -> None:
+    # Of the commands in a script, only the outcome and the start of any error are kept.
+    for number, call in enumerate(map(mapping, sequence(mapping(message.get("nestedCalls")).get("calls")))):
+        if call.get("name") in _SHELLS and call.get("status") in ("ok", "error"):
+            ran = (call["name"], main_argument(call.get("arguments")))
+            _outcome(builder, id and f"{id}/{number}", *ran, string(call.get("error")), call["status"] == "error")
     name, command, _ = builder.called(message.get("toolCallId"), string(message.get("toolName")))
-    text, failed, code = content_text(message.get("content")), bool(message.get("isError")), None
+    _outcome(builder, id, name, command, content_text(message.get("content")), bool(message.get("isError")))
+
+
+def _outcome(builder: SessionBuilder, id: str, name: str, command: str, text: str, failed: bool) -> None:
+    code = None
     if name in _SHELLS and not failed:
         code = 0
     elif name in _SHELLS and (endings := list(_EXIT_CODE.finditer(text))):
