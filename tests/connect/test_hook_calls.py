@@ -103,3 +103,52 @@ def test_copilot_lacks_the_summary_until_a_prompt_has_it_and_again_after_a_compa
         write_lines(tmp_path / "session-state/s/events.jsonl", *records)
         assert read("copilot", PROMPT, "Go on.").lacks_summary == lacks
         assert read("copilot", START) is None
+
+
+def test_copilot_lacks_the_summary_in_another_project_but_not_on_another_branch(tmp_path, monkeypatch):
+    def at(cwd, kind="session.context_changed"):
+        return {"type": kind, "data": {"cwd": cwd} if "changed" in kind else {"context": {"cwd": cwd}}}
+
+    monkeypatch.setenv("COPILOT_HOME", str(tmp_path))
+    given = {"type": "user.message", "data": {"transformedContent": SUMMARY}}
+    for records, lacks in [
+        ([at("/blog", "session.start"), given, at("/shop")], True),
+        ([at("/blog", "session.start"), given, at("/shop"), given], False),
+        ([at("/shop", "session.start"), given, at("/shop")], False),
+    ]:
+        write_lines(tmp_path / "session-state/s/events.jsonl", *records)
+        assert read("copilot", PROMPT, "Go on.", cwd="/shop").lacks_summary == lacks
+
+
+def test_hermes_is_given_nothing_with_an_image_since_it_would_drop_it():
+    parts = [{"type": "text", "text": "Fix this."}, {"type": "image_url"}]
+    history = [{"role": "user", "content": parts}]
+    for extra in ({"user_message": parts}, {"user_message": "Fix this.", "conversation_history": history}):
+        assert read("hermes", PROMPT, extra=extra) is None
+
+
+@pytest.mark.parametrize(
+    ("parent", "prompt", "gone"),
+    [
+        ("memory", "Thanks.", False),
+        ("start", "Thanks.", True),
+        (None, "Thanks.", True),
+        ("memory", "Fix the invoices.", True),
+    ],
+)
+def test_claude_code_has_lost_what_came_with_a_prompt_that_was_rewound_or_is_being_reworded(
+    tmp_path, parent, prompt, gone
+):
+    def typed(uuid, parent, text):
+        return {"parentUuid": parent, "uuid": uuid, "type": "user", "entrypoint": "cli", "message": {"content": text}}
+
+    context = {"type": "hook_additional_context", "content": ["<nightcap-memory>Notes [m:7f3k2a stated]"]}
+    transcript = write_lines(
+        tmp_path / "session.jsonl",
+        typed("start", None, "Hello."),
+        typed("asked", "start", "Fix the invoice."),
+        {"parentUuid": "asked", "uuid": "memory", "attachment": context},
+        typed("next", parent, "Go on."),
+    )
+    event = read("claude", PROMPT, prompt, transcript_path=transcript)
+    assert (event.is_gone("m:7f3k2a"), event.is_gone("m:summar")) == (gone, False)

@@ -1,10 +1,11 @@
-"""A connection made by version 0.1.0, which had only a start hook, is upgraded in place."""
+"""A connection made by an earlier release is described as it is, and upgraded in place."""
 
 import hashlib
 import json
 
 import pytest
 
+from tests.agents.test_stores import opencode_2
 from tests.connect.test_connect import write
 
 MINE = {"hooks": [{"type": "command", "command": "mine"}]}
@@ -31,9 +32,9 @@ def hooks_file(nightcap):
     return path
 
 
-def findings(nightcap):
+def findings(nightcap, agent="codex"):
     checks = nightcap.json("doctor", code=None)["checks"]
-    return [(check["state"], check["detail"]) for check in checks if check["check"] == "codex"]
+    return [(check["state"], check["detail"]) for check in checks if check["check"] == agent]
 
 
 def test_the_start_hook_keeps_its_approval_and_removing_gives_back_the_bytes(nightcap, hooks_file):
@@ -51,3 +52,40 @@ def test_a_kind_of_recall_that_is_off_is_no_fault(nightcap, hooks_file):
     assert findings(nightcap) == [("broken", "the failed-command hook is not approved yet")]
     nightcap.configure(recall={"prompt": False, "subagent": False, "failure": False})
     assert [state for state, _ in findings(nightcap)] == ["ok"]
+
+
+@pytest.mark.parametrize("in_use", ["default", "work"])
+def test_hermes_s_shell_hook_is_said_to_miss_the_tui_and_gives_way_to_the_plugin(nightcap, in_use):
+    folder, mine = nightcap.user / ".hermes", "model: x  # mine\n"
+    command = f"{nightcap.command[0]} context --hook hermes --home {nightcap.home}"
+    added = f"hooks:\n  pre_llm_call:\n  - command: {command}\n    timeout: 10\n"
+    config = write(folder / "config.yaml", mine + added)
+    record = {"agent": "hermes", "folder": str(folder), "home": str(nightcap.home), "command": command}
+    state = [record | {"patches": [{"new": added, "old": ""}]}]
+    write(nightcap.home / "connections.json", json.dumps({"version": 1, "state": state}))
+    assert findings(nightcap, "hermes") == [("broken", "the hook is from an earlier version, and not approved")]
+    approval = {"event": "pre_llm_call", "command": command}
+    write(folder / "shell-hooks-allowlist.json", json.dumps({"approvals": [approval]}))
+    ((state, detail),) = findings(nightcap, "hermes")
+    assert state == "warning" and "`hermes --tui`" in detail
+
+    (folder / "profiles/work").mkdir(parents=True)
+    write(folder / "active_profile", f"{in_use}\n")
+    assert ("profiles/work, which it uses now" in str(findings(nightcap, "hermes"))) == (in_use == "work")
+    nightcap("connect", "hermes", "--yes")
+    assert [state for state, _ in findings(nightcap, "hermes")] == ["ok"] * (1 + (in_use == "work"))
+    assert "pre_llm_call" not in config.read_text()
+    nightcap("connect", "--remove", "--yes")
+    assert config.read_text() == mine
+
+
+def test_an_earlier_opencode_plugin_is_broken_once_opencode_2_is_in_use(nightcap):
+    nightcap("connect", "opencode", "--yes")
+    plugin = nightcap.user / ".config/opencode/plugins/nightcap.js"
+    plugin.write_text(plugin.read_text().partition("export default")[0])
+    assert [state for state, _ in findings(nightcap, "opencode")] == ["warning"]
+    opencode_2(nightcap.user / ".local/share/opencode", nightcap.project)
+    ((state, detail),) = findings(nightcap, "opencode")
+    assert state == "broken" and "OpenCode 2 does not load" in detail
+    nightcap("connect", "opencode", "--yes")
+    assert [state for state, _ in findings(nightcap, "opencode")] == ["ok"]

@@ -185,3 +185,15 @@ def test_a_project_from_before_identities_keeps_its_scope_and_gains_one(nightcap
     nightcap.project = nightcap.project.rename(tmp_path / "store")
     assert nightcap.json("remember", "Deploy with fly.")["scope"] == scope
     assert nightcap.json("link")[0]["folders"][-1] == str(nightcap.project)
+
+
+@pytest.mark.parametrize("short_first", [False, True])
+@pytest.mark.parametrize("alias", ["ex:", "ex/"])
+def test_a_remote_written_with_an_alias_is_the_same_project(machine, tmp_path, monkeypatch, short_first, alias):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".gitconfig").write_text(f'[url "https://example.com/"]\n\tinsteadOf = {alias}\n')
+    full = repository(tmp_path / "full", SHOP)
+    short = clone(full, tmp_path / "short", f"{alias}dev/shop.git")
+    first, second = map(machine.meet, (short, full) if short_first else (full, short))
+    assert first == second == machine.hook(short) == machine.hook(full)
+    assert machine.meet(clone(full, tmp_path / "other", f"{alias}client/store.git")) != first

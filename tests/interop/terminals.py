@@ -69,7 +69,8 @@ class Terminal:
     def ask(self, text, answer):
         self.wait_for(_READY[self.name])
         self.enter(text)
-        self.wait_for(answer)
+        # OpenCode 2 ignores the key until its server has loaded the models.
+        wait_until(lambda: answer in self.screen() or (self.name == "opencode2" and self.press("Enter")), self.screen)
         # The transcript is written a moment after the screen.
         time.sleep(1.5)
 

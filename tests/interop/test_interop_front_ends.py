@@ -21,8 +21,14 @@ RULE = "From now on, never edit the files under vendor/{} in this repo."
 
 def learned(nightcap, cwd=None):
     """The rules that are active in a folder after a run, which must have nothing to complain of."""
+    nightcap.configure(sources=[])
     assert nightcap.run(later(1))["warnings"] == []
     return sorted(re.findall(r"vendor/(\w+)", nightcap.context(cwd)))
+
+
+def answering(text):
+    """A session's title shows on the screen before its reply does, so it must not be taken for that."""
+    return lambda seen: text if seen.tools else "A title"
 
 
 def set_in(path, **settings):
@@ -69,7 +75,7 @@ def test_opencode_2_is_given_each_entry_once_even_after_a_resume(nightcap):
 @interop
 def test_what_is_typed_before_and_after_an_upgrade_to_opencode_2_is_learned_once(nightcap):
     shop = repository(nightcap.project)
-    with ScriptedServer(lambda seen: "Understood-1.") as server:
+    with ScriptedServer(answering("Understood-1.")) as server:
         agents = EveryAgent(nightcap.user, server, shop)
         set_in(nightcap.user / ".config/opencode/opencode.json", command={"tidy": {"template": RULE.format("command")}})
         nightcap("connect", "opencode", "--yes")
@@ -79,7 +85,6 @@ def test_what_is_typed_before_and_after_an_upgrade_to_opencode_2_is_learned_once
         agents.opencode2(RULE.format("headless"), cwd=shop)
         agents.run("unshare", "--pid", "--kill-child", "opencode2", "run", cwd=shop, stdin=RULE.format("piped"))
         with agents.terminal("opencode2", shop) as terminal:
-            time.sleep(5)
             terminal.ask(RULE.format("after"), "Understood-1.")
             server.script = lambda seen: "Understood-2."
             terminal.ask("/tidy now", "Understood-2.")
@@ -95,7 +100,7 @@ def test_hermes_s_tui_is_given_memory_and_what_is_typed_there_stays_in_its_proje
         agents, _ = connected(nightcap, server, "hermes")
         with agents.terminal("hermes", nightcap.project, "--tui") as terminal:
             terminal.wait_for("ready")
-            terminal.ask(f"{memories.PROMPT} {RULE.format('quokka')}", "Done-1.")
+            terminal.ask(f"{RULE.format('quokka')} {memories.PROMPT}", "Done-1.")
     assert [counts(seen) for seen in turns(server)] == [[1, 1, 0], [1, 1, 1]]
     assert (learned(nightcap), learned(nightcap, tmp_path)) == (["quokka"], [])
 
@@ -118,7 +123,7 @@ def test_an_editor_s_hermes_session_has_the_project_that_it_was_opened_on(nightc
             pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
             image = {"type": "image", "mimeType": "image/png", "data": pixel}
             for prompt in ([image], [], []):
-                text = {"type": "text", "text": f"{memories.PROMPT} {RULE.format('quokka')}"}
+                text = {"type": "text", "text": f"{RULE.format('quokka')} {memories.PROMPT}"}
                 call("session/prompt", sessionId=id_, prompt=[text, *prompt])
             hermes.terminate()
     assert [counts(seen) for seen in turns(server)][-2:] == [[1, 1, 0], [1, 1, 0]]
@@ -141,7 +146,7 @@ UNDO = {
     "claude": ("/rewind", "Up", "Enter", "Enter"),
     "opencode": ("/undo",),
     "opencode2": ("/undo",),
-    "pi": ("/tree", "Up", "Enter", "Enter"),
+    "pi": ("/tree", "Up", "Up", "Enter", "Enter"),
     "hermes": ("/undo", "Enter"),
     "copilot": ("/rewind", "Enter", "Enter"),
     "gemini": ("/rewind", "Up", "Enter", "Enter"),
@@ -151,16 +156,15 @@ UNDO = {
 @pytest.mark.parametrize("name", UNDO)
 @interop
 def test_what_an_undo_took_away_comes_again_with_the_reworded_prompt(nightcap, name):
-    with ScriptedServer(lambda seen: "Answer-1.") as server:
+    with ScriptedServer(answering("Answer-1.")) as server:
         agents, _ = connected(nightcap, server, name)
         with agents.terminal(name, nightcap.project) as terminal:
-            time.sleep(5)
             terminal.ask("Hello there.", "Answer-1.")
-            server.script = lambda seen: "Answer-2."
+            server.script = answering("Answer-2.")
             terminal.ask(memories.PROMPT, "Answer-2.")
             terminal.enter(UNDO[name][0])
             terminal.press("End", *UNDO[name][1:], "End", "C-u")
-            server.script = lambda seen: "Answer-3."
+            server.script = answering("Answer-3.")
             terminal.enter(f"{memories.PROMPT} Why?")
             terminal.wait_for("Answer-3.")
     assert [f"Answer-{number}." in json.dumps(turns(server)[-1].body) for number in (1, 2)] == [True, False]

@@ -9,6 +9,7 @@ import pytest
 
 from pipeline.agents import agent_named
 from pipeline.agents.hook_event import FAILURE, PROMPT, START, SUBAGENT
+from pipeline.recall.conversations import deliveries
 from tests.conftest import PROGRAM, day
 from tests.recall.conftest import INVOICES
 
@@ -30,6 +31,17 @@ def test_an_entry_is_given_once_in_a_conversation_and_again_after_compaction(cro
         assert wanted in crowded.hook(START) + crowded.hook(moment, text)
         assert crowded.hook(moment, text) == ""
     assert wanted in crowded.hook(moment, text, conversation="another")
+
+
+def test_what_an_undo_took_away_is_given_again_and_what_it_left_is_not(crowded, nightcap):
+    held = crowded.hook(START) + crowded.hook(PROMPT, ASKED)
+    assert "make down" in held + crowded.hook(FAILURE, ERROR)
+    assert crowded.hook(PROMPT, ASKED, is_gone=lambda id_: id_ not in held) == ""
+    held = held.rpartition("<nightcap-memory>")[0]
+    assert crowded.hook(PROMPT, "Thanks.", is_gone=lambda id_: id_ not in held) == ""
+    assert "half-cents" in crowded.hook(PROMPT, ASKED)
+    assert "make down" in held + crowded.hook(FAILURE, ERROR)
+    assert {given.moment for record in deliveries(crowded.home) for given in record} <= {START, PROMPT, FAILURE}
 
 
 def test_what_the_summary_or_the_agent_s_own_files_hold_is_not_recalled(published):

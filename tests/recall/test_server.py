@@ -2,9 +2,12 @@
 
 import asyncio
 
+import pytest
 from mcp import Client, StdioServerParameters
+from mcp.types import ListRootsResult, Root
 
 from pipeline.recall.server import NOTHING
+from pipeline.recall.server import server as make_server
 from tests.conftest import PROGRAM
 from tests.recall.conftest import INVOICES
 
@@ -30,3 +33,21 @@ def test_the_one_tool_is_read_only_and_answers_as_the_command_does(nightcap, pub
             assert failed and "newer Nightcap" in cause
 
     asyncio.run(converse())
+
+
+@pytest.mark.parametrize("names_roots", [True, False])
+def test_started_outside_the_project_it_asks_the_client_or_else_the_model(
+    nightcap, published, monkeypatch, names_roots
+):
+    published.add(*INVOICES, topic="Invoices")
+    monkeypatch.chdir(nightcap.user)
+
+    async def roots(_):
+        return ListRootsResult(roots=[Root(uri=path.as_uri()) for path in (nightcap.transcripts, nightcap.project)])
+
+    async def ask():
+        async with Client(make_server(published.home), list_roots_callback=roots if names_roots else None) as client:
+            return (await client.call_tool("recall", {"text": "invoice totals"})).content[0].text
+
+    answer = asyncio.run(ask())
+    assert ("half-cents" in answer, "`cwd`" in answer) == (names_roots, not names_roots)

@@ -2,6 +2,10 @@
 
 import re
 
+import pytest
+
+from pipeline.agents import NAMES
+from pipeline.recall.context import context
 from tests.recall.conftest import INVOICES, sessions
 
 
@@ -37,3 +41,13 @@ def test_a_pin_comes_before_any_number_of_rules(published):
     published.add(*INVOICES, topic="Invoices", pinned=True)
     published.crowd(kind="convention", topic="")
     assert all(line in published.summary() for line in INVOICES)
+
+
+@pytest.mark.parametrize("agent", NAMES)
+def test_only_an_agent_that_may_read_memory_s_file_is_sent_there(published, nightcap, agent):
+    published.crowd()
+    nightcap.configure(summary={"max_tokens": 1000})
+    summary = context(published.home, published.cwd, agent)
+    may_read = agent not in ("opencode", "copilot", "gemini")
+    assert [text in summary for text in ("In full: ", "more in MEMORY.md")] == [may_read] * 2
+    assert "nightcap recall" in summary

@@ -127,4 +127,6 @@ async function setup({ location, session, tool }) {
   await tool.hook("execute.after", quiet(onResult));
 }
 
-export default { id: "nightcap", server: Nightcap, setup };
+// OpenCode 2 wants an object here. Early versions of OpenCode 1 call every export, and would stop at one.
+const isFirst = process.execArgv.some((flag) => flag.startsWith("--user-agent=opencode/1."));
+export default isFirst ? Nightcap : { id: "nightcap", server: Nightcap, setup };
