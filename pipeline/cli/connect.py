@@ -49,10 +49,11 @@ def _show(edits: list[Edit]) -> None:
             continue
         say(f"{edit.path}{' (new)' * (edit.before is None)}", bold=True)
         lines = _diff(edit)
-        if edit.whole and not (edit.before and edit.after):
+        if edit.whole:
             # Of a file of our own, what matters is the command that it runs.
-            commands = dict.fromkeys(line for line in lines if "--home" in line)
-            lines = [*commands, f"{lines[0][0]}({plural(len(lines), 'line')} in all, written by Nightcap)"]
+            sign, text = ("+", edit.after) if edit.after else ("-", edit.before or "")
+            commands = dict.fromkeys(redact(sign + line) for line in text.splitlines() if "--home" in line)
+            lines = [*commands, f"{sign}({plural(len(text.splitlines()), 'line')} in all, written by Nightcap)"]
         for line in lines:
             say(f"  {line}", color="green" if line.startswith("+") else "red")
     if topics := sum(edit.mtime is not None for edit in edits):

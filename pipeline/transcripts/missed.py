@@ -14,7 +14,7 @@ from pathlib import Path
 from pipeline.errors import NightcapError
 from pipeline.home.checkout import modified, names_in
 from pipeline.transcripts.database import opened
-from pipeline.transcripts.files import is_hidden
+from pipeline.transcripts.files import ANY_JSON, is_hidden
 from pipeline.transcripts.session import Transcript
 from pipeline.transcripts.values import moment
 
@@ -39,7 +39,7 @@ def missed(
     if since > now.timestamp():
         return None
     # A file that is one session, and gave turns, hides nothing. Most files are such, and need not be looked at again.
-    settled = {t.path for t in transcripts if last_turns.get(t.uid) and t.uid.endswith(t.path.removesuffix(".zst"))}
+    settled = {t.path for t in transcripts if last_turns.get(t.uid) and t.path.endswith(ANY_JSON)}
     files = ((_written(path), path) for path in _files(os.path.abspath(place)) if path not in settled)
     newest = sorted((file for file in files if file[0] > since), reverse=True)[:_NEWEST_FILES]
     traces = [(at, path) for written, path in newest for at in _reply_times(path, written, transcripts)]
