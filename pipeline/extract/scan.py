@@ -84,10 +84,8 @@ def _parts(
         return
     number, uid = 0, transcript.uid
     while uid in rows or (whole and number <= len(whole.moves)):
-        yield (
-            structs.replace(transcript, uid=uid, read=partial(_part, transcript, number)),
-            whole and whole.part(number),
-        )
+        part = structs.replace(transcript, uid=uid, read=partial(_part, transcript, number))
+        yield part, whole and whole.part(number)
         number += 1
         uid = f"{transcript.uid}#{number}"
 
@@ -98,9 +96,9 @@ def _report_missed(run: Run, found: Scan, rows: Mapping[str, SessionRow]) -> Non
         whole = uid.rpartition("#")[0]
         last_turns[whole] = max(last_turns.get(whole, 0), last_turns[uid])
     for source, listed in found.listed:
-        if source.type != MESSAGES and (
-            loss := missed(source.path, listed, last_turns, run.now, run.config.max_age_days)
-        ):
+        if source.type == MESSAGES:
+            continue
+        if loss := missed(source.path, listed, last_turns, run.now, run.config.max_age_days):
             run.report.warn(f"{source.type}: {loss}")
             found.complete = False
 

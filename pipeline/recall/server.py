@@ -13,13 +13,13 @@ from pydantic import Field
 
 from pipeline.errors import NightcapError
 from pipeline.home.paths import Home
+from pipeline.home.project import project_root
+from pipeline.home.projects import Projects
 from pipeline.recall import choice
-from pipeline.recall.published import LINES, scopes_at
+from pipeline.recall.published import LINES
 
 NOTHING = "No note is clearly about that. Try the name of the feature, the file or the error."
-NO_PROJECT = (
-    "No project's notes were searched, since {} has none. If the project is elsewhere, give its folder as `cwd`."
-)
+NO_PROJECT = "This looked in {}. If the project is elsewhere, give its folder as `cwd`."
 _INSTRUCTIONS = (
     "Nightcap holds the rules, decisions and lessons from this person's earlier sessions. Call `recall` before you "
     "work on a topic that the memory summary left out, and when you are asked what was decided."
@@ -31,7 +31,10 @@ def server(home: Home) -> MCPServer:
     app = MCPServer("nightcap", instructions=_INSTRUCTIONS, version=version("nightcap"), log_level="WARNING")
 
     def has_notes(folder: str) -> bool:
-        return (home.folder(scopes_at(home, folder)[1]) / LINES).exists()
+        """Whether it is a project with a memory. The home folder is none, though an agent may have run there."""
+        root = project_root(os.path.abspath(os.path.expanduser(folder)))
+        is_home = root == os.path.realpath(os.path.expanduser("~"))
+        return not is_home and (home.folder(Projects(home).scope_of(root)) / LINES).exists()
 
     def client_roots(context: Context, cwd: str) -> ListRoots | ListRootsResult:
         """Some editors start the server in the home folder, and name the project only when they are asked."""

@@ -20,12 +20,14 @@ from pipeline.transcripts.values import moment
 
 # The folders and tables worth a look. The rest of a home may be huge, and other tables hold credentials.
 _STORE = re.compile(r"(?!.*share).*(?:session|message|thread|conversation|chat|turn|transcript|projects|storage|^tmp$)")
-_SESSION_NAME = re.compile(r"session|rollout|conversation|chat|thread|transcript|[0-9a-f]{8}-[0-9a-f]{4}-")
+# A session's own file has an id or a date in its name, unlike an index or a database's side files.
+_SESSION_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|\d{4}-\d\d-\d\dT")
 # Agents also write when they are only opened and closed. A reply is written only in a conversation.
 _REPLY = re.compile(
     r'"(?:role|type|kind|speaker|author|sender)":\s*"(?:assistant|model|gemini|agent|ai)(?:\.message)?"'
 )
 _TIME = re.compile(r'"(?:time|timestamp|ts|at|created|created_at|createdAt|time_created)":\s*"?(\d[\d.:TZ +-]{8,34})')
+_NO_STORE = (".md", "-wal", "-shm", "-journal")
 _SLACK_SECONDS = 3600
 _NEWEST_FILES, _LAST_ROWS, _LAST_BYTES, _LEAST_BYTES = 20, 20, 200_000, 2000
 
@@ -57,13 +59,14 @@ def missed(
 def _files(place: str) -> Iterator[str]:
     for name in names_in(place) if os.path.isdir(place) else [place]:
         if os.path.isfile(path := os.path.join(place, name)):
-            yield from [path] if name.endswith((".db", ".sqlite", ".sqlite3")) or _STORE.match(name) else []
+            is_store = name.endswith((".db", ".sqlite", ".sqlite3")) or _STORE.match(name)
+            yield from [path] if is_store and not name.endswith(_NO_STORE) else []
         elif name == "profiles":
             yield from (file for profile in names_in(path) for file in _files(os.path.join(path, profile)))
         elif _STORE.match(name):
             for folder, inner, names in os.walk(path):
                 inner[:] = [name for name in inner if not is_hidden(name)]
-                yield from (f"{folder}/{name}" for name in names if not name.endswith((".md", "-wal", "-shm")))
+                yield from (f"{folder}/{name}" for name in names if not name.endswith(_NO_STORE))
 
 
 def _written(path: str) -> float:
@@ -81,7 +84,7 @@ def _reply_times(path: str, written: float, transcripts: Sequence[Transcript]) -
         return []
     replies = list(filter(_REPLY.search, records))
     times = [found.timestamp() for reply in replies for text in _TIME.findall(reply) if (found := moment(text))]
-    is_like_session = not is_database and size > _LEAST_BYTES and _SESSION_NAME.match(os.path.basename(path))
+    is_like_session = not is_database and size > _LEAST_BYTES and _SESSION_NAME.search(os.path.basename(path))
     if times or not (replies or is_like_session):
         return [min(at, written) for at in times]
     # With only the file's own time to go by, it is compared with those of the others, which a copy changes alike.

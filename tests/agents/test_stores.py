@@ -296,7 +296,7 @@ CHANGES = {
     "opencode": lambda home: script(home / "opencode.db", NEW_TABLE),
     "pi": lambda home: write(home / "sessions/shop/new.log", REPLY),
     "copilot": lambda home: write(home / "conversations/new.json", REPLY),
-    "gemini": lambda home: put(home / "tmp/shop/chats/session-new.pb", "\1" * 3000),
+    "gemini": lambda home: put(home / "tmp/shop/chats/session-2027-01-19T23-59-a.pb", "\1" * 3000),
 }
 
 
@@ -320,6 +320,16 @@ def test_later_conversations_that_no_reader_yields_are_noticed_and_a_fresh_copy_
     for path in home.rglob("*"):
         os.utime(path, (LATE.timestamp(),) * 2)
     assert missed(home, discover(agent, home), {}, LATE, 90) is None
+
+
+def test_what_an_agent_writes_when_it_is_only_opened_is_no_conversation(tmp_path):
+    for name in ("thread_history_1.sqlite-shm", "session_index.jsonl", "sessions/sessions.json"):
+        put(tmp_path / name, "x" * 3000)
+    write(tmp_path / f"sessions/{PI_NAME}.jsonl", REPLY | {"role": "user", "text": "/exit"})
+    script(tmp_path / "state.db", NEW_TABLE.replace("assistant", "model-switched"))
+    for path in tmp_path.rglob("*"):
+        os.utime(path, (LATE.timestamp(),) * 2)
+    assert missed(tmp_path, [], {}, LATE, 90) is None
 
 
 def test_run_and_doctor_report_missed_sessions_every_time_and_nothing_expires_meanwhile(nightcap):

@@ -29,6 +29,7 @@ READS_ANYWHERE = False
 _FAILED = r"exit code -?[1-9]\d*>\s*\Z"
 _NOT_TYPED = ("The user explicitly invoked the ", "<system_notification>")
 _SUMMARY = f"{OPENING}>\\n"
+_COMPACTED = b'{"type":"session.compaction_complete","data":{"success":true'
 _PLACED = tuple(f'{{"type":"session.{name}"'.encode() for name in ("start", "resume", "context_changed"))
 _WITH_CONTEXT = (b'{"type":"user.message"', b'{"type":"tool.execution_complete"')
 _LONGEST_CONTEXT = 50_000_000
@@ -38,23 +39,21 @@ def folder() -> str:
     return os.environ.get("COPILOT_HOME") or "~/.copilot"
 
 
-def _given(session: str, cwd: str) -> str:
+def _given(session: str) -> str:
     """The events with text of ours since the last compaction or change of project. An undo takes them out."""
     given: list[bytes] = []
-    placed: list[bytes] = []
-    for line in reversed(tail(os.path.join(session, "events.jsonl"), _LONGEST_CONTEXT).splitlines()):
-        if b'"agentId":' in line:
+    project = ""
+    for line in tail(os.path.join(session, "events.jsonl"), _LONGEST_CONTEXT).splitlines():
+        if not line.startswith((_COMPACTED, *_PLACED, *_WITH_CONTEXT)) or b'"agentId":' in line:
             continue
-        if line.startswith(b'{"type":"session.compaction_complete","data":{"success":true'):
-            break
         if line.startswith(_PLACED):
-            event = field(record(line), "data")
-            there = text_field(event, "cwd") or text_field(event, "context", "cwd")
-            # A change of branch is such an event too, so what came before it waits to be placed by an earlier one.
-            if there and project_root(there) != project_root(cwd):
-                return b"".join(placed).decode(errors="replace")
-            placed = list(given)
-        elif line.startswith(_WITH_CONTEXT) and OPENING.encode() in line:
+            # A change of branch is such an event too.
+            data, before = field(record(line), "data"), project
+            project = project_root(text_field(data, "cwd") or text_field(data, "context", "cwd") or before)
+            given = given if before in ("", project) else []
+        elif line.startswith(_COMPACTED):
+            given = []
+        elif OPENING.encode() in line:
             given.append(line)
     return b"".join(given).decode(errors="replace")
 
@@ -79,7 +78,7 @@ def hook_event(payload: dict[str, object]) -> HookEvent | None:
     prompt = text_field(payload, "prompt")
     typed = "" if prompt.startswith(_NOT_TYPED) else prompt
     event = HookEvent(PROMPT, cwd, id_, text=typed)
-    return event.holding(_given(session, cwd), _SUMMARY) if recorded else event
+    return event.holding(_given(session), _SUMMARY) if recorded else event
 
 
 def hook_answer(event: HookEvent, text: str) -> dict[str, object]:
