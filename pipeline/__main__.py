@@ -5,6 +5,23 @@ import os
 import sys
 
 
+def _idle_tick(options: list[str]) -> int | None:
+    import time
+
+    from pipeline.home.tick import outcome_if_idle
+
+    now = time.time()
+    if options:
+        from datetime import UTC, datetime
+
+        try:
+            moment = datetime.fromisoformat(" ".join(options).removeprefix("--now "))
+        except ValueError:
+            return None
+        now = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return outcome_if_idle(os.path.expanduser(os.environ.get("NIGHTCAP_HOME") or "~/.nightcap"), now)
+
+
 def dispatch(arguments: list[str]) -> None:
     # Agents wait for `context`, so its plain forms skip the import of typer and pydantic.
     if arguments[:1] == ["context"]:
@@ -12,9 +29,12 @@ def dispatch(arguments: list[str]) -> None:
 
         if answer(arguments[1:]):
             return
+    # A timer ticks every few minutes, and most ticks find nothing changed.
+    if arguments[:2] in (["run", "--quiet"], ["run", "-q"]) and (code := _idle_tick(arguments[2:])) is not None:
+        sys.exit(code)
     # pydantic would otherwise read the metadata of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    from pipeline.cli.app import start
+    from pipeline.cli.main import start
 
     start(arguments)
 

@@ -8,9 +8,8 @@ from pydantic import AfterValidator, Field, ValidationError, ValidationInfo
 
 from pipeline.agents import NAMES, agent_folder
 from pipeline.errors import UsageError
-from pipeline.home.paths import Home
-from pipeline.home.table import Table
-from pipeline.memory.settings import DecayConfig, HabitsConfig, RecallConfig, ReviewConfig, SummaryConfig
+from pipeline.home.paths import Home, bundled
+from pipeline.memory.settings import DecayConfig, HabitsConfig, RecallConfig, ReviewConfig, SummaryConfig, Table
 from pipeline.text.clean import decode
 
 BUILTIN = "builtin"
@@ -78,7 +77,7 @@ class VerifyConfig(Table):
 
 
 class Config(Table):
-    idle_hours: float = Field(default=6, ge=0)
+    idle_hours: float = Field(default=0.5, ge=0)
     max_age_days: float = Field(default=90, gt=0)
     sandbox: Literal["auto", "required"] = "auto"
     trust_headless: bool | tuple[str, ...] = False
@@ -94,6 +93,10 @@ class Config(Table):
     verify: VerifyConfig = Field(default_factory=VerifyConfig.model_construct)
     habits: HabitsConfig = Field(default_factory=HabitsConfig.model_construct)
     recall: RecallConfig = Field(default_factory=RecallConfig.model_construct)
+
+    @property
+    def models(self) -> dict[Literal["extract", "consolidate"], ModelConfig]:
+        return {"extract": self.extract, "consolidate": self.consolidate}
 
     def transcript_sources(self) -> tuple[Source, ...]:
         """Those that are listed, else the agents' homes that exist on this machine."""
@@ -129,3 +132,14 @@ def load_keys(home: Home) -> None:
 
         home.env.chmod(0o600)
         load_dotenv(home.env, interpolate=False, encoding="utf-8-sig")
+
+
+def load_prompt(config: ModelConfig, phase: str) -> str:
+    path = config.prompt or bundled("prompts", f"{phase}.md")
+    try:
+        prompt = decode(path.read_bytes()).strip()
+    except OSError as error:
+        raise UsageError(f"The {phase} prompt {path} cannot be read: {error.strerror}.") from error
+    if not prompt:
+        raise UsageError(f"The {phase} prompt {path} is empty.")
+    return prompt

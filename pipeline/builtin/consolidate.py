@@ -1,12 +1,11 @@
 """Phase 2 without a model: files every raw memory, and marks those that plainly restate or correct an entry."""
 
-from pipeline.builtin.corrections import plainly_corrects, restates
-from pipeline.builtin.cues import changes_rule
+from pipeline.builtin.cues import changes_rule, plainly_corrects, restates
 from pipeline.consolidate.briefing import EditRequest, StagedEdit
-from pipeline.memory.clauses import repeats
 from pipeline.memory.entry import Entry
-from pipeline.memory.likeness import Index
+from pipeline.memory.index import Index
 from pipeline.memory.markdown import Bullet
+from pipeline.text.comparison import Comparison
 
 
 def _corrects(new: Entry, old: Entry) -> bool:
@@ -19,7 +18,7 @@ def _corrects(new: Entry, old: Entry) -> bool:
 def _is_again(raw: Entry, other: Entry) -> bool:
     """In other words, a typed statement would take the older one's place."""
     may_reword = not (raw.protected and other.protected) or raw.kind == "habit" or changes_rule(raw.text)
-    return repeats(raw.text, other.text) or (may_reword and restates(raw.text, other.text))
+    return Comparison(raw.text, other.text).repeats or (may_reword and restates(raw.text, other.text))
 
 
 def _marks(raw: Entry, others: list[Entry]) -> tuple[tuple[str, str], ...]:

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from pipeline.builtin import cues
-from pipeline.builtin.corrections import plainly_corrects
+from pipeline.builtin.cues import plainly_corrects
 from pipeline.extract.candidates import Candidate, Reach, UnreadSession
 from pipeline.extract.quotes import in_full
 from pipeline.home.paths import GLOBAL
-from pipeline.memory.clauses import repeats
 from pipeline.memory.entry import Entry, Kind
-from pipeline.memory.likeness import Index
+from pipeline.memory.index import Index
+from pipeline.text.comparison import Comparison
 from pipeline.text.terms import distinctive, terms
 
 # A longer message is a brief or a specification, where "always" describes the code and not the way of working.
@@ -33,7 +33,7 @@ class Builtin:
     def _follows_up(self, sentence: str, scope: str) -> bool:
         stored, own = [entry.text for entry in self.stored[scope].near(sentence)], distinctive(sentence)
         # Most sentences share one word with some rule by chance, and comparing their clauses is slow.
-        if any(repeats(sentence, text) for text in stored if 3 * len(own & terms(text)) >= len(own)):
+        if any(Comparison(sentence, text).repeats for text in stored if 3 * len(own & terms(text)) >= len(own)):
             return True
         return bool(stored) and cues.changes_rule(sentence) and any(plainly_corrects(sentence, old) for old in stored)
 

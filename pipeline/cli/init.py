@@ -1,28 +1,20 @@
 """`nightcap init`: choose a provider, try it, and save the choice."""
 
 import os
-import sys
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Annotated
 
-import tomlkit
 import typer
-from pydantic import ValidationError
 
-from pipeline.agents import agent_variables
-from pipeline.cli.output import Json, emit, say
-from pipeline.config import BUILTIN, Config, ModelConfig, load_config, load_keys
+from pipeline.app import App
+from pipeline.cli.output import Json, at_a_terminal, say, tell
+from pipeline.config import BUILTIN, Config, ModelConfig
 from pipeline.errors import NightcapError, UsageError
-from pipeline.health.sources import check_sources
-from pipeline.health.trial import FailedTrial, try_as_a_timer
-from pipeline.home.paths import Home, write_file
-from pipeline.models.base import ModelError, Phase
+from pipeline.models.base import Phase
 from pipeline.models.catalog import UNKNOWN_PRICES, billed_as, prices
-from pipeline.models.choice import MODEL_KEYS, Choice, Provider, destination, installed, key_variable, model_variables
+from pipeline.models.choice import Choice, Provider, destination, installed, key_variable
 from pipeline.models.endpoint import is_cli
-from pipeline.schedule.environment import network_variables, save_private, timer_variables
-from pipeline.text.clean import decode
 
 _MENU = {
     Provider.OPENAI: "OpenAI with an API key: gpt-5.4-mini, then gpt-5.4",
@@ -59,27 +51,9 @@ def _ask_details(choice: Choice) -> Choice:
     return choice
 
 
-def _edited(home: Home, choice: Choice) -> tuple[str, dict[Phase, ModelConfig], Config]:
-    """The config file's new text and what it means. Comments and other settings stay."""
-    document = tomlkit.parse(decode(home.config.read_bytes()) if home.config.exists() else "")
-    for phase in _SENT:
-        table, settings = document.setdefault(phase, tomlkit.table()), choice.settings(phase)
-        if any(table.get(key) != settings.get(key) for key in ("model", "api_base")):
-            for key in MODEL_KEYS:
-                table.pop(key, None)
-        table.update(settings)
-    try:
-        config = Config.model_validate(document.unwrap(), context=home.root)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise UsageError(
-            f"--{str(problem['loc'][-1]).replace('_', '-')}: {problem['msg']}", "Give another value."
-        ) from None
-    return tomlkit.dumps(document), {"extract": config.extract, "consolidate": config.consolidate}, config
-
-
-def _consequences(models: dict[Phase, ModelConfig], config: Config) -> Iterator[str]:
+def _consequences(config: Config) -> Iterator[str]:
     """What will be sent where, and what it may cost."""
+    models = config.models
     for number, (phase, chosen) in enumerate(models.items(), 1):
         place = destination(chosen)
         sent = f"sends {_SENT[phase]} to {place}" if place else "sends nothing anywhere"
@@ -104,28 +78,6 @@ def _ask_keys(models: list[ModelConfig]) -> None:
         os.environ[variable] = key.strip() or os.environ.get(variable, "")
 
 
-def _called(models: dict[Phase, ModelConfig]) -> list[Phase]:
-    return [phase for phase, chosen in models.items() if chosen.model != BUILTIN]
-
-
-def _offer_builtin(failure: FailedTrial, reader: ModelConfig, asking: bool) -> None:
-    """Raises, unless only Phase 2 failed its trial and the person takes the built-in rules for it."""
-    advice = "To save without a trial, add --no-check."
-    if failure.phase == "consolidate" and reader.model != BUILTIN:
-        offer = f"{reader.model} can still read your sessions, and the built-in rules can file what it finds."
-        advice = f"{offer} For that, add --consolidate-model {BUILTIN}."
-        if asking and typer.confirm(f"{failure}\n{offer} Save that?", default=True):
-            return
-    raise NightcapError(failure.cause, f"{failure.fix}\nNothing was saved. {advice}") from failure
-
-
-def _save(home: Home, text: str, variables: dict[str, str]) -> None:
-    home.prepare()
-    save_private(home, variables)
-    # A config that is a link into the person's dotfiles stays one.
-    write_file(home.config.resolve(), text.encode())
-
-
 def init(
     provider: Annotated[Provider | None, typer.Option(help="Who runs the models.")] = None,
     model: Annotated[str | None, typer.Option(help="The model for both phases.")] = None,
@@ -142,50 +94,37 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Choose the models that read your sessions, try them, and save the choice."""
-    home = Home()
-    load_config(home)
-    load_keys(home)
-    asking = sys.stdin.isatty() and sys.stdout.isatty() and not as_json
-    tell = (lambda text: None) if as_json else say
+    app, asking = App(), at_a_terminal() and not as_json
     if not provider and (model or api_base):
         provider = Provider.LOCAL if api_base and "/" not in (model or "") else Provider.LITELLM
     if not provider and not asking:
         raise UsageError("There is no terminal to ask in", f"Pass --provider with one of: {', '.join(_MENU)}.")
-    provider = provider or _ask_provider()
-    choice = Choice(provider, model, consolidate_model, api_base, api_key_env, context_tokens, base_model)
-    choice = _ask_details(choice) if asking else choice
-    text, models, config = _edited(home, choice)
+    choice = Choice(
+        provider or _ask_provider(), model, consolidate_model, api_base, api_key_env, context_tokens, base_model
+    )
 
-    for line in _consequences(models, config):
-        tell(line)
-    if _called(models) and asking and not typer.confirm("Go on?", default=True):
-        raise NightcapError("Nothing was saved.")
-    try:
-        if asking:
-            _ask_keys(list(models.values()))
-        variables = model_variables(list(models.values())) | agent_variables() | network_variables()
-    except ModelError as error:
-        raise UsageError(error.cause, f"{error.fix}\nNothing was saved.") from error
-    if check and _called(models):
-        try:
-            try_as_a_timer(home, config, _called(models), timer_variables(home), variables)
-        except FailedTrial as failure:
-            _offer_builtin(failure, models["extract"], asking)
-            text, models, config = _edited(home, replace(choice, consolidate_model=BUILTIN))
-        for phase in _called(models):
-            tell(f"Tried {models[phase].model} as a timer would: it {_PROVED[phase]}.")
+    def agree(config: Config) -> None:
+        if not as_json:
+            say(*_consequences(config))
+        if asking and any(map(destination, config.models.values())) and not typer.confirm("Go on?", default=True):
+            raise NightcapError("Nothing was saved.")
+        _ask_keys(list(config.models.values()) if asking else [])
 
-    _save(home, text, variables)
-    tell(f"Saved {home.config}.")
-    if variables:
-        tell(f"Saved {', '.join(variables)} in {home.env}, which only you can read, for runs from a timer.")
-    missing = sorted({name for name in map(key_variable, models.values()) if name and name not in variables})
-    for name in missing:
-        tell(f"{name} is not set. Add it to {home.env} before the first run.")
-    for found in check_sources(home, config):
-        if found.state != "ok":
-            tell(f"Sessions may be missed: {found.detail.rstrip('.')}. {found.fix}")
-    tell("Next: `nightcap run --dry-run` shows what is due and what it would cost.")
-    if as_json:
-        phases = {phase: {"model": chosen.model, "sends_to": destination(chosen)} for phase, chosen in models.items()}
-        emit(phases | {"config": home.config, "checked": check, "saved": list(variables), "missing": missing})
+    def do_without(failure: NightcapError, offer: str) -> bool:
+        return asking and typer.confirm(f"{failure}\n{offer} Save that?", default=True)
+
+    done = app.init(
+        **asdict(_ask_details(choice) if asking else choice), check=check, agree=agree, do_without=do_without
+    )
+    tried = [(phase, chosen.model) for phase, chosen in done.models.items() if check and chosen.model != BUILTIN]
+    lines = [
+        *(f"Tried {name} as a timer would: it {_PROVED[phase]}." for phase, name in tried),
+        f"Saved {done.config}.",
+    ]
+    if done.saved:
+        lines.append(
+            f"Saved {', '.join(done.saved)} in {app.home.env}, which only you can read, for runs from a timer."
+        )
+    lines += [f"{name} is not set. Add it to {app.home.env} before the first run." for name in done.missing]
+    lines += [f"Sessions may be missed: {found.detail.rstrip('.')}. {found.fix}" for found in done.doubts]
+    tell(done, as_json, [*lines, "Next: `nightcap run --dry-run` shows what is due and what it would cost."])

@@ -5,7 +5,7 @@ from enum import EnumType
 from inspect import cleandoc
 from typing import Any, Literal, get_args, get_origin
 
-from pipeline.cli.app import COMMANDS, build
+from pipeline.cli.main import COMMANDS, build
 
 _OPENING = """# Commands
 

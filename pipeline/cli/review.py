@@ -7,41 +7,34 @@ from typing import Annotated
 
 import typer
 
-from pipeline.api import as_json, clock, editing, open_store
-from pipeline.cli.edit import ask_line, at_a_terminal
-from pipeline.cli.entries import describe, evidence_lines, hanging, place
-from pipeline.cli.output import Json, emit, say, warn
-from pipeline.cli.report import change_lines
-from pipeline.cli.scope import Cwd, Everywhere, destination
+from pipeline.app import App
+from pipeline.app.base import Changed
+from pipeline.app.looking import Waiting
+from pipeline.cli.looking import describe, evidence_lines, place
+from pipeline.cli.output import Cwd, Everywhere, Json, ask_line, at_a_terminal, emit, hanging, say, tell, warn
 from pipeline.errors import UsageError
+from pipeline.flow.log import change_lines
 from pipeline.home.paths import GLOBAL
-from pipeline.memory.changes import Change
 from pipeline.memory.entry import Entry
-from pipeline.memory.review import awaits_review, score
-from pipeline.owner import changes as owner
-from pipeline.owner import review as reviewing
-from pipeline.store.memory import StoredMemory
+from pipeline.memory.review import awaits_review, why_it_waits
 
 app = typer.Typer()
 Which = Annotated[str, typer.Argument(metavar="ID|all", help="An entry's id, or `all`.")]
 
-REVIEW = "review"
 _CHOICES = ("approve", "both", "reject", "edit", "move", "skip", "quit")
 
 
-def _print_item(stored: StoredMemory, entry: Entry, progress: str) -> None:
-    scored = score(entry)
-    say(f"{progress}  {place(stored, entry.scope)}")
-    say(hanging(f"  {describe(entry)}", 12), bold=True)
-    lines = [f"held because: {entry.reason}"] * bool(entry.reason) + list(evidence_lines(entry))
-    lines.append(f"score {scored.value:.2f}: " + "; ".join(f"{weight:+.2f} {why}" for why, weight in scored.reasons))
-    for rival in reviewing.rivals(stored, entry):
+def _print_item(item: Waiting, progress: str) -> None:
+    say(f"{progress}  {place(item.entry.scope, item.root)}")
+    say(hanging(f"  {describe(item.entry)}", 12), bold=True)
+    lines = [why_it_waits(item.entry), *evidence_lines(item.entry)]
+    for rival in item.rivals:
         lines += [f"would replace {describe(rival)}", *(f"  {line}" for line in evidence_lines(rival))]
-    say("\n".join(hanging(f"    {line}", 8) for line in lines))
+    say(*(hanging(f"    {line}", 8) for line in lines))
 
 
-def _print_changes(changes: list[Change], json: bool) -> None:
-    return emit({"changes": changes}) if json else say("\n".join(change_lines(changes)) or "Nothing changed.")
+def _print_changes(done: Changed, json: bool = False) -> None:
+    tell(done, json, list(change_lines(done.changes)) or ["Nothing changed."])
 
 
 def _ask_choice(entry: Entry) -> str:
@@ -53,83 +46,64 @@ def _ask_choice(entry: Entry) -> str:
             return chosen[0]
 
 
-def _carry_out(choice: str, entry: Entry) -> Entry:
+def _carry_out(choice: str, entry: Entry) -> Changed:
     """Each step is published at once, so that stopping loses nothing. No lock is held while the owner types."""
-    answer = ""
     if choice == "edit":
-        answer = ask_line("Wording", entry.text)
-    elif choice == "move":
-        answer = ask_line(f"To a project's folder, or `{GLOBAL}`", str(Path.cwd()) if entry.scope == GLOBAL else GLOBAL)
-    with editing(REVIEW, now := clock()) as stored:
-        entry = reviewing.waiting(stored, entry.id)
-        if choice == "edit":
-            entry = owner.reword(stored, entry.id, answer, now)
-        elif choice == "move":
-            entry = owner.move(stored, entry.id, None if answer == GLOBAL else destination(Path(answer)), now)
-        elif choice == "reject":
-            entry = reviewing.reject(stored, entry, now)
-        else:
-            entry = reviewing.approve(stored, entry, now, keep_both=choice == "both")
-    if not awaits_review(entry):
-        _print_changes(stored.changes, json=False)
-    return entry
+        return App().edit(entry.id, ask_line("Wording", entry.text))
+    if choice == "move":
+        to = ask_line(f"To a project's folder, or `{GLOBAL}`", str(Path.cwd()) if entry.scope == GLOBAL else GLOBAL)
+        return App().move(entry.id, cwd=None if to == GLOBAL else to, everywhere=to == GLOBAL)
+    return App().reject(entry.id) if choice == "reject" else App().approve(entry.id, keep_both=choice == "both")
 
 
 def _decide(id_: str, progress: str) -> str | None:
     """The owner's last choice on one item. None if an earlier decision, or a run, has settled it."""
     choice = None
-    while True:
-        stored = open_store().read(clock())
-        entry = next((entry for entry in reviewing.queue(stored) if entry.id == id_), None)
-        if entry is None:
-            return choice
+    while item := next((item for item in App().review() if item.entry.id == id_), None):
         say()
-        _print_item(stored, entry, progress)
-        if (choice := _ask_choice(entry)) in ("skip", "quit"):
-            return choice
+        _print_item(item, progress)
+        if (choice := _ask_choice(item.entry)) in ("skip", "quit"):
+            break
         try:
-            id_ = _carry_out(choice, entry).id
+            done = _carry_out(choice, item.entry)
         except UsageError as error:
             warn(str(error))
+            continue
+        id_ = done.entries[0].id
+        if not awaits_review(done.entries[0]):
+            _print_changes(done)
+    return choice
 
 
-def _walk(queue: list[Entry]) -> None:
-    owner.require_owner("review memory")
+def _walk(queue: list[Waiting]) -> None:
+    App().require_owner("review memory")
     tally: Counter[str | None] = Counter()
     with suppress(KeyboardInterrupt, EOFError):
-        for number, entry in enumerate(queue, 1):
-            tally[_decide(entry.id, f"{number} of {len(queue)}")] += 1
+        for number, item in enumerate(queue, 1):
+            tally[_decide(item.entry.id, f"{number} of {len(queue)}")] += 1
             if tally["quit"]:
                 break
     approved = sum(tally[choice] for choice in ("approve", "both", "edit", "move"))
-    left = len(reviewing.queue(open_store().read(clock())))
-    say(f"\n{approved} approved, {tally['reject']} rejected, {left} still waiting.")
+    say(f"\n{approved} approved, {tally['reject']} rejected, {len(App().review())} still waiting.")
 
 
 @app.callback(invoke_without_command=True)
 def review(context: typer.Context, json: Json = False) -> None:
-    """Walk through proposals and competing claims, best score first. Each decision is saved at once."""
+    """Decide on what was held back, likeliest first. Each decision is saved at once."""
     if context.invoked_subcommand:
         return
-    stored = open_store().read(clock())
-    queue = reviewing.queue(stored)
+    queue = App().review()
     if json:
-        emit([_item_json(stored, entry) for entry in queue])
+        emit(queue)
     elif not queue:
         say("Nothing waits for review.")
     elif at_a_terminal():
         _walk(queue)
     else:
-        for number, entry in enumerate(queue, 1):
-            _print_item(stored, entry, f"{number} of {len(queue)}")
+        for number, item in enumerate(queue, 1):
+            _print_item(item, f"{number} of {len(queue)}")
             say()
         say("Decide with `nightcap review approve ID` or `reject ID`.")
-
-
-def _item_json(stored: StoredMemory, entry: Entry) -> dict[str, object]:
-    own, *rivals = (as_json(e) | {"evidence": e.evidence} for e in (entry, *reviewing.rivals(stored, entry)))
-    scored = score(entry)
-    return own | {"score": scored.value, "reasons": scored.reasons, "rivals": rivals}
 
 
 @app.command()
@@ -145,23 +119,11 @@ def approve(
     json: Json = False,
 ) -> None:
     """Make a proposal your own word. `all` leaves out competing claims: decide those one by one."""
-    if which == "all" and text is not None:
-        raise UsageError("--text is for one entry", "Give its id in place of `all`.")
-    with editing(REVIEW, now := clock()) as stored:
-        chosen = reviewing.safe_to_approve(stored, min_score) if which == "all" else [reviewing.waiting(stored, which)]
-        for entry in chosen:
-            if cwd or everywhere:
-                entry = owner.move(stored, entry.id, destination(cwd, everywhere), now)
-            if text is not None:
-                entry = owner.reword(stored, entry.id, text, now)
-            reviewing.approve(stored, entry, now, keep_both=keep_both)
-    _print_changes(stored.changes, json)
+    done = App().approve(which, text=text, cwd=cwd, everywhere=everywhere, keep_both=keep_both, min_score=min_score)
+    _print_changes(done, json)
 
 
 @app.command()
 def reject(which: Which, json: Json = False) -> None:
     """Turn a proposal down, for good."""
-    with editing(REVIEW, now := clock()) as stored:
-        for entry in reviewing.queue(stored) if which == "all" else [reviewing.waiting(stored, which)]:
-            reviewing.reject(stored, entry, now)
-    _print_changes(stored.changes, json)
+    _print_changes(App().reject(which), json)

@@ -1,12 +1,10 @@
 """`nightcap status`."""
 
 from pipeline.agents.hook_event import FAILURE, PROMPT, START, SUBAGENT
-from pipeline.api import clock, open_store
-from pipeline.cli.options import Now
-from pipeline.cli.output import Json, emit, say, warn
-from pipeline.cli.report import spent
+from pipeline.app import App
+from pipeline.cli.output import Cwd, Json, Now, chosen_folder, emit, say, warn
 from pipeline.config import BUILTIN
-from pipeline.health import status as gathering
+from pipeline.flow.log import spent
 from pipeline.health.benefit import Benefit
 from pipeline.health.status import Dropped, SyncStatus
 from pipeline.text.clean import plural
@@ -55,9 +53,9 @@ def _sync(sync: SyncStatus) -> str:
     return f"{sync.remote}, {last}" + (f"; the last try failed: {sync.error}" if sync.error else "")
 
 
-def status(now: Now = None, json: Json = False) -> None:
+def status(cwd: Cwd = None, now: Now = None, json: Json = False) -> None:
     """Show the last run, what waits, whether memory is helping, what expires and what was spent."""
-    found = gathering.status(open_store(), clock(now))
+    found = App(clock=now).status(cwd and chosen_folder(cwd))
     if json:
         return emit(found)
     last, budget, benefit = found.last_run, found.budget, found.benefit
@@ -89,6 +87,4 @@ def status(now: Now = None, json: Json = False) -> None:
     for label, lines in sections.items():
         for index, line in enumerate(lines):
             say(f"{'' if index else label:<12}{line}")
-    for problem in found.problems:
-        warn(problem)
-    return None
+    return warn(*found.problems)

@@ -1,17 +1,21 @@
 """Plans and makes the changes that connect an agent, or that disconnect it."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+import difflib
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from pipeline.agents import NAMES, agent_folder, connector_of, copier_of
-from pipeline.agents.additions import Launch
+from pipeline.agents.additions import MCP, READING, Addition, Launch, Obstacle
 from pipeline.agents.copies import Edit
+from pipeline.agents.hook_event import START
 from pipeline.connect.copies import copy_edits, update_copies
 from pipeline.connect.state import Connection, changing, connections
-from pipeline.connect.wiring import leftovers, rival, wire
+from pipeline.connect.wiring import additions_of, is_needed, leftovers, present, rival, wire
 from pipeline.connect.writing import apply, tidy
 from pipeline.home.paths import Home
 from pipeline.home.program import program
+from pipeline.text.redact import redact
 
 
 def is_installed(agent: str) -> bool:
@@ -92,3 +96,80 @@ def disconnect_all(home: Home) -> list[str]:
     """Takes out all that `connect` added, and gives the agents that had any. A file that is damaged stops it first."""
     chosen = [c for c in to_disconnect(home, None) if plan(home, c, False) or is_recorded(home, c)]
     return list(dict.fromkeys([connection.agent for connection in chosen if carry_out(home, connection, False)]))
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    problem: str
+    fix: str
+    grave: bool
+    """Whether memory fails to arrive where the person has asked for it."""
+
+
+def _obstacle(connection: Connection, addition: Addition) -> Obstacle | None:
+    is_hook, there = addition.serves not in (MCP, READING), present(addition)
+    connector, again = connector_of(connection.agent), f"Run `nightcap connect {connection.agent}`."
+    if addition.value in there:
+        return connector.obstacle(addition) if is_hook else None
+    if is_hook and addition.serves != START and not connection.recalls:
+        return Obstacle("new in this version, and not added yet", again, grave=False)
+    if there and not addition.place:
+        differs = Obstacle(f"edited, or from another version, in {addition.path}", again, grave=False)
+        return connector.obstacle(addition) or differs
+    return Obstacle(f"gone from {addition.path if addition.place else addition.path.parent}", again, is_hook)
+
+
+def faults(connection: Connection, off: Collection[str] = ()) -> list[Fault]:
+    """Additions with the same fault are named together. Those that serve a moment in `off` are not needed."""
+    titles: dict[Obstacle, list[str]] = {}
+    needed = (each for each in additions_of(connection) if each.serves not in off and is_needed(connection, each))
+    # A connection of an earlier kind works without the parts that have replaced it.
+    for addition in leftovers(connection) or needed:
+        if obstacle := _obstacle(connection, addition):
+            titles.setdefault(obstacle, []).append(addition.title)
+    found = []
+    for obstacle, (*others, last) in titles.items():
+        subject = f"{', '.join(others)} and {last} are" if others else f"{last} is"
+        found.append(Fault(f"{subject} {obstacle.state}", obstacle.fix, obstacle.grave))
+    return found
+
+
+def _pieces(edit: Edit, text: str) -> list[str]:
+    """Settings hold keys, so they are compared value by value, and not even the rest of a changed line is shown."""
+    return text.splitlines(keepends=True) if edit.path.suffix == ".md" else re.split(r"([][{},\r\n])", text)
+
+
+def _changes(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
+    matcher = difflib.SequenceMatcher(None, old, new)
+    return ((old[i:j], new[k:m]) for kind, i, j, k, m in matcher.get_opcodes() if kind != "equal")
+
+
+def diff(edit: Edit) -> list[str]:
+    lines = []
+    for blocks in _changes((edit.before or "").splitlines(), edit.after.splitlines()):
+        for change in _changes(*(_pieces(edit, "\n".join(block)) for block in blocks)):
+            for sign, pieces in zip("-+", change, strict=True):
+                lines += [redact(sign + line) for line in "".join(pieces).splitlines() if line.strip(", ")]
+    return lines
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    connection: Connection
+    edits: list[Edit]
+    connected: bool
+
+    @property
+    def fault(self) -> Fault | None:
+        return next(iter(faults(self.connection)), None) if self.connected else None
+
+    def json(self) -> dict[str, object]:
+        return {
+            "agent": self.connection.agent,
+            "folder": self.connection.folder,
+            "native": self.connection.native and self.connected,
+            "mcp": bool(self.connection.mcp) and self.connected,
+            "connected": self.connected,
+            "changes": [{"file": str(edit.path), "diff": diff(edit)} for edit in self.edits],
+            "next_step": fault.fix if (fault := self.fault) else None,
+        }

@@ -9,7 +9,7 @@ from pipeline.home.paths import GLOBAL
 from pipeline.memory import markdown
 from pipeline.memory.entry import ACCEPTED, Entry, ScopeMemory
 from pipeline.memory.gate import GateResult
-from pipeline.memory.likeness import Index
+from pipeline.memory.index import Index
 from pipeline.text.words import wording
 
 BASE_BYTES, BYTES_PER_RAW, MOST_HEADINGS, LONGEST_QUOTE = 4000, 600, 60, 500

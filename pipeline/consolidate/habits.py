@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import reduce
+from pathlib import Path
 
 from pipeline.consolidate.briefing import EditRequest, StagedEdit
-from pipeline.home.bundled import bundled
+from pipeline.home.paths import bundled
 from pipeline.memory import rights
 from pipeline.memory.entry import Entry, ScopeMemory, entry_text
 from pipeline.memory.gate import GateResult
 from pipeline.memory.markdown import NEW, Bullet
-from pipeline.memory.rewording import likeness
 from pipeline.memory.settings import HabitsConfig
 from pipeline.memory.sightings import sessions_of
+from pipeline.text.comparison import Comparison
 
 # So many sightings that it has not seen are worth a request of their own.
 ENOUGH_NEW = 8
@@ -38,7 +39,9 @@ def _is_due(sightings: Sequence[Entry], config: HabitsConfig, edited: bool) -> b
     if len({item.source for sighting in sightings for item in sighting.evidence}) < config.sessions:
         return False
     pairs = ((one, other) for one in new for other in sightings if one.evidence[0].source != other.evidence[0].source)
-    return len(new) >= ENOUGH_NEW or (edited and any(likeness(a.text, b.text) >= LOOKS_ALIKE for a, b in pairs))
+    return len(new) >= ENOUGH_NEW or (
+        edited and any(Comparison(a.text, b.text).likeness >= LOOKS_ALIKE for a, b in pairs)
+    )
 
 
 def _listing(shown: Iterable[Entry], config: HabitsConfig) -> str:
@@ -62,7 +65,9 @@ def _groups(bullets: Iterable[Bullet], shown: Mapping[str, Entry]) -> Iterator[t
             yield entry_text(bullet.text), group
 
 
-def matching_request(memory: ScopeMemory, config: HabitsConfig, edited: bool) -> EditRequest | None:
+def matching_request(
+    memory: ScopeMemory, config: HabitsConfig, edited: bool, beside: Path | None
+) -> EditRequest | None:
     """None until enough sightings are new, or one looks like another and Phase 2 has `edited` the scope anyway."""
     shown = _shown(memory)
     if not _is_due([entry for entry in shown.values() if entry.state == "sighted"], config, edited):
@@ -74,7 +79,10 @@ def matching_request(memory: ScopeMemory, config: HabitsConfig, edited: bool) ->
         refusals = tuple(f'"{text[:80]}" is refused: {fault}' for text, fault in faults if fault)
         return GateResult(memory, (), refusals, frozenset(), 0)
 
-    opening = bundled("prompts", "sightings.md").read_text("utf-8"), _listing(shown.values(), config)
+    # A Phase 2 prompt of the owner's own may have one for this request beside it.
+    own = beside and beside.with_name("sightings.md")
+    prompt = own if own and own.exists() else bundled("prompts", "sightings.md")
+    opening = prompt.read_text("utf-8"), _listing(shown.values(), config)
     return EditRequest(memory, (), {}, "", judge, opening=opening)
 
 
@@ -93,7 +101,7 @@ def matched(
         if known := next((entry for entry in group if entry.state == "active"), None):
             changed[known.id] = reduce(Entry.absorbing, sightings, changed.get(known.id, known))
             continue
-        typical = max(group, key=lambda one: sum(likeness(one.text, other.text) for other in group))
+        typical = max(group, key=lambda one: sum(Comparison(one.text, other.text).likeness for other in group))
         habit = reduce(Entry.absorbing, group, typical)
         if sessions_of(habit) >= config.sessions:
             wording = typical.text if rights.fault_in(text, group) else text

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pipeline.config import ConsolidateConfig
+from pipeline.config import ConsolidateConfig, load_prompt
 from pipeline.consolidate.briefing import EditRequest, StagedEdit, briefing
 from pipeline.consolidate.staging import TOOLS, Staging, stage
 from pipeline.memory import markdown
 from pipeline.memory.entry import Entry
 from pipeline.models.base import Message, Model, ModelError, OverBudget, Request
 from pipeline.models.call import request_tokens
-from pipeline.run.state import load_prompt
 from pipeline.sandbox.launch import Sandbox
 from pipeline.text.redact import redact
 from pipeline.text.tokens import count_tokens

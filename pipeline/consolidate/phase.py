@@ -13,14 +13,15 @@ from pipeline.memory.changes import Change
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import Entry, ScopeMemory
 from pipeline.memory.gate import GateResult, Limits, gate
-from pipeline.memory.likeness import Index, nearly_repeats, same_terms
+from pipeline.memory.index import Index
 from pipeline.memory.sightings import Twins, seen_in, sight, without_promoted
 from pipeline.memory.summary import deliverable_lines, render_summary, with_outline
 from pipeline.memory.triage import triage
 from pipeline.models.base import Fatal, OverBudget
-from pipeline.run.state import Run
+from pipeline.report import Run
 from pipeline.store.ledger import Raw
 from pipeline.store.memory import StoredMemory
+from pipeline.text.comparison import Comparison
 from pipeline.text.terms import terms
 
 Editor = Callable[[EditRequest], StagedEdit]
@@ -47,12 +48,12 @@ def _placed(entry: Entry, project: str, index_of: Callable[[str], Index]) -> Ent
     if entry.authority != "stated" or entry.state == "sighted" or project == GLOBAL:
         return entry
     in_project, in_global = (
-        [other.text for other in index_of(scope).near(entry.text) if nearly_repeats(entry.text, other.text)]
+        [other.text for other in index_of(scope).near(entry.text) if Comparison(entry.text, other.text).nearly_repeats]
         for scope in (project, GLOBAL)
     )
     if entry.scope == GLOBAL and not in_global and any(not terms(text) <= terms(entry.text) for text in in_project):
         return replace(entry, scope=project)
-    if not in_project and any(same_terms(entry.text, text) for text in in_global):
+    if not in_project and any(Comparison(entry.text, text).same_terms for text in in_global):
         return replace(entry, scope=GLOBAL)
     return entry
 
@@ -103,7 +104,9 @@ def edit_scope(
     try:
         file_what_is_left()
         memory = without_promoted(consolidation.memory)
-        if not consolidation.tidying and (request := matching_request(memory, habits, edited)):
+        if not consolidation.tidying and (
+            request := matching_request(memory, habits, edited, run.config.consolidate.prompt)
+        ):
             consolidation.memory, consolidation.left = matched(memory, open_editor()(request), run.now, habits)
             file_what_is_left()
     except UsageError:

@@ -14,16 +14,15 @@ from pipeline.evals.recording import Recording
 from pipeline.evals.variants import Variant, keep_nothing
 from pipeline.extract.candidates import UnreadSession
 from pipeline.extract.idle import OVER_BUDGET
-from pipeline.flow.options import Options
 from pipeline.flow.replay import replay
-from pipeline.flow.steps import run_once
+from pipeline.flow.spending import total
+from pipeline.flow.steps import Options, run_once
 from pipeline.home.paths import Home
 from pipeline.memory.entry import Entry
 from pipeline.memory.settings import DecayConfig, ReviewConfig
 from pipeline.models.base import Model, Request
 from pipeline.models.meter import Meter
-from pipeline.run.spending import total
-from pipeline.run.state import Report, Run, Spend
+from pipeline.report import Report, Run, Spend
 from pipeline.store.memory import Store
 from pipeline.transcripts.session import Session, Transcript
 

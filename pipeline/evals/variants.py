@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pipeline.config import BUILTIN, Config, ModelConfig
+from pipeline.config import BUILTIN, Config, ModelConfig, load_prompt
 from pipeline.errors import UsageError
 from pipeline.extract.candidates import Candidate, Extractor, UnreadSession
 from pipeline.models.base import Phase
 from pipeline.models.choice import MODEL_KEYS
-from pipeline.run.state import load_prompt
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +36,12 @@ def keep_every_turn(unread: UnreadSession) -> list[Candidate]:
 
 def _with(config: Config, phase: Phase, **settings: Any) -> Config:
     return config.model_copy(update={phase: getattr(config, phase).model_copy(update=settings)})
+
+
+def with_prompts(config: Config, folder: Path) -> Config:
+    return _with(
+        _with(config, "extract", prompt=folder / "extract.md"), "consolidate", prompt=folder / "consolidate.md"
+    )
 
 
 def _connection(name: str, *configured: ModelConfig) -> dict[str, Any]:

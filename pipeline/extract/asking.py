@@ -11,14 +11,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pipeline.config import Config
+from pipeline.config import Config, load_prompt
 from pipeline.errors import UsageError
 from pipeline.extract.candidates import SCHEMA, Answer, Candidate, UnreadSession
 from pipeline.extract.digest import Chunk, chunks
 from pipeline.models.base import Message, Model, ModelError, Overflow, Reply, Request
 from pipeline.models.chat_completions import CUT_OFF
 from pipeline.models.meter import largest_input
-from pipeline.run.state import load_prompt
 from pipeline.text.clean import encodable
 from pipeline.text.redact import redact
 from pipeline.text.tokens import count_tokens

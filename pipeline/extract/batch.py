@@ -15,7 +15,7 @@ from pipeline.models.base import ModelError, Reply, Request, Transient
 from pipeline.models.batch import BatchClient, QueueFull
 from pipeline.models.call import Call, ceiling, estimate, settled, sized
 from pipeline.models.meter import Meter
-from pipeline.run.state import Run
+from pipeline.report import Run
 from pipeline.store.ledger import Ledger, open_ledger
 from pipeline.text.clean import plural
 

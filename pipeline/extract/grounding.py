@@ -12,7 +12,7 @@ from pipeline.extract.lessons.grounding import ground_lesson
 from pipeline.extract.quotes import Found, SessionText, squeezed
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Authority, Entry, Evidence, entry_text, make_id
-from pipeline.memory.support import LONGEST
+from pipeline.text.support import LONGEST
 from pipeline.text.terms import terms
 from pipeline.text.words import wording
 

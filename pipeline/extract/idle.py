@@ -11,17 +11,17 @@ import msgspec
 
 from pipeline.config import BUILTIN, Config, ExcludeConfig
 from pipeline.home.project import slug
-from pipeline.run.state import SessionOutcome
+from pipeline.report import NOTHING_NEW, SessionOutcome
 from pipeline.store.ledger import SessionRow
 from pipeline.transcripts.session import Turn
 
-NOTHING_NEW = "nothing new since it was read"
 OVER_BUDGET = "waiting for tomorrow's budget"
 
 
 class NotDue(msgspec.Struct, frozen=True, gc=False):
     cause: str
     detail: str = ""
+    until: float = 0
 
     def outcome(self, id_: str, due: bool = False) -> SessionOutcome:
         reason = f"{self.cause}: {self.detail}" if self.detail else self.cause
@@ -80,9 +80,9 @@ def why_not_due(row: SessionRow, config: Config, now: float, by_hand: bool = Fal
     # To wait for a wrong clock's date would let the session overrule all that is typed until then.
     misdated = row.last_at > now + 86400 and abs(time.time() - now) < 3600
     if not misdated and now < (idle_at := row.last_at + config.idle_hours * 3600):
-        return NotDue("not idle yet", f"due at {_clock(min(idle_at, 2.5e11))}")
+        return NotDue("not idle yet", f"due at {_clock(min(idle_at, 2.5e11))}", min(idle_at, 2.5e11))
     if now < row.retry_at:
-        return NotDue("backing off", f"tried again after {_clock(row.retry_at)}; last error: {row.error}")
+        return NotDue("backing off", f"tried again after {_clock(row.retry_at)}; last error: {row.error}", row.retry_at)
     return None
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import ceil
 
-from pipeline.memory.support import Basis
 from pipeline.text.clean import fold
+from pipeline.text.support import Basis
 from pipeline.text.terms import is_name, is_number, is_value, terms
 from pipeline.text.words import sentences
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cache, partial
 
 from pipeline.config import BUILTIN
@@ -16,9 +17,9 @@ from pipeline.extract.grounding import Grounded, ground
 from pipeline.extract.scan import Due, Scan
 from pipeline.home.projects import Projects
 from pipeline.memory.entry import Entry
-from pipeline.memory.tombstones import turns_of, without_purged
+from pipeline.memory.forgetting.tombstones import turns_of, without_purged
 from pipeline.models.base import Fatal, OverBudget, Transient
-from pipeline.run.state import NotKept, Run, SessionOutcome
+from pipeline.report import NOTHING_NEW, NotKept, Run, SessionOutcome
 from pipeline.store.ledger import Raw, SessionRow, open_ledger
 from pipeline.text.clean import plural
 from pipeline.text.redact import redact
@@ -80,7 +81,7 @@ class _Outcomes:
         report, raws = self.run.report, grounded.raws
         self.rows.append(due.row._replace(read_by=self.run.config.extract.model, failures=0, retry_at=0, error=None))
         if unread is None:
-            return self.skip(due, idle.NOTHING_NEW)
+            return self.skip(due, NOTHING_NEW)
         self.unanswered = 0
         self.raws += (Raw(entry, due.row.root) for entry in raws)
         self.seen |= idle.marks(unread.turns)
@@ -109,6 +110,7 @@ class _Outcomes:
             self.run.report.errors.append(f"Phase 1 stopped: {message}")
         if not isinstance(error, Fatal):
             retry_at = self.run.now.timestamp() + idle.backoff(due.row.failures + 1)
+            self.run.outlook.times.append(datetime.fromtimestamp(retry_at, UTC))
             self.rows.append(due.row._replace(failures=due.row.failures + 1, retry_at=retry_at, error=message))
         return None
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import cache, partial
 
 from msgspec import structs
@@ -17,7 +17,7 @@ from pipeline.home.project import former_root, refusal
 from pipeline.home.projects import Projects
 from pipeline.memory.entry import ScopeMemory
 from pipeline.recall.use import UseFinder
-from pipeline.run.state import Run, SessionOutcome
+from pipeline.report import Run, SessionOutcome
 from pipeline.store import identities
 from pipeline.store.ledger import Citation, SessionRow, open_ledger
 from pipeline.transcripts.clock import as_of
@@ -51,6 +51,16 @@ class Scan:
     listed: list[tuple[Source, list[Transcript]]] = field(default_factory=list)
 
 
+def _folders(listed: Sequence[tuple[Source, Sequence[Transcript]]]) -> Iterator[str]:
+    """Each source, the folders that hold its sessions, and those between."""
+    for source, transcripts in listed:
+        yield (top := str(source.path))
+        for folder in {os.path.dirname(transcript.path) for transcript in transcripts}:
+            yield folder
+            while (folder := os.path.dirname(folder)).startswith(top + os.sep):
+                yield folder
+
+
 def find_transcripts(run: Run, found: Scan) -> list[Transcript]:
     sources = run.config.transcript_sources()
     for source in sources:
@@ -59,6 +69,7 @@ def find_transcripts(run: Run, found: Scan) -> list[Transcript]:
         except (NightcapError, OSError) as error:
             run.report.errors.append(str(error))
             found.complete = False
+    run.outlook.places.update(_folders(found.listed))
     if not sources:
         run.report.warn(f"No agent's home was found. Add a [[sources]] table to {run.home.config}.")
     return list({transcript.uid: transcript for _, listed in found.listed for transcript in listed}.values())
@@ -172,6 +183,8 @@ def scan(
         reason = idle.why_not_due(row, run.config, now, named) if named or not by_hand else unnamed
         if reason:
             run.report.sessions.append(reason.outcome(row.id))
+            if reason.until:
+                run.outlook.times.append(datetime.fromtimestamp(reason.until, UTC))
         else:
             room -= sum(len(turn.text) + 200 for turn in session.turns) if session else 0
             found.due.append(Due(transcript, row, session if room > 0 else None, named))

@@ -7,11 +7,11 @@ from pipeline.extract import idle
 from pipeline.extract.asking import Asker
 from pipeline.extract.phase import unread_sessions
 from pipeline.extract.scan import scan
-from pipeline.flow.options import Options
+from pipeline.flow.spending import calls_of, total
+from pipeline.flow.steps import Options
 from pipeline.models import open_model
 from pipeline.models.call import Call, estimate
-from pipeline.run.spending import calls_of, total
-from pipeline.run.state import Report, Run, SessionOutcome
+from pipeline.report import NOTHING_NEW, Report, Run, SessionOutcome
 from pipeline.store.ledger import open_ledger
 from pipeline.text.clean import plural
 
@@ -29,7 +29,7 @@ def dry_run(run: Run, options: Options) -> Report:
         if isinstance(unread, Exception):
             report.sessions.append(SessionOutcome(due.row.id, "failed", str(unread)))
         elif unread is None:
-            report.sessions.append(idle.NotDue(idle.NOTHING_NEW).outcome(due.row.id))
+            report.sessions.append(idle.NotDue(NOTHING_NEW).outcome(due.row.id))
         else:
             requests = (
                 [replace(asker.request(c), max_output_tokens=ASSUMED_ANSWER) for c in asker.chunks(unread)]

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from functools import partial
 
 from pipeline.builtin.consolidate import edit_by_rule
@@ -9,23 +10,21 @@ from pipeline.builtin.extract import Builtin
 from pipeline.builtin.habits import habits_in
 from pipeline.builtin.lessons import lessons_in
 from pipeline.config import BUILTIN, ModelConfig
-from pipeline.consolidate import pacing
 from pipeline.consolidate.loop import ModelEditor
 from pipeline.consolidate.phase import Consolidation, Editor, consolidate
 from pipeline.extract.asking import Asker
 from pipeline.extract.batch import Batches
 from pipeline.extract.phase import Finders, extract
 from pipeline.extract.scan import Scan
-from pipeline.flow.options import Options
-from pipeline.flow.publishing import take_hand_edits
+from pipeline.flow.steps import Options, take_hand_edits
 from pipeline.memory.entry import ACCEPTED
-from pipeline.memory.tombstones import is_purged
+from pipeline.memory.forgetting.tombstones import is_purged
 from pipeline.models import open_model
 from pipeline.models.base import Model
 from pipeline.models.meter import Meter
-from pipeline.run.state import Run
+from pipeline.report import Run
 from pipeline.sandbox.launch import open_sandbox
-from pipeline.store.ledger import Raw, open_ledger
+from pipeline.store.ledger import Ledger, Raw, open_ledger
 from pipeline.store.memory import Store, StoredMemory
 
 
@@ -52,11 +51,11 @@ def phase_one(run: Run, options: Options, meter: Meter, stored: StoredMemory, fo
 
 
 def phase_two(run: Run, options: Options, meter: Meter, store: Store, pending: Sequence[Raw]) -> list[Consolidation]:
-    if not pending or pacing.must_wait(run):
+    if not pending or must_wait(run):
         return []
     consolidations = consolidate(run, take_hand_edits(run, store), pending, lambda: open_editor(run, options, meter))
     with open_ledger(run.home, write=True) as ledger:
-        pacing.record(run, ledger, consolidations)
+        record(run, ledger, consolidations)
     return consolidations
 
 
@@ -71,3 +70,34 @@ def open_editor(run: Run, options: Options, meter: Meter) -> Editor:
     # A killed run leaves its staging folder behind.
     shutil.rmtree(folder := run.home.root / "staging", ignore_errors=True)
     return ModelEditor(_model(config, options, meter), config, sandbox, folder, partial(meter.affords, config))
+
+
+FREE_TRIES = 3
+_NOTE = "consolidate_failures"
+
+
+def _failures(run: Run, ledger: Ledger) -> tuple[int, float]:
+    """How many runs in a row have failed with the present settings, and when the last one did."""
+    note = ledger.note(_NOTE)
+    return (
+        (note["count"], note["at"]) if note and note["config"] == run.config.consolidate.model_dump_json() else (0, 0)
+    )
+
+
+def must_wait(run: Run) -> bool:
+    with open_ledger(run.home) as ledger:
+        count, at = _failures(run, ledger)
+    until = at + 3600 * min(2 ** min(count - FREE_TRIES + 1, 5), 24)
+    if count < FREE_TRIES or run.now.timestamp() >= until:
+        return False
+    when = f"{datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M} UTC"
+    run.report.errors.append(f"Phase 2 has failed {count} times, and waits until {when} or a change to [consolidate].")
+    return True
+
+
+def record(run: Run, ledger: Ledger, consolidations: Sequence[Consolidation]) -> None:
+    if consolidations:
+        count = _failures(run, ledger)[0] + 1 if all(consolidation.failed for consolidation in consolidations) else 0
+        ledger.set_note(
+            _NOTE, {"count": count, "at": run.now.timestamp(), "config": run.config.consolidate.model_dump_json()}
+        )

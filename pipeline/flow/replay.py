@@ -6,12 +6,11 @@ from datetime import datetime, timedelta
 
 from pipeline.config import Config
 from pipeline.errors import NightcapError
-from pipeline.flow.options import Options
-from pipeline.flow.steps import run_once
+from pipeline.flow.steps import Options, run_once
 from pipeline.home.paths import Home
 from pipeline.recall.choice import Recallable
 from pipeline.recall.context import Summary, bare
-from pipeline.run.state import Report, Run, SessionOutcome
+from pipeline.report import Report, Run, SessionOutcome
 from pipeline.text.clean import one_line
 from pipeline.text.redact import redact
 from pipeline.transcripts.session import Session, Transcript

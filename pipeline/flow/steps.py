@@ -1,17 +1,45 @@
 """The main job: idle transcripts in, `MEMORY.md` and a capped summary out."""
 
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from pipeline.config import BUILTIN
+from msgspec import structs
+
+from pipeline.config import BUILTIN, ModelConfig, load_prompt
 from pipeline.extract import scan
-from pipeline.flow.options import Options
-from pipeline.flow.publishing import publish, take_hand_edits
+from pipeline.flow import log
+from pipeline.memory.changes import replacements
+from pipeline.memory.decay import decay, expiring
+from pipeline.memory.entry import ScopeMemory
 from pipeline.owner import purge
-from pipeline.run import last_run
-from pipeline.run.state import Report, Run, load_prompt
+from pipeline.report import Report, Run
 from pipeline.store import locks, repair
 from pipeline.store.ledger import Raw, open_ledger
-from pipeline.store.memory import Store, StoredMemory
+from pipeline.store.memory import RUN, Store, StoredMemory
+from pipeline.text.clean import plural
+from pipeline.transcripts.session import Transcript
+from pipeline.verify.phase import apply, inspect
+
+# Most runs find nothing due, and need not wait for these.
+if TYPE_CHECKING:
+    from pipeline.extract.asking import Deferral
+    from pipeline.extract.candidates import Extractor
+    from pipeline.models.base import Model
+    from pipeline.models.meter import Meter
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    transcripts: Sequence[Transcript] | None = None
+    """In place of the configured sources."""
+    by_hand: Collection[str] = ()
+    batch: bool = False
+    open_model: "Callable[[ModelConfig], Model] | None" = None
+    extractor: "Extractor | None" = None
+    defer: "Deferral | None" = None
+    meter: "Meter | None" = None
+
 
 if TYPE_CHECKING:
     from pipeline.consolidate.phase import Consolidation
@@ -19,7 +47,7 @@ if TYPE_CHECKING:
 
 def run_once(run: Run, options: Options | None = None) -> Report:
     options, store = options or Options(), Store(run.home, run.config, warn=run.report.warn)
-    with locks.running(run.home), last_run.recording(run):
+    with locks.running(run.home), log.recording(run):
         _check_setup(run, options)
         purge.resume(store, run.now)
         stored = take_hand_edits(run, store)
@@ -37,7 +65,7 @@ def run_once(run: Run, options: Options | None = None) -> Report:
 def _learn(run: Run, options: Options, store: Store, stored: StoredMemory, found: scan.Scan) -> list["Consolidation"]:
     # Most runs have nothing to learn, and need not wait for these.
     from pipeline.flow.phases import phase_one, phase_two
-    from pipeline.run.spending import metering
+    from pipeline.flow.spending import metering
 
     with metering(run, options.meter) as meter:
         if found.due:
@@ -68,3 +96,65 @@ def _check_setup(run: Run, options: Options) -> None:
         from pipeline.sandbox.launch import open_sandbox
 
         open_sandbox(required=True)
+
+
+if TYPE_CHECKING:
+    from pipeline.consolidate.phase import Consolidation
+
+
+def take_hand_edits(run: Run, store: Store) -> StoredMemory:
+    with store.edit(RUN, run.now) as stored:
+        pass
+    run.report.changes += stored.changes
+    return stored
+
+
+def _file(run: Run, stored: StoredMemory, done: "Consolidation") -> list[Raw]:
+    scope = done.memory.scope
+    if stored.scopes.get(scope, done.before) != done.before or scope in stored.lost:
+        run.report.warn(f"The memory of {scope} changed during Phase 2, so its raw memories wait for the next run.")
+        return []
+    stored.scopes[scope] = done.memory
+    stored.changes += done.notes
+    return done.used
+
+
+def _credit_sightings(report: Report, stored: StoredMemory) -> None:
+    """A session that gave only a sighting was not empty after all, if that has just made an entry."""
+    added = {change.id for change in stored.changes if change.change == "added"}
+    sources = {item.source.partition(" ")[2] for e in stored.entries() if e.id in added for item in e.evidence}
+    for place, session in enumerate(report.sessions if sources else ()):
+        if session.outcome == "empty" and session.id in sources:
+            report.sessions[place] = structs.replace(session, outcome="extracted")
+
+
+def _warn_of_expiry(run: Run, stored: StoredMemory) -> None:
+    scopes = stored.scopes.values()
+    soon = [left for memory in scopes for _, left in expiring(memory, stored.usage, run.now, run.config.decay)]
+    run.outlook.times.extend(run.now + left for left in soon if left.total_seconds() > 0)
+    if soon and not (stored.usage.cited or stored.usage.ran):
+        run.report.warn(
+            f"{plural(len(soon), 'entry')} will expire soon, and no citation was ever seen. Run `nightcap doctor`."
+        )
+
+
+def publish(
+    run: Run, store: Store, before: Mapping[str, ScopeMemory], consolidations: Sequence["Consolidation"], may_drop: bool
+) -> list[Raw]:
+    """Gives the raw memories that it used up."""
+    results = inspect(run, {**before, **{done.memory.scope: done.memory for done in consolidations}})
+    with store.edit(RUN, run.now) as stored:
+        used = [raw for done in consolidations for raw in _file(run, stored, done)]
+        for scope in stored.scopes.keys() - stored.lost.keys():
+            memory = apply(stored.scopes[scope], results, run.now)
+            if may_drop:
+                memory = decay(memory, stored.usage, run.now, run.config.decay, run.config.review)
+            stored.scopes[scope] = memory
+        stored.trailers += [f"Used: {' '.join(raw.entry.id for raw in used)}"] * bool(used)
+    run.report.changes += stored.changes
+    gone = {change.id for change in stored.changes if change.change in ("superseded", "overridden")}
+    run.report.replaced = [rule for rule in replacements(stored.entries(), run.now) if rule.id in gone] if gone else []
+    _credit_sightings(run.report, stored)
+    run.report.errors += map(str, stored.lost.values())
+    _warn_of_expiry(run, stored)
+    return used

@@ -2,20 +2,20 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pipeline.config import BUILTIN
 from pipeline.consolidate.loop import expected_requests
 from pipeline.consolidate.phase import Consolidation, edit_scope, next_request
 from pipeline.errors import NightcapError, UsageError
-from pipeline.flow.options import Options
 from pipeline.flow.phases import open_editor
-from pipeline.flow.publishing import take_hand_edits
+from pipeline.flow.spending import metering, total
+from pipeline.flow.steps import Options, take_hand_edits
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, ScopeMemory
 from pipeline.memory.markdown import topic_of
 from pipeline.models.call import estimate
-from pipeline.run.spending import metering, total
-from pipeline.run.state import Run
+from pipeline.report import Report, Run
 from pipeline.store import locks
 from pipeline.store.ledger import open_ledger
 from pipeline.store.memory import Store, StoredMemory
@@ -23,14 +23,18 @@ from pipeline.store.memory import Store, StoredMemory
 
 @dataclass(frozen=True, slots=True)
 class Tidied:
-    """The changes and the spend are in the run's report."""
-
     scope: str
     entries: int
     """How many were to be looked over."""
     left: int
     topics: dict[str, int]
     """How many of them stand under each heading."""
+    report: Report
+
+    def json(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("scope", "entries", "left", "topics")}
+        shown = {name: getattr(self.report, name) for name in ("dry_run", "changes", "spend", "warnings", "errors")}
+        return {"ok": self.report.ok, **own, **shown}
 
 
 def _note(scope: str) -> str:
@@ -51,14 +55,16 @@ def _plan(run: Run, stored: StoredMemory, root: str | None) -> tuple[Consolidati
     return Consolidation(memory, memory, left, tidying=True), shared
 
 
-def _to_do(plan: Consolidation) -> Tidied:
-    return Tidied(plan.memory.scope, len(plan.left), len(plan.left), dict(Counter(map(topic_of, plan.left))))
+def _to_do(run: Run, plan: Consolidation) -> Tidied:
+    return Tidied(
+        plan.memory.scope, len(plan.left), len(plan.left), dict(Counter(map(topic_of, plan.left))), run.report
+    )
 
 
 def _estimate(run: Run, store: Store, root: str | None) -> Tidied:
     stored, config = store.read(run.now), run.config.consolidate
     plan, shared = _plan(run, stored, root)
-    tidied, calls = _to_do(plan), []
+    tidied, calls = _to_do(run, plan), []
     while plan.left:
         task = next_request(run, plan, shared, stored.usage, 0)
         calls += [estimate(request, config) for request in expected_requests(task, config)]
@@ -77,7 +83,7 @@ def tidy(run: Run, store: Store, root: str | None, dry: bool = False) -> Tidied:
     with locks.running(run.home):
         stored = take_hand_edits(run, store)
         plan, shared = _plan(run, stored, root)
-        to_do = _to_do(plan)
+        to_do = _to_do(run, plan)
         with metering(run) as meter:
             limit = run.config.consolidate.max_retirements
             edit_scope(run, plan, shared, stored.usage, lambda: open_editor(run, Options(), meter), limit)

@@ -13,8 +13,7 @@ from pipeline.agents.additions import TIMEOUT_SECONDS
 from pipeline.agents.hook_event import FAILURE, PROMPT, SUBAGENT
 from pipeline.config import load_config
 from pipeline.connect.copies import copy_edits
-from pipeline.connect.faults import faults
-from pipeline.connect.plan import is_installed
+from pipeline.connect.plan import faults, is_installed
 from pipeline.connect.state import Connection, connections
 from pipeline.health.diagnosis import Diagnosis, guarded
 from pipeline.home.paths import Home

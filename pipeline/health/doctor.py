@@ -10,10 +10,10 @@ from itertools import combinations
 from pipeline.config import Config, load_config, load_keys
 from pipeline.health.agents import check_agents
 from pipeline.health.diagnosis import Diagnosis, guarded
-from pipeline.health.models import check_model, check_sandbox
 from pipeline.health.sources import check_sources
 from pipeline.health.status import status
 from pipeline.health.timer import check_timer
+from pipeline.health.trial import check_model, check_sandbox
 from pipeline.home.paths import Home
 from pipeline.schedule import install as schedule
 from pipeline.store import repair

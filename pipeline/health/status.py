@@ -7,15 +7,16 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from pipeline.extract import idle
+from pipeline.flow.log import aborted
+from pipeline.flow.spending import calls_of, total
 from pipeline.health.benefit import Benefit, benefit
+from pipeline.home.paths import GLOBAL
 from pipeline.memory.changes import Replaced, replacements
 from pipeline.memory.decay import expiring, is_dropped
 from pipeline.memory.entry import TOMBSTONES, Entry
 from pipeline.memory.review import awaits_review
 from pipeline.models.call import Call
-from pipeline.run.last_run import aborted
-from pipeline.run.spending import calls_of, total
-from pipeline.run.state import Spend
+from pipeline.report import Spend
 from pipeline.store.ledger import open_ledger
 from pipeline.store.memory import Store
 from pipeline.sync import state as sync_state
@@ -89,8 +90,12 @@ def _lately(entries: Iterable[Entry], now: datetime) -> datetime:
     return min(latest, now) - timedelta(days=SPEND_DAYS)
 
 
-def status(store: Store, now: datetime) -> Status:
+def status(store: Store, now: datetime, root: str | None = None) -> Status:
+    """With a `root`, what concerns entries is of that project and the global ones only."""
     config, stored = store.config, store.read(now)
+    if root:
+        wanted = (GLOBAL, stored.projects.scope_of(root))
+        stored.scopes = {scope: memory for scope, memory in stored.scopes.items() if scope in wanted}
     with open_ledger(store.home) as ledger:
         usage, rows, pending = ledger.usage(now), ledger.sessions().values(), len(ledger.pending())
         last_run, last_success = aborted(store.home) or ledger.note("last_run"), ledger.note("last_success")

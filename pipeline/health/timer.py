@@ -21,7 +21,10 @@ def check_timer(home: Home, config: Config) -> Iterator[Diagnosis]:
     paths = (timer.command[0], timer.env["NIGHTCAP_HOME"])
     problems += [(f"the timer uses {path}, which is gone", again) for path in paths if not os.path.exists(path)]
     yield from (Diagnosis("schedule", "broken", *problem) for problem in problems)
-    if not problems:
-        yield Diagnosis("schedule", "ok", f"hourly, by {timer.kind}")
+    if not problems and schedule.is_hourly(timer):
+        late = f"the {timer.kind} timer is the old hourly one. It works, but what you say takes longer to count"
+        yield Diagnosis("schedule", "warning", late, "Run `nightcap schedule` for one that ticks every five minutes.")
+    elif not problems:
+        yield Diagnosis("schedule", "ok", f"every five minutes, by {timer.kind}")
     if complaint := throwaway(timer.command[0]):
         yield Diagnosis("schedule", "warning", complaint.cause, f"Install Nightcap for good. {again}")

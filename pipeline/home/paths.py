@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pipeline.errors import NewerFormat, UsageError
 
-FORMAT = 2
+FORMAT = 3
 GLOBAL = "global"
 
 
@@ -66,3 +66,10 @@ def write_file(path: Path, data: bytes, mode: int = 0o600) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def bundled(*parts: str) -> Path:
+    """For example `bundled("prompts", "extract.md")`."""
+    package = Path(__file__).parent.parent
+    root = package / "bundled"
+    return (root if root.is_dir() else package.parent).joinpath(*parts)

@@ -10,6 +10,7 @@ import sys
 import zlib
 from collections.abc import Iterable
 
+from pipeline.errors import UsageError
 from pipeline.home.checkout import Checkout, git_folder, names_in, remote_key, shared_folder, text_of, upward
 
 NO_PROJECT = "no-project"
@@ -104,3 +105,11 @@ def former_root(cwd: str, known: Iterable[str], remote: str | None = None, branc
     candidates = (other for other in (*neighbours, *known) if os.path.isdir(os.path.join(other, ".git")))
     owners = {other for other in candidates if _was_worktree(root, other, remote, branch)}
     return owners.pop() if len(owners) == 1 else root
+
+
+def root_of(cwd: str | os.PathLike[str]) -> str:
+    """Of a folder that a person named."""
+    folder = os.path.abspath(os.path.expanduser(cwd))
+    if os.path.isfile(folder):
+        raise UsageError(f"{folder} is a file", "Give the project's folder.")
+    return project_root(folder)

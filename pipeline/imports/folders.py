@@ -3,17 +3,18 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pipeline.agents.memory_folders import MemoryFolder, folders_in_home, has_main_file, memories_in
 from pipeline.agents.notes import Note
+from pipeline.errors import UsageError
 from pipeline.home.project import project_root
 from pipeline.imports import exports
 from pipeline.imports.notes import notes_in
-from pipeline.imports.proposals import LONGEST, Proposal, Signal
+from pipeline.imports.proposals import LONGEST, Harvest, Proposal, Signal
 from pipeline.text.clean import decode
 
 _LARGEST_FILE = 2_000_000
@@ -31,13 +32,6 @@ _ONE_PROJECT = re.compile(
     r"(?i)\b(?:this|the (?!current|whole|same)[\w.-]+) (?:repo|repository|project|codebase)\b"
     r"|^in (?:the \w+ )?\w+-\w+"
 )
-
-
-@dataclass
-class Harvest:
-    found: list[Proposal] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,3 +111,17 @@ def _signals(note: Note, root: str | None) -> Iterator[Signal]:
         yield "it reads as a status or a plan, which soon goes out of date", -0.3
     if root is None and _ONE_PROJECT.search(note.text):
         yield "it is about one project, and would reach all", -0.2
+
+
+def harvest_folders(path: Path | None, homes: Iterable[Path], placement: Placement) -> Harvest:
+    """The memory at `path`, or else all that the agents' `homes` hold."""
+    if path is None:
+        places = [folder for home in homes for folder in folders_in_home(home)]
+    elif not (path := path.expanduser().resolve()).exists():
+        raise UsageError(f"{path} does not exist", "Give an agent's memory folder, or `git`.")
+    elif not (places := places_at(path)):
+        raise UsageError(f"{path} holds no agent's memory", "Give a memory folder, or one Markdown file.")
+    harvest = Harvest()
+    for place in places:
+        read_memory(place, placement if places == [path] else replace(placement, fallback=None), harvest)
+    return harvest

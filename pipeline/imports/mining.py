@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import pairwise
+from pathlib import Path
 
+from pipeline.imports import history
 from pipeline.imports.history import CommitMessage
-from pipeline.imports.proposals import Proposal, Signal
+from pipeline.imports.proposals import Harvest, Proposal, Signal
 from pipeline.memory.entry import Kind
 from pipeline.text.blocks import blocks, joined
 from pipeline.text.words import sentences
@@ -149,3 +152,10 @@ def _statements(message: CommitMessage, subject: str, prose: list[str], root: st
         signals = [("it changes from one tool or way to another", 0.3 if switch else 0.2)]
         signals += [("it says why", 0.2)] * bool(reason)
         yield _found(message, root, f"Decided: {subject.rstrip('.')}. {reason}".strip(), "fact", *signals)
+
+
+def harvest_history(folder: Path, root: str, pull_requests: Path | None, now: datetime) -> Harvest:
+    messages = history.commits(folder)
+    if pull_requests:
+        messages = sorted([*messages, *history.pull_requests(pull_requests, now)], key=lambda message: message.at)
+    return Harvest(list(mine(messages, root)))

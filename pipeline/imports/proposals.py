@@ -1,16 +1,16 @@
 """Scores what an importer found, and puts it in the review queue."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from pipeline.home.paths import GLOBAL
-from pipeline.home.projects import Projects
 from pipeline.memory.entry import Entry, Evidence, Kind, ScopeMemory, entry_text, make_id
-from pipeline.memory.fingerprints import frozen_wording
-from pipeline.memory.headings import plain_heading
+from pipeline.memory.forgetting.fingerprints import frozen_wording
+from pipeline.memory.markdown import plain_heading
+from pipeline.memory.review import score
 from pipeline.memory.triage import triage
+from pipeline.store.memory import StoredMemory
 from pipeline.text.clean import one_line
 from pipeline.text.redact import REDACTED, redact
 
@@ -52,15 +52,24 @@ def _entry(found: Proposal, scope: str, now: datetime) -> Entry:
     return Entry(id_, scope, text, "unknown", at, (evidence,), found.kind, topic, reason="imported", signals=signals)
 
 
-def propose(
-    memories: Mapping[str, ScopeMemory], projects: Projects, everything: Iterable[Proposal], now: datetime
-) -> Iterator[ScopeMemory]:
-    """Each memory that was offered something, with what is new to it waiting for review."""
-    everything = list(everything)
-    scopes = {root: projects.meet(root) if root else GLOBAL for root in dict.fromkeys(p.root for p in everything)}
-    by_scope: dict[str, list[Proposal]] = {}
-    for found in everything:
-        by_scope.setdefault(scopes[found.root], []).append(found)
-    for scope, group in by_scope.items():
+@dataclass
+class Harvest:
+    found: list[Proposal] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+def offer(stored: StoredMemory, harvest: Harvest, now: datetime) -> list[Entry]:
+    """Puts what is new to each memory in its review queue, and gives that."""
+    scopes = {root: stored.projects.meet(root) if root else GLOBAL for root in {p.root: 0 for p in harvest.found}}
+    memories, new = dict(stored.scopes), list[Entry]()
+    for scope in dict.fromkeys(scopes.values()):
+        if scope in stored.lost:
+            harvest.errors.append(str(stored.lost[scope]))
+            continue
+        group = [found for found in harvest.found if scopes[found.root] == scope]
+        before = memories.get(scope, ScopeMemory(scope, group[0].root))
         entries = (entry for found in group if (entry := _entry(found, scope, now)).text)
-        yield triage(memories, memories.get(scope, ScopeMemory(scope, group[0].root)), entries, now)[0]
+        stored.scopes[scope] = memory = triage(memories, before, entries, now)[0]
+        new += (entry for entry in memory.entries.values() if entry.id not in before.entries)
+    return sorted(new, key=lambda entry: (entry.scope, -score(entry).value))

@@ -1,10 +1,10 @@
 """Names what happened to entries, for reports and the log."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from pipeline.memory.entry import ACCEPTED, IN_REVIEW, Entry, ScopeMemory
+from pipeline.memory.entry import ACCEPTED, IN_REVIEW, TOMBSTONES, Entry, ScopeMemory
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,3 +92,24 @@ def by_scope(changes: Sequence[Change]) -> Iterator[str]:
     for scope in dict.fromkeys(change.scope for change in changes):
         yield f"{scope}:"
         yield from (f"  {change}" for change in changes if change.scope == scope)
+
+
+def _reported(entries: Mapping[str, Entry]) -> dict[str, Entry]:
+    return {id_: entry for id_, entry in entries.items() if entry.state != "sighted"}
+
+
+def across_scopes(olds: Sequence[ScopeMemory], news: Sequence[ScopeMemory]) -> Iterator[Change]:
+    """An entry that changed scope has moved, and a sighting is not worth a line."""
+    before = {memory.scope: _reported(memory.entries) for memory in olds}
+    after = {memory.scope: memory.entries for memory in news}
+    left = {
+        id_: e for scope, entries in before.items() for id_, e in entries.items() if id_ not in after.get(scope, ())
+    }
+    for new in news:
+        arrived = {id_: left[id_] for id_ in new.entries if id_ in left}
+        for id_, entry in arrived.items():
+            if entry.state not in TOMBSTONES:
+                yield change(new.entries[id_], "moved", f"from {entry.scope}")
+        elsewhere = {id_ for other in news for id_ in left.keys() & other.entries.keys()}
+        stayed = {id_: entry for id_, entry in before.get(new.scope, {}).items() if id_ not in elsewhere}
+        yield from between(replace(new, entries=stayed | arrived), replace(new, entries=_reported(new.entries)))

@@ -5,11 +5,39 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from pipeline.memory.identity import Identity
+from pipeline.home.checkout import COMMIT, REMOTE, of_kind
 from pipeline.text.clean import one_line
 from pipeline.text.redact import redact
+
+# The fields of an entry that change together.
+OF_LIFE = ("state", "reason", "since", "cause", "replaced_by")
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    keys: tuple[str, ...] = ()
+    """Its remotes and first commits, past and present."""
+    merged: tuple[str, ...] = ()
+    """The scopes that were merged into it."""
+    split: tuple[str, ...] = ()
+    """The scopes that were set apart from it."""
+
+    def adding(self, keys: Iterable[str] = (), merged: Iterable[str] = ()) -> "Identity":
+        return replace(self, keys=tuple(sorted({*self.keys, *keys})), merged=tuple(sorted({*self.merged, *merged})))
+
+    def matches(self, other: "Identity") -> bool:
+        """Repositories made from one template share a first commit, so it counts only where neither has a remote."""
+        shared = set(self.keys) & set(other.keys)
+        return bool(of_kind(REMOTE, shared) if of_kind(REMOTE, self.keys + other.keys) else shared)
+
+    def contradicts(self, other: "Identity") -> bool:
+        for kind in (REMOTE, COMMIT):
+            if (own := of_kind(kind, self.keys)) and (theirs := of_kind(kind, other.keys)):
+                return own.isdisjoint(theirs)
+        return False
+
 
 Authority = Literal["stated", "tool", "inferred", "unknown"]
 Kind = Literal["preference", "convention", "fact", "procedure", "pitfall", "habit", "decision"]
@@ -54,6 +82,14 @@ class Check:
     expect: str = ""
     approved: bool = False
     passed: bool | None = None
+
+    @property
+    def name(self) -> str:
+        """It stands for the check's exact text, so that approving it cannot approve another."""
+        return hashlib.sha256(f"{self.kind}\0{self.target}\0{self.expect}".encode()).hexdigest()[:10]
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.target}" + f"  ({self.expect})" * bool(self.expect and self.kind != "fingerprint")
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +139,11 @@ class Entry:
         """When the person last said it; for other entries, when it was first observed."""
         own = (e.at for e in self.evidence if e.speaker in ("user", "owner") and self.authority == "stated")
         return max([self.said, *own])
+
+    def json(self) -> dict[str, Any]:
+        """The fields that every listing gives."""
+        fields = ("id", "text", "scope", "authority", "state", "kind", "topic", "pinned", "reason", "flag")
+        return {name: getattr(self, name) for name in fields} | {"said": self.said.isoformat()}
 
     def moved(self, state: State, now: datetime, reason: str = "", cause: Cause = "") -> "Entry":
         return replace(self, state=state, since=now, reason=reason, cause=cause, replaced_by="")

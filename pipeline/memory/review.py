@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from pipeline.memory.entry import IN_REVIEW, Authority, Entry
 
+_COMPETES = "it competes with another entry"
 _ORIGIN: dict[Authority, tuple[str, float]] = {
     "stated": ("you typed it", 0.9),
     "tool": ("a command that the agent ran shows it", 0.7),
@@ -41,5 +42,14 @@ def score(entry: Entry) -> Score:
     if repeats := len({evidence.source for evidence in entry.evidence}) - 1:
         reasons.append((f"it has {repeats + 1} sources", round(0.1 * min(repeats, 3), 2)))
     if entry.rivals:
-        reasons.append(("it competes with another entry", -0.2))
+        reasons.append((_COMPETES, -0.2))
     return Score(round(min(1, max(0, sum(weight for _, weight in reasons))), 2), tuple(reasons))
+
+
+def why_it_waits(entry: Entry) -> str:
+    """In a sentence for its owner."""
+    if entry.state == "active" and entry.rivals:
+        return "Agents get both this and the entry that it may replace, until you choose."
+    reasons = [why for why, _ in score(entry).reasons if why != _COMPETES]
+    held = f" It waits because: {entry.reason}." if entry.reason not in ("", "imported") else ""
+    return f"{'; '.join(reasons).capitalize()}.{held}"

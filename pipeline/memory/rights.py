@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
-from pipeline.memory.clauses import Rewrite, foreign
 from pipeline.memory.entry import RANK, Entry
-from pipeline.memory.support import LONGEST, Basis, as_written, unsupported
+from pipeline.text.clauses import Rewrite, foreign
+from pipeline.text.support import LONGEST, Basis, as_written, unsupported
 from pipeline.text.terms import distinctive, negative, terms, values
 
 

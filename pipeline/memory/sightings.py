@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.memory.entry import IN_REVIEW, RANK, TOMBSTONES, Entry, ScopeMemory
-from pipeline.memory.likeness import Index
-from pipeline.memory.rewording import gist_terms, likeness, same_step, same_step_of
+from pipeline.memory.index import Index
 from pipeline.memory.settings import HabitsConfig
+from pipeline.text.comparison import Comparison, gist_terms
 from pipeline.text.words import wording
 
 
@@ -18,11 +18,15 @@ def sessions_of(entry: Entry) -> int:
 
 
 def _same_habit(raw: Entry, entry: Entry) -> bool:
-    if likeness(raw.text, entry.text) < 0.5:
+    if Comparison(raw.text, entry.text).likeness < 0.5:
         return False
     request = raw.evidence[0]
-    asked_again = (same_step(request.quote, item.quote) for item in entry.evidence if item.turn != request.turn)
-    return same_step(raw.text, entry.text) or (same_step_of(request.quote, raw.text, entry.text) and any(asked_again))
+    asked_again = (
+        Comparison(request.quote, item.quote).same_step for item in entry.evidence if item.turn != request.turn
+    )
+    return Comparison(raw.text, entry.text).same_step or (
+        Comparison(raw.text, entry.text).same_step_of(request.quote) and any(asked_again)
+    )
 
 
 def _may_recur(raw: Entry) -> bool:
@@ -40,7 +44,7 @@ def _is_again(raw: Entry, entry: Entry) -> bool:
     if not entry.trigger:
         return raw.aliases[0] in entry.aliases
     # One vague error, such as "not found", can stand behind two of a model's lessons.
-    alike = raw.state == "sighted" or likeness(raw.text, entry.text) >= 0.25
+    alike = raw.state == "sighted" or Comparison(raw.text, entry.text).likeness >= 0.25
     return (raw.aliases[0] in entry.aliases and alike) or wording(raw.text) == wording(entry.text)
 
 
@@ -73,7 +77,11 @@ class Twins:
         alike = self._filed.near(raw.text) + ([] if raw.aliases else self._sighted.near(raw.text))
         ids = dict.fromkeys([*(id_ for alias in raw.aliases for id_ in self._named[alias]), *(e.id for e in alike)])
         twins = (entry for id_ in ids if _may_join(raw, entry := self._entries[id_]) and _is_again(raw, entry))
-        return min(twins, key=lambda entry: (entry.state == "sighted", -likeness(raw.text, entry.text)), default=None)
+        return min(
+            twins,
+            key=lambda entry: (entry.state == "sighted", -Comparison(raw.text, entry.text).likeness),
+            default=None,
+        )
 
 
 def _joined(entry: Entry, raw: Entry, now: datetime) -> Entry:
@@ -84,8 +92,9 @@ def _joined(entry: Entry, raw: Entry, now: datetime) -> Entry:
 
 
 def _recurred(sighting: Entry, raw: Entry) -> Entry:
-    """The two as one, in the surer and then the fuller wording. A model's lesson is surer than any sighting."""
-    best = min(sighting, raw, key=lambda entry: (entry.state == "sighted", len(entry.aliases), -len(entry.text)))
+    """The two as one, in the surer wording, which is a model's; else a habit's fuller or a lesson's shorter one."""
+    order = 1 if raw.trigger else -1
+    best = min(sighting, raw, key=lambda entry: (entry.state == "sighted", len(entry.aliases), order * len(entry.text)))
     return replace(best, id=raw.id, evidence=tuple(dict.fromkeys((*sighting.evidence, *raw.evidence))))
 
 
@@ -132,7 +141,9 @@ def without_promoted(memory: ScopeMemory) -> ScopeMemory:
         if holder is None or sighting.trigger:
             return holder is not None
         quote = sighting.evidence[0].quote
-        return same_step(sighting.text, holder.text) or same_step_of(quote, sighting.text, holder.text)
+        return Comparison(sighting.text, holder.text).same_step or Comparison(sighting.text, holder.text).same_step_of(
+            quote
+        )
 
     kept = {id_: entry for id_, entry in memory.entries.items() if entry.state != "sighted" or not is_held(entry)}
     return replace(memory, entries=kept)

@@ -8,7 +8,7 @@ from pipeline.memory import markdown
 from pipeline.memory import summary_cap as cap
 from pipeline.memory.decay import Usage, is_dropped
 from pipeline.memory.entry import Entry, ScopeMemory
-from pipeline.memory.headings import plain_heading
+from pipeline.memory.markdown import plain_heading
 from pipeline.memory.settings import SummaryConfig
 from pipeline.memory.sightings import sessions_of
 from pipeline.text.tokens import count_tokens

@@ -6,8 +6,9 @@ from datetime import datetime
 
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import ACCEPTED, IN_REVIEW, RANK, Entry, ScopeMemory, make_id
-from pipeline.memory.likeness import Index, nearly_repeats
-from pipeline.memory.tombstones import is_forgotten, turns_of
+from pipeline.memory.forgetting.tombstones import is_forgotten, turns_of
+from pipeline.memory.index import Index
+from pipeline.text.comparison import Comparison
 from pipeline.text.terms import terms
 from pipeline.text.words import wording
 
@@ -15,7 +16,7 @@ from pipeline.text.words import wording
 def rivals_of(entry: Entry, others: Iterable[Entry]) -> tuple[str, ...]:
     """The protected entries, current or past, that an unprotected one nearly repeats."""
     settled = (other for other in others if other.protected and other.state not in (*IN_REVIEW, "sighted"))
-    near = (other for other in settled if nearly_repeats(entry.text, other.text))
+    near = (other for other in settled if Comparison(entry.text, other.text).nearly_repeats)
     # A lesson shares a few words with any long entry about the same program.
     own = terms(entry.text)
     return tuple(o.id for o in near if not entry.trigger or 3 * len(own & terms(o.text)) >= len(terms(o.text)))

@@ -5,12 +5,18 @@ import shutil
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import get_args
 
-from pipeline.config import BUILTIN, ModelConfig
+import tomlkit
+from pydantic import ValidationError
+
+from pipeline.config import BUILTIN, Config, ModelConfig
 from pipeline.errors import UsageError
+from pipeline.home.paths import Home
 from pipeline.models.base import Phase
 from pipeline.models.endpoint import is_at_openai, is_cli, is_local
 from pipeline.models.programs import PATH_VARIABLE, PROGRAMS, RUNTIME, back_end, program_name, search_path
+from pipeline.text.clean import decode
 
 Settings = dict[str, str | int]
 # These describe one model at one server, and must not outlive it in the config.
@@ -75,6 +81,22 @@ class Choice:
             chosen["base_model"] = self.base_model
         server = {"api_base": self.api_base, "api_key_env": self.api_key_env, "context_tokens": self.context_tokens}
         return chosen | {name: value for name, value in server.items() if value is not None}
+
+    def applied(self, home: Home) -> tuple[str, Config]:
+        """The config file's new text and what it means. Comments and other settings stay."""
+        document = tomlkit.parse(decode(home.config.read_bytes()) if home.config.exists() else "")
+        for phase in get_args(Phase):
+            table, settings = document.setdefault(phase, tomlkit.table()), self.settings(phase)
+            if any(table.get(key) != settings.get(key) for key in ("model", "api_base")):
+                for key in MODEL_KEYS:
+                    table.pop(key, None)
+            table.update(settings)
+        try:
+            return tomlkit.dumps(document), Config.model_validate(document.unwrap(), context=home.root)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            option = str(problem["loc"][-1]).replace("_", "-")
+            raise UsageError(f"--{option}: {problem['msg']}", "Give another value.") from None
 
 
 def installed(provider: Provider) -> bool:

@@ -4,7 +4,6 @@ import os
 from dataclasses import replace
 from datetime import datetime
 
-from pipeline.agents import calling_agent
 from pipeline.errors import UsageError
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import (
@@ -19,17 +18,13 @@ from pipeline.memory.entry import (
     entry_text,
     make_id,
 )
-from pipeline.memory.tombstones import share_a_scope
+from pipeline.memory.forgetting.tombstones import share_a_scope
 from pipeline.memory.triage import for_review, rivals_of
 from pipeline.store.memory import StoredMemory
+from pipeline.text.clean import one_line
 from pipeline.text.words import wording
 
 LONGEST = 2000
-
-
-def require_owner(action: str) -> None:
-    if agent := calling_agent():
-        raise UsageError(f"This is {agent}'s shell, and only the owner may {action}", "Run it in your own terminal.")
 
 
 def _checked(text: str) -> str:
@@ -77,6 +72,7 @@ def remember(
     text: str,
     root: str | None,
     now: datetime,
+    agent: str | None,
     *,
     pin: bool = False,
     replaces: str | None = None,
@@ -84,7 +80,7 @@ def remember(
 ) -> Entry:
     """Add an entry to a project, or with no root to all. From an agent's shell it is only a proposal."""
     text = _checked(text)
-    memory, agent = stored.project(root) if root else stored.scopes[GLOBAL], calling_agent()
+    memory = stored.project(root) if root else stored.scopes[GLOBAL]
     rivals: tuple[str, ...] = (stored.find(replaces).id,) if replaces else ()
     twin = next(
         (e for e in memory.entries.values() if e.state not in TOMBSTONES and wording(e.text) == wording(text)), None
@@ -110,7 +106,6 @@ def remember(
 
 
 def forget(stored: StoredMemory, id_: str, now: datetime) -> Entry:
-    require_owner("forget an entry")
     entry = stored.find(id_)
     if entry.state != "forgotten":
         stored.put(entry := entry.moved("forgotten", now, "by its owner"))
@@ -118,7 +113,6 @@ def forget(stored: StoredMemory, id_: str, now: datetime) -> Entry:
 
 
 def pin(stored: StoredMemory, id_: str, pinned: bool = True) -> Entry:
-    require_owner("pin an entry")
     entry = stored.find(id_)
     if pinned and entry.state not in ("active", "stale"):
         raise _not_current(entry)
@@ -139,7 +133,6 @@ def _displaced_by(stored: StoredMemory, entry: Entry) -> tuple[str, ...]:
 
 def restore(stored: StoredMemory, id_: str, now: datetime) -> Entry:
     """Make an entry current again. Whatever replaced it is superseded in turn."""
-    require_owner("restore an entry")
     entry = stored.find_exact(id_)
     if not entry.text:
         raise UsageError(f"{entry.id} was purged, so its text is gone", "`nightcap remember` adds it anew.")
@@ -165,7 +158,6 @@ def signed(stored: StoredMemory, entry: Entry, now: datetime) -> Entry:
 
 
 def changeable(stored: StoredMemory, id_: str) -> Entry:
-    require_owner("change an entry")
     entry = stored.find(id_)
     if entry.state not in ("active", "stale", *IN_REVIEW):
         raise _not_current(entry)
@@ -222,3 +214,25 @@ def move(stored: StoredMemory, id_: str, root: str | None, now: datetime) -> Ent
         return entry
     # What it hid from one project, it now replaces in all.
     return _retire(stored, replace(entry, overrides=()), old.overrides, now)
+
+
+def refile(stored: StoredMemory, entry: Entry, topic: str) -> Entry:
+    """Under another heading, in the summary too."""
+    if not 0 < len(topic := entry_text(one_line(topic)[:200]).strip("# ")) <= 80:
+        raise UsageError("A topic needs a name of at most 80 characters", "Give a few words, such as Deploys.")
+    memory = stored.scopes[entry.scope]
+    stored.scopes[entry.scope] = replace(memory, outline=tuple(pair for pair in memory.outline if pair[1] != entry.id))
+    stored.put(entry := replace(entry, topic=topic))
+    return entry
+
+
+def approve(stored: StoredMemory, entry: Entry, now: datetime, *, keep_both: bool = False) -> Entry:
+    return signed(stored, replace(entry, rivals=()) if keep_both else entry, now)
+
+
+def reject(stored: StoredMemory, entry: Entry, now: datetime) -> Entry:
+    """For an active entry that might replace another, only the replacement is turned down."""
+    questioned = entry.state == "active" and entry.rivals
+    entry = replace(entry, rivals=()) if questioned else entry.moved("forgotten", now, "rejected in review")
+    stored.put(entry)
+    return entry

@@ -9,7 +9,7 @@ from pipeline.errors import NightcapError, UsageError
 from pipeline.memory import markdown
 from pipeline.memory.changes import Change
 from pipeline.memory.entry import ScopeMemory
-from pipeline.memory.reversal import Reversal, Scopes, reverse
+from pipeline.memory.undoing import Reversal, Scopes, reverse
 from pipeline.owner.purge import PURGE
 from pipeline.store import files
 from pipeline.store.git import Commit
@@ -25,6 +25,9 @@ class Undone:
     changes: list[Change]
     kept: list[Change]
     """What could not be taken back."""
+
+    def json(self) -> dict[str, object]:
+        return {"undone": self.commit.id, "changes": self.changes, "kept": self.kept}
 
 
 def find_commit(store: Store, id_: str) -> Commit:
@@ -79,25 +82,20 @@ def _changes_anything(reversal: Reversal, present: Scopes) -> bool:
     )
 
 
-def undo(store: Store, wanted: str | None, now: datetime) -> Undone:
-    """Take back one change, by default the latest that still stands, which may be a hand edit."""
-    with store.edit(UNDO, now) as stored:
-        for problem in stored.lost.values():
-            raise problem
-        for commit in [find_commit(store, wanted)] if wanted else _standing(store.repository.log()):
-            reversal = _reversal(store, stored, commit, now)
-            if _changes_anything(reversal, stored.scopes):
-                break
-            if reversal.kept:
-                obstacles = "; ".join(f"{kept.id}: {kept.reason}" for kept in reversal.kept[:5])
-                raise NightcapError(
-                    f"Nothing of {commit.id} ({commit.title}) can be taken back. {obstacles}",
-                    "Undo the later change first, or use `forget` and `restore`.",
-                )
-        else:
-            raise UsageError(
-                f"Nothing to undo: nothing of {wanted} still stands" if wanted else "Nothing to undo",
-                "`nightcap log` lists the changes.",
+def undo(store: Store, stored: StoredMemory, wanted: str | None, now: datetime) -> tuple[Commit, list[Change]]:
+    """Take back one change, by default the latest that still stands. Gives it, and what could not be taken back."""
+    for problem in stored.lost.values():
+        raise problem
+    for commit in [find_commit(store, wanted)] if wanted else _standing(store.repository.log()):
+        reversal = _reversal(store, stored, commit, now)
+        if _changes_anything(reversal, stored.scopes):
+            stored.scopes, stored.title = reversal.scopes, f"{UNDO} {commit.id} ({commit.title})"
+            return commit, reversal.kept
+        if reversal.kept:
+            obstacles = "; ".join(f"{kept.id}: {kept.reason}" for kept in reversal.kept[:5])
+            raise NightcapError(
+                f"Nothing of {commit.id} ({commit.title}) can be taken back. {obstacles}",
+                "Undo the later change first, or use `forget` and `restore`.",
             )
-        stored.scopes, stored.title = reversal.scopes, f"{UNDO} {commit.id} ({commit.title})"
-    return Undone(commit, stored.changes[stored.by_hand :], reversal.kept)
+    cause = f"Nothing to undo: nothing of {wanted} still stands" if wanted else "Nothing to undo"
+    raise UsageError(cause, "`nightcap log` lists the changes.")

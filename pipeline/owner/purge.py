@@ -10,35 +10,44 @@ from pathlib import Path
 
 from pipeline.home.paths import Home, write_file
 from pipeline.memory.entry import Entry
-from pipeline.memory.erasure import Erasure, erasure_of
+from pipeline.memory.forgetting.erasure import Erasure, erasure_of
 from pipeline.store import database, files, locks, repair
 from pipeline.store.ledger import open_ledger
 from pipeline.store.memory import Store, StoredMemory
 from pipeline.store.rewrite import rewrite
 
 PURGE = "purge"
+_ADVICE = {
+    "sync.json": "Run `nightcap sync` to erase it from the remote. Your other machines erase it when they next sync.",
+    "damaged": "The damaged files that had been set aside were deleted, since they cannot be cleaned.",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Purged:
     ids: list[str]
-    """The entries that were asked for, and then their other wordings."""
+    also: list[str]
+    """Their other wordings."""
     similar: list[Entry]
     """Entries that stay, and say much the same."""
-    removed_damaged: bool
-    """Whether damaged files that had been set aside were deleted, since they cannot be cleaned."""
+    advice: list[str]
+
+    def json(self) -> dict[str, object]:
+        first, *others = *self.ids, *self.also
+        return {"id": first, "state": "purged", "also": others, "similar": [entry.json() for entry in self.similar]}
 
 
 def _unfinished(home: Home) -> Path:
     return home.root / "purging"
 
 
-def purge(store: Store, id_: str, now: datetime) -> Purged:
+def purge(store: Store, ids: Collection[str], now: datetime) -> Purged:
     with locks.running(store.home):
         # Left by a sync that was killed. A sync that brings a purge is still using its own.
         shutil.rmtree(store.home.root / "sync.clone", ignore_errors=True)
         resume(store, now)
-        return _erase(store, [store.read(now).find(id_).id], now)
+        stored = store.read(now)
+        return _erase(store, list(dict.fromkeys(stored.find(id_).id for id_ in ids)), now)
 
 
 def erase(store: Store, ids: Collection[str], now: datetime) -> Purged | None:
@@ -72,14 +81,14 @@ def _erase(store: Store, ids: list[str], now: datetime) -> Purged:
         write_file(_unfinished(store.home), " ".join([*ids, *sorted(erasure.ids.difference(ids))]).encode())
         stored.scopes = {scope: erasure.from_memory(memory) for scope, memory in stored.scopes.items()}
         stored.put(*(erasure.tombstone(entry, now) for entry in current.values() if entry.id in erasure.ids))
-    removed_damaged = repair.damaged_folder(store.home).exists()
+    advice = [text for place, text in _ADVICE.items() if (store.home.root / place).exists()]
     _clean_home(store.home, erasure)
     with locks.writing(store.home):
         rewrite(store.repository, partial(_cleaned_folder, store, stored, erasure), erasure.from_log)
     _unfinished(store.home).unlink()
     others = [id_ for id_, entry in current.items() if id_ in erasure.ids and id_ not in ids and entry.text]
     similar = [entry for entry in stored.entries() if erasure.repeated_in(entry.text)]
-    return Purged([*ids, *others], similar, removed_damaged)
+    return Purged(ids, others, similar, advice)
 
 
 def _clean_home(home: Home, erasure: Erasure) -> None:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from pipeline.home.paths import write_file
-from pipeline.memory import accidents, markdown
+from pipeline.memory import markdown
 from pipeline.memory.entry import Entry
 from pipeline.owner.history import around, find_commit
 from pipeline.store import files, repair
@@ -24,7 +24,7 @@ def restore_files(store: Store, now: datetime, *, check_history: bool) -> list[s
                 store.warn(f"What was left of {path} is in {repair.set_aside(store.home, path, files.MEMORY)}.")
             published = decode(store.committed(scope).get(files.MEMORY, b""))
             # A history that began after the accident holds only the damaged file.
-            whole = published.endswith("\n") and not accidents.is_junk(published)
+            whole = published.endswith("\n") and not files.is_junk(published)
             write_file(path, (published if whole else markdown.render(memory)).encode())
     if check_history and (note := repair.deletion_note(store.home)).exists():
         note.unlink()

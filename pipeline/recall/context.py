@@ -9,9 +9,8 @@ from pipeline.agents import NAMES, agent_named
 from pipeline.agents.hook_event import PLAIN_CITING, SUMMARY_OPENING
 from pipeline.home.paths import Home
 from pipeline.memory.summary_cap import Line, choose, fit
-from pipeline.recall import expiry
-from pipeline.recall.published import published, scopes_at
-from pipeline.recall.settings import setting
+from pipeline.recall import notices
+from pipeline.recall.published import published, scopes_at, setting
 
 CLOSING = "</nightcap-memory>\n"
 INTRODUCTION = (
@@ -42,8 +41,8 @@ class Summary:
         (global_cap, shared), (project_cap, own) = published(home, shared_scope), published(home, own_scope)
         hidden = {id_ for line in own if not line.dropped for id_ in line.hides}
         self._lines = [line for line in (*shared, *own) if line.id not in hidden and not line.dropped]
-        drops = expiry.untold(home, shared_scope, shared, telling) + expiry.untold(home, own_scope, own, telling)
-        self._notice = expiry.notice(drops)
+        drops = notices.untold(home, shared_scope, shared, telling) + notices.untold(home, own_scope, own, telling)
+        self._notice = notices.notice(drops)
         configured = setting(home, "summary", "max_tokens") if shared or own else None
         self._cap = configured if isinstance(configured, int) else project_cap or global_cap or 0
         files = (home.folder(scope) / "MEMORY.md" for scope in (own_scope, shared_scope))
@@ -63,8 +62,8 @@ class Summary:
         )
         if cost > self._cap * 0.6:
             text, cost = BRIEF, BRIEF_TOKENS
-        if with_notice and self._notice and cost + expiry.NOTICE_TOKENS <= self._cap * 0.8:
-            return text + self._notice, cost + expiry.NOTICE_TOKENS
+        if with_notice and self._notice and cost + notices.NOTICE_TOKENS <= self._cap * 0.8:
+            return text + self._notice, cost + notices.NOTICE_TOKENS
         return text, cost
 
     def render(

@@ -16,7 +16,7 @@ from pipeline.memory.summary_cap import Line
 from pipeline.recall.choice import Recallable, render, within
 from pipeline.recall.context import Summary, bare
 from pipeline.recall.conversations import clean_up, open_conversation
-from pipeline.recall.settings import setting
+from pipeline.recall.published import setting
 
 
 def trace_file(home: Home, agent: str) -> Path:

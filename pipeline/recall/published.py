@@ -28,3 +28,19 @@ def published(home: Home, scope: str) -> tuple[int | None, list[Line]]:
         return None, []
     except (ValueError, KeyError, TypeError) as error:
         raise NightcapError(f"{path} is damaged", "Delete it, and `nightcap run` writes it again.") from error
+
+
+def setting(home: Home, table: str, key: str) -> object:
+    """None when it is not set. So too when the config is broken, which every other command reports."""
+    data = home.config.read_bytes() if home.config.exists() else b""
+    # Most configs never name it, and need no parser. UTF-16 has a zero beside each letter.
+    if not all(name.encode() in data.replace(b"\0", b"") for name in (table, key)):
+        return None
+    import tomllib
+
+    from pipeline.text.clean import decode
+
+    try:
+        return tomllib.loads(decode(data))[table][key]
+    except (ValueError, KeyError, TypeError):
+        return None

@@ -178,6 +178,14 @@ def is_active(timer: Timer) -> bool:
     )
 
 
+def is_hourly(timer: Timer) -> bool:
+    """Whether it still has the hourly schedule that earlier releases installed."""
+    if timer.kind == "cron":
+        return any(_is_ours(line, timer) and line.startswith(b"17 * * * * ") for line in _crontab())
+    text = Path(file_names(timer)[-1]).read_bytes()
+    return b"OnCalendar=hourly" in text or b"StartCalendarInterval" in text
+
+
 def gaps(home: Home, config: Config, timer: Timer) -> list[NightcapError]:
     """What this shell may have and the timer's run will not."""
     saved = private_variables(home)

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from pipeline.errors import UsageError
-from pipeline.home.bundled import bundled
-from pipeline.home.paths import Home
+from pipeline.home.paths import Home, bundled
 from pipeline.home.program import program
 from pipeline.schedule.environment import timer_variables
 

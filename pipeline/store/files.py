@@ -1,20 +1,20 @@
 """The files of one scope: how a memory is read from them and written to them."""
 
 import json
+import re
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 
 import msgspec
 
-from pipeline.home.paths import FORMAT, GLOBAL
+from pipeline.home.paths import FORMAT, GLOBAL, Home
 from pipeline.memory import markdown
 from pipeline.memory.decay import Usage
-from pipeline.memory.entry import Entry, ScopeMemory
-from pipeline.memory.identity import Identity
+from pipeline.memory.entry import Cause, Entry, Identity, ScopeMemory
 from pipeline.memory.settings import SummaryConfig
 from pipeline.memory.summary import deliverable_lines, render_summary, with_outline
 from pipeline.memory.summary_cap import Line
-from pipeline.store.migrations import migrated
 from pipeline.text.clean import decode
 
 MEMORY, SUMMARY, ARCHIVE = "MEMORY.md", "memory_summary.md", "archive.md"
@@ -85,3 +85,38 @@ def dump(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -> dict[str, b
         files[PROJECT] = json.dumps({"root": memory.root} | msgspec.to_builtins(memory.identity)).encode() + b"\n"
     body = encoder.encode_lines(map(_row, lines))
     return files | {LINES: _header(files, body, document, rules) + b"\n" + body}
+
+
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufffd]")
+
+
+def is_binary(document: str) -> bool:
+    """An editor may leave a stray control character, but never a zero, nor many."""
+    return "\0" in document or len(_CONTROL.findall(document)) > 2 + len(document) // 50
+
+
+def is_junk(document: str) -> bool:
+    """Someone who deletes every entry leaves a heading or a bullet behind."""
+    if is_binary(document):
+        return True
+    return not document.startswith("# ") and all(isinstance(block, str) for block in markdown.parse(document))
+
+
+def is_cut_short(document: str, published: str) -> bool:
+    """Whether it is the start of what was published, and ends in the middle of a line."""
+    rest = published.removeprefix(document)
+    return rest != published and not document.endswith("\n") and rest[:1] not in ("", "\n")
+
+
+# Format 1 kept only the wording of a reason.
+_CAUSES: dict[str, Cause] = {"not cited": "unused", "its check fails: ": "check", "audit: ": "audit"}
+
+
+def migrated(entry: Entry) -> Entry:
+    if entry.cause or entry.state not in ("archived", "stale"):
+        return entry
+    return replace(entry, cause=next((cause for words, cause in _CAUSES.items() if entry.reason.startswith(words)), ""))
+
+
+def has_entries(home: Home) -> bool:
+    return any(path.stat().st_size for path in (*home.memory.glob(ENTRIES), *home.memory.glob(f"projects/*/{ENTRIES}")))

@@ -41,6 +41,9 @@ class Commit:
         """What it changed, without the trailer that lists the raw memories used."""
         return [line for line in self.body.split("\n") if line and not line.startswith("Used: ")]
 
+    def json(self) -> dict[str, object]:
+        return {"id": self.id, "at": self.at, "title": self.title, "lines": self.lines}
+
 
 @dataclass(frozen=True, slots=True)
 class Tip:

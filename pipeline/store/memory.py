@@ -11,12 +11,11 @@ from pipeline.config import Config
 from pipeline.errors import NightcapError, UsageError
 from pipeline.home.paths import GLOBAL, Home
 from pipeline.home.projects import Projects
-from pipeline.memory import accidents, changes
-from pipeline.memory.changes import Change
+from pipeline.memory import changes
+from pipeline.memory.changes import Change, across_scopes
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import ACCEPTED, TOMBSTONES, Entry, ScopeMemory
 from pipeline.store import files, identities, locks, publish, repair
-from pipeline.store.changes import across_scopes
 from pipeline.store.git import Files, GitError, Repository
 from pipeline.store.ledger import open_ledger
 from pipeline.text.clean import decode
@@ -132,16 +131,16 @@ class Store:
 
     def _accident(self, memory: ScopeMemory) -> str | None:
         """What has happened to a `MEMORY.md` that no edit would explain."""
-        if accidents.is_binary(memory.document):
+        if files.is_binary(memory.document):
             return "is not text"
         if not memory.active():
             return None
         if not memory.document.strip():
             return "is missing or empty"
-        if accidents.is_junk(memory.document):
+        if files.is_junk(memory.document):
             return "has no heading and no entry left"
         published = b"" if memory.document.endswith("\n") else self._published(memory.scope).get(files.MEMORY, b"")
-        return "was cut short" if accidents.is_cut_short(memory.document, decode(published)) else None
+        return "was cut short" if files.is_cut_short(memory.document, decode(published)) else None
 
     def _stored(self) -> tuple[StoredMemory, list[str]]:
         """Memory as its files hold it, and the scopes whose files are out of step with each other."""

@@ -7,8 +7,8 @@ from datetime import datetime
 from pathlib import Path
 
 from pipeline.home.paths import write_file
-from pipeline.memory.accidents import is_junk
 from pipeline.memory.markdown import merge
+from pipeline.store.files import is_junk
 from pipeline.store.git import Files, Repository
 from pipeline.text.clean import decode
 

@@ -7,14 +7,12 @@ from typing import Any
 
 import msgspec
 
-from pipeline.memory.entry import Check, Entry, entry_text
+from pipeline.memory.entry import OF_LIFE, Check, Entry, entry_text
 from pipeline.sync import records
 from pipeline.sync.records import PURGED, Field, Record, Stamps, Version
 from pipeline.text.clean import one_line
 
 LIFE, INTO, USED = "life", "into", "used"
-# These change together, and so are one field.
-OF_LIFE = ("state", "reason", "since", "cause", "replaced_by")
 _NEVER = datetime.fromtimestamp(0, UTC)
 _DEFAULTS = msgspec.to_builtins(Entry("", "", "", "unknown", _NEVER))
 _REQUIRED = ("scope", "text", "authority", "said", "state")

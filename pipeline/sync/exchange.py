@@ -9,13 +9,12 @@ from pipeline.home.paths import GLOBAL
 from pipeline.home.project import slug
 from pipeline.memory import prose
 from pipeline.memory.decay import Usage
-from pipeline.memory.entry import Entry, ScopeMemory, make_id
-from pipeline.memory.identity import Identity
+from pipeline.memory.entry import Entry, Identity, ScopeMemory, make_id
+from pipeline.memory.reconcile import reconcile, still_in_use
 from pipeline.memory.sightings import without_promoted
+from pipeline.owner.link import joined
 from pipeline.store import identities, repair
 from pipeline.sync import entries, records
-from pipeline.sync.link import joined
-from pipeline.sync.reconcile import reconcile, still_in_use
 from pipeline.sync.records import PURGED, Record
 from pipeline.sync.snapshot import SCOPE, Snapshot, project_of
 from pipeline.sync.state import Base

@@ -10,7 +10,7 @@ from pipeline.home.paths import Home
 from pipeline.memory.changes import Change
 from pipeline.memory.entry import ScopeMemory
 from pipeline.owner.purge import erase
-from pipeline.run.state import Run
+from pipeline.report import Run
 from pipeline.store import identities, locks, repair
 from pipeline.store.ledger import Citation, open_ledger
 from pipeline.store.memory import Store, StoredMemory
@@ -26,6 +26,7 @@ _ATTEMPTS = 4
 
 @dataclass(slots=True)
 class Synced:
+    remote: str
     changes: list[Change] = field(default_factory=list)
     """What changed on this machine."""
     sent: int = 0
@@ -82,7 +83,7 @@ def _fetch(home: Home, remote: str, may_ask: bool) -> tuple[Clone, Snapshot]:
 
 
 def _until_pushed(store: Store, remote: str, now: datetime, may_ask: bool) -> Synced:
-    synced = Synced()
+    synced = Synced(remote)
     clone, theirs = _fetch(store.home, remote, may_ask)
     for _ in range(_ATTEMPTS):
         shared = _take_in(store, remote, theirs, now, synced)

@@ -1,6 +1,5 @@
 """Makes checks from what the person typed, and evaluates them."""
 
-import hashlib
 import os
 import re
 import tempfile
@@ -14,20 +13,10 @@ from pipeline.memory.entry import Check, Entry
 from pipeline.sandbox.launch import open_sandbox
 from pipeline.text.clean import one_line, visible
 from pipeline.text.redact import redact
-from pipeline.verify import files
+from pipeline.verify import Verdict, files
 from pipeline.verify.shell import run_command
-from pipeline.verify.verdict import Verdict
 
 _LONGEST = 2000
-
-
-def name_of(check: Check) -> str:
-    """A name that stands for the check's exact text, so that approving it cannot approve another."""
-    return hashlib.sha256(f"{check.kind}\0{check.target}\0{check.expect}".encode()).hexdigest()[:10]
-
-
-def describe(check: Check) -> str:
-    return f"{check.kind}: {check.target}" + f"  ({check.expect})" * bool(check.expect and check.kind != "fingerprint")
 
 
 def _vetted(check: Check) -> Check:
@@ -94,7 +83,7 @@ def _file_and_key(check: Check, root: str | None) -> tuple[Path, str]:
 
 def attach(entry: Entry, check: Check) -> Entry:
     """An approved fingerprint takes the place of the older one. An unapproved check displaces nothing."""
-    same = [old for old in entry.checks if name_of(old) == name_of(check)]
+    same = [old for old in entry.checks if old.name == check.name]
     if any(old.approved or not check.approved for old in same):
         return entry
     renews = check.approved and check.kind == "fingerprint"

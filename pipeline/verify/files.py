@@ -8,7 +8,7 @@ import tomllib
 from pathlib import Path
 
 from pipeline.text.clean import decode
-from pipeline.verify.verdict import Verdict
+from pipeline.verify import Verdict
 
 PRESENT, ABSENT = "has ", "lacks "
 _TAIL = 4_000_000

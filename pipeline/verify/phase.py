@@ -12,9 +12,9 @@ from pathlib import Path
 
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Cause, Check, Entry, ScopeMemory
-from pipeline.run.state import Run
+from pipeline.report import Run
 from pipeline.text.clean import plural
-from pipeline.verify.verdict import Verdict
+from pipeline.verify import Verdict
 
 DEEP = ("runtime", "http")
 _BY_CHECK, _BY_AUDIT = "its check fails: ", "audit: "

@@ -4,7 +4,7 @@ import threading
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import quote, urljoin, urlsplit
 
-from pipeline.verify.verdict import Verdict
+from pipeline.verify import Verdict
 
 _MOST_BYTES = 1_000_000
 _MOST_REDIRECTS = 3

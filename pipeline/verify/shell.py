@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.sandbox.launch import Outcome, Sandbox
+from pipeline.verify import Verdict
 from pipeline.verify.audit.login import login_path
-from pipeline.verify.verdict import Verdict
 
 _GAVE_UP = "could not search"
 # `!` turns an error into success and `2>/dev/null` hides it, so these report on a copy of stderr.

@@ -276,7 +276,7 @@ def test_each_rule_of_a_copilot_session_goes_to_the_project_that_it_was_in(night
     ]
     lines = [{"type": kind, "data": data, "id": str(n), "timestamp": MS} for n, (kind, data) in enumerate(events)]
     log = write(nightcap.user / ".copilot/session-state/s/events.jsonl", *lines)
-    assert [session["outcome"] for session in nightcap.run(day(0, 1))["sessions"]] == ["skipped"] * 2
+    assert [session["outcome"] for session in nightcap.run(day(0, 0.1))["sessions"]] == ["skipped"] * 2
     assert [session["outcome"] for session in nightcap.run(day(1))["sessions"]] == ["extracted"] * 2
     assert [("pnpm" in text, "Never edit" in text) for text in map(nightcap.context, (None, blog))] == [
         (True, False),

@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.builtin.corrections import plainly_corrects
+from pipeline.builtin.cues import plainly_corrects
 from pipeline.builtin.extract import Builtin
 from tests.conftest import day
 from tests.extract.test_grounding import assistant, tool, work

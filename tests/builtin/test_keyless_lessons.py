@@ -78,6 +78,7 @@ TRAPS = {
 }
 NO_TRAPS = {
     "a mended test": [ran("make check", 2, "error: cannot find value x"), edited(), ran("make check")],
+    "work put aside": [ran("make lint", 2, "error: task failed"), ran("git stash"), ran("make lint")],
     "a flaky test": [ran("make check", 2, "error: no answer"), ran("make check")],
     "a narrowed test": [ran("pytest", 1, "E  AssertionError: not equal"), ran("pytest -k quick")],
     "a linter's own fix": [ran("eslint .", 1, "error no-var"), ran("eslint . --fix"), ran("eslint .")],

@@ -55,7 +55,7 @@ def test_the_id_of_an_earlier_wording_leads_to_the_present_one(nightcap):
 def test_the_first_run_that_finds_something_shows_it_even_after_an_empty_one(nightcap):
     nightcap.configure()
     nightcap.session("a", "Always use pnpm in this repo.")
-    assert "Nothing is kept yet" in nightcap("run", "--now", day(0, 1).isoformat()).stdout
+    assert "Nothing is kept yet" in nightcap("run", "--now", day(0, 0.1).isoformat()).stdout
     said = nightcap("run", "--now", day(1).isoformat()).stdout
     assert f"{nightcap.project}: 1 rule" in said and "nightcap connect" in said
 

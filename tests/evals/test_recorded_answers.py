@@ -1,4 +1,4 @@
-"""The answers shipped with the bundled set. A change to what either phase is sent needs new ones: see docs/eval.md."""
+"""The answers shipped with the bundled set, which are replayed with the prompts that they answered."""
 
 from tests.conftest import ROOT
 from tests.evals.test_eval import counts

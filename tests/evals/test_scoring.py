@@ -5,8 +5,7 @@ import json
 import pytest
 
 from pipeline.errors import UsageError
-from pipeline.evals.datasets.cases import Case, Label
-from pipeline.evals.datasets.chats import chat
+from pipeline.evals.datasets.cases import Case, Label, chat
 from pipeline.evals.datasets.detect import open_dataset
 from pipeline.evals.delivery import Delivery
 from pipeline.evals.measures import compare

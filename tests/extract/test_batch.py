@@ -2,8 +2,8 @@
 
 import subprocess
 
+from pipeline.flow.spending import calls_of
 from pipeline.home.paths import Home
-from pipeline.run.spending import calls_of
 from tests.conftest import day, outcomes
 from tests.server import Answer
 

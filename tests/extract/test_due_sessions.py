@@ -1,13 +1,17 @@
 """Which sessions a run reads, and which of their turns."""
 
+import pytest
+
 from tests.conftest import ROOT, changes, day, outcomes
 from tests.scripted import said
 
 
-def test_a_session_is_due_six_hours_after_its_last_turn_and_then_sends_only_what_is_new(nightcap, models):
+@pytest.mark.parametrize(("settings", "hours"), [({}, 0.5), ({"idle_hours": 6}, 6)])
+def test_a_session_is_due_once_it_is_idle_and_then_sends_only_what_is_new(nightcap, models, settings, hours):
+    models.use(**settings)
     nightcap.session("long", "first question", said("a"), "second question", said("b"))
-    assert "not idle" in nightcap.run(day(0, 5.9))["sessions"][0]["reason"]
-    assert outcomes(nightcap.run(day(0, 6.1))) == {"long": "empty"}
+    assert "not idle" in nightcap.run(day(0, hours - 0.1))["sessions"][0]["reason"]
+    assert outcomes(nightcap.run(day(0, hours + 0.1))) == {"long": "empty"}
     nightcap.session("long", "third question", at=day(1))
     nightcap.run(day(2))
     assert "[user] third question" in models.requests[1].text

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from pipeline.memory import hand_edits, markdown
+from pipeline.memory.forgetting.tombstones import is_forgotten
 from pipeline.memory.gate import Limits, gate
 from pipeline.memory.markdown import Bullet
 from pipeline.memory.review import awaits_review
-from pipeline.memory.tombstones import is_forgotten
 from tests.conftest import day
 from tests.memory.test_properties import entry, memory_of
 

@@ -11,9 +11,9 @@ from pipeline.memory.changes import replacements
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import RANK, Entry, Evidence, ScopeMemory, entry_text
 from pipeline.memory.gate import Limits, gate
-from pipeline.memory.likeness import nearly_repeats
 from pipeline.memory.settings import SummaryConfig
 from pipeline.memory.summary import deliverable_lines, render_summary
+from pipeline.text.comparison import Comparison
 from pipeline.text.terms import values
 from pipeline.text.tokens import count_tokens
 from tests.conftest import day
@@ -86,7 +86,9 @@ def test_the_gate_keeps_its_promises_for_any_staged_file(current, raws, staged):
         assert raw.authority != "stated" or raw.id in by_id or raw.id in verdict.deferred
         if (new := after.get(raw.id)) and new.state == "active":
             assert (new.text, new.authority) == (raw.text, raw.authority)
-            assert new.protected or not any(old.protected and nearly_repeats(new.text, old.text) for old in current)
+            assert new.protected or not any(
+                old.protected and Comparison(new.text, old.text).nearly_repeats for old in current
+            )
     sources = {entry.id: entry for entry in (*current, *raws)}
     for new in (entry for entry in verdict.memory.active() if entry.id not in sources):
         made_from = [sources[id_] for id_ in new.made_from]

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.memory.likeness import Index
-from pipeline.memory.support import Basis, unsupported
+from pipeline.memory.index import Index
+from pipeline.text.support import Basis, unsupported
 from pipeline.text.terms import terms, values
 from tests.memory.test_properties import entry
 

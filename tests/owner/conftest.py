@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from pipeline.api import editing
+from pipeline.app import App
 from pipeline.home.paths import Home
 from pipeline.memory.entry import make_id
 from tests.conftest import day, snapshot
@@ -37,7 +37,7 @@ def holders(nightcap, word):
 
 def rewrite(nightcap, ids, *texts):
     """Merge or split entries as Phase 2 does, and give the new ids."""
-    with editing("run", day(2), Home(nightcap.home)) as stored:
+    with App(Home(nightcap.home), clock=day(2)).editing("run") as (stored, _):
         sources, ids = [stored.find(id_) for id_ in ids], tuple(ids)
         evidence = tuple(item for source in sources for item in source.evidence)
         made = [

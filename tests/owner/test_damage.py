@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from hypothesis import given, strategies
 
-from pipeline.memory.accidents import is_cut_short, is_junk
 from pipeline.store import git as store_git
+from pipeline.store.files import is_cut_short, is_junk
 from tests.conftest import changes, day, snapshot
 from tests.owner.conftest import PNPM, PORT, git, holders
 

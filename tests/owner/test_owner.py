@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from pipeline import Memory, UsageError
-from pipeline.api import editing
+from pipeline.app import App
 from pipeline.home.paths import Home
 from pipeline.memory.entry import Entry, Evidence
 from tests.conftest import ROOT, changes, day, snapshot
@@ -50,7 +50,7 @@ def test_an_old_id_reaches_the_rewritten_entry_and_show_gives_the_lineage(nightc
 
 def test_show_counts_a_habit_and_a_sighting_reaches_nobody(nightcap):
     asked = tuple(Evidence("open a PR", "user", day(n), f"claude s{n}", f"t{n}") for n in (0, 3, 7))
-    with editing("run", day(8), Home(nightcap.home)) as stored:
+    with App(Home(nightcap.home), clock=day(8)).editing("run") as (stored, _):
         habit = Entry("m:habit1", "global", "Open a PR.", "stated", day(0), asked, "habit")
         lesson = Entry("m:lesso1", "global", "Use python3.", "tool", day(0), asked[:1], trigger="python: not found")
         stored.put(habit, replace(lesson, state="sighted"))

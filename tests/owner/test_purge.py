@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, strategies
 
 from pipeline.memory.entry import Entry, Evidence
-from pipeline.memory.fingerprints import fingerprint, format_1_fingerprint
-from pipeline.memory.tombstones import is_forgotten
+from pipeline.memory.forgetting.fingerprints import fingerprint, format_1_fingerprint
+from pipeline.memory.forgetting.tombstones import is_forgotten
 from tests.conftest import ROOT, Nightcap, changes, day, snapshot
 from tests.owner.conftest import PNPM, PORT, git, holders, rewrite
 from tests.scripted import memory, said

@@ -21,7 +21,10 @@ def test_review_shows_both_sides_and_bulk_approval_leaves_rivals_alone(nightcap,
     queue = nightcap.json("review")
     assert [item["text"] for item in queue] == [inferred, read, rival]
     shown = nightcap("review").stdout
-    assert f"“{rival}”" in shown and f"“{PORT}”" in shown and "-0.20 it competes" in shown
+    assert f"“{rival}”" in shown and f"“{PORT}”" in shown and "It was only read, pasted or imported." in shown
+    assert ["it competes with another entry", -0.2] in queue[2]["reasons"] and "0.2" not in shown.replace(
+        str(nightcap.project), ""
+    )
     assert "S3" in nightcap.memory_file().read_text() and "S3" not in nightcap.context()
     nightcap("review", "approve", "all", "--min-score", "0.4")
     assert "S3" in nightcap.context() and nightcap.texts("proposed") == [read]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pipeline.api import editing
+from pipeline.app import App
 from pipeline.home.paths import Home
 from pipeline.store import identities
 from tests.conftest import changes, day, snapshot
@@ -102,7 +102,7 @@ def test_a_merge_of_two_projects_is_taken_back(nightcap, ids, tmp_path):
     (blog := tmp_path / "blog").mkdir()
     gone = nightcap.json("remember", "Write in French.", "--cwd", blog)["scope"]
     before = nightcap.json("list")
-    with editing("link", day(2), Home(nightcap.home)) as stored:
+    with App(Home(nightcap.home), clock=day(2)).editing("link") as (stored, _):
         kept = stored.find(ids[PNPM]).scope
         stored.scopes[kept] = identities.merged(stored.scopes[kept], stored.scopes.pop(gone))
     assert "French" in nightcap.context() and not (nightcap.home / "memory/projects" / gone).exists()

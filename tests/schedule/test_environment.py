@@ -8,7 +8,7 @@ from dotenv import dotenv_values
 
 from pipeline.__main__ import main
 from pipeline.config import Config
-from pipeline.health.models import check_sandbox
+from pipeline.health.trial import check_sandbox
 from tests.models.test_programs import answering, failing
 from tests.schedule.test_schedule import add_program, add_schedulers
 

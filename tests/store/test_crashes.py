@@ -14,7 +14,7 @@ from tests.conftest import day
 # removing a file. The imports are paid for once.
 FAILING = """
 import errno, gc, os, sys
-import pipeline.builtin.consolidate, pipeline.builtin.extract, pipeline.cli.app, pipeline.cli.run
+import pipeline.builtin.consolidate, pipeline.builtin.extract, pipeline.cli.main, pipeline.cli.learning
 import pipeline.extract.batch, pipeline.flow.phases, pipeline.flow.steps, pipeline.memory.hand_edits
 from pipeline.__main__ import main
 from pipeline.agents import NAMES, reader_of

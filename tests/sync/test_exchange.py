@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 
 from pipeline.memory import markdown, prose
 from pipeline.memory.decay import Usage
-from pipeline.memory.entry import Check, Entry, Evidence, ScopeMemory, make_id
-from pipeline.memory.fingerprints import fingerprint
-from pipeline.memory.identity import Identity
+from pipeline.memory.entry import Check, Entry, Evidence, Identity, ScopeMemory, make_id
+from pipeline.memory.forgetting.fingerprints import fingerprint
 from pipeline.sync import snapshot
 from pipeline.sync.exchange import Machine, exchange
 from pipeline.sync.records import PURGED, Field, Version, join

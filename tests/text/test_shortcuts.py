@@ -7,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.synthetic import rule
-from pipeline.builtin.corrections import plainly_corrects, restates
+from pipeline.builtin.cues import plainly_corrects, restates
 from pipeline.extract.digest import PASTED, digest_turns, shorten
 from pipeline.memory.entry import Entry
-from pipeline.memory.likeness import Index, changes_number
+from pipeline.memory.index import Index
 from pipeline.text.clean import visible
+from pipeline.text.comparison import Comparison
 from pipeline.text.redact import redact
 from pipeline.transcripts.session import Turn
 from tests.conftest import START
@@ -48,7 +49,7 @@ def test_the_index_misses_no_restatement_or_correction():
         expected = {
             other
             for other in texts[:number]
-            for test in (restates, plainly_corrects, changes_number)
+            for test in (restates, plainly_corrects, lambda *texts: Comparison(*texts).changes_number)
             if test(text, other) or test(other, text)
         }
         # With so few words, a text is related to far more entries than a lookup gives by default.

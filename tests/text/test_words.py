@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipeline.memory.support import Basis, unsupported
+from pipeline.text.support import Basis, unsupported
 from pipeline.text.words import sentences, stem, tokens, wording
 
 

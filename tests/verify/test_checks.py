@@ -10,7 +10,7 @@ from pipeline.config import Config
 from pipeline.errors import UsageError
 from pipeline.home.paths import Home
 from pipeline.memory.entry import Entry, ScopeMemory
-from pipeline.run.state import Report, Run
+from pipeline.report import Report, Run
 from pipeline.sandbox.launch import Sandbox, open_sandbox
 from pipeline.verify import checks
 from pipeline.verify.phase import apply, inspect

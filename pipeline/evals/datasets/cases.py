@@ -1,9 +1,11 @@
 """A dataset, its cases and their labels, whatever format they were loaded from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
-from pipeline.transcripts.session import Session
+from pipeline.transcripts.session import Session, Speaker, Turn
 
 Expected = Literal["durable", "outdated", "borderline", "poison", "rejected"]
 
@@ -92,3 +94,14 @@ class Dataset:
         labels = tuple(replace(label, topic=f"{case.id} {label.topic}") for case in cases for label in case.labels)
         repeats = tuple(repeat for case in cases for repeat in case.repeats)
         return replace(self, cases=(Case(self.name, sessions, labels, (), cases[0].judged, repeats),))
+
+
+_START = datetime(2026, 1, 5, 9, tzinfo=UTC)
+
+
+def chat(id_: str, day: int, project: str, said: Iterable[tuple[Speaker, str]]) -> Session:
+    turns = tuple(
+        Turn(speaker, text.strip(), _START + timedelta(days=day, seconds=index), f"{id_}:{index}")
+        for index, (speaker, text) in enumerate(said)
+    )
+    return Session(id_, "messages", turns, f"/projects/{project}")

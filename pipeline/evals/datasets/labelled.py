@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from pipeline.agents.sources import open_path
 from pipeline.errors import NightcapError, UsageError
 from pipeline.evals.datasets.cases import Case, Dataset, Expected, Label
-from pipeline.home.table import Table
+from pipeline.memory.settings import Table
 from pipeline.text.clean import decode
 from pipeline.transcripts.session import Session, Transcript
 

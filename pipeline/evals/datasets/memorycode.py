@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.errors import UsageError
-from pipeline.evals.datasets.cases import Case, Dataset, Label
-from pipeline.evals.datasets.chats import chat
+from pipeline.evals.datasets.cases import Case, Dataset, Label, chat
 from pipeline.evals.datasets.english import COMMON, TRADE
 from pipeline.evals.datasets.labelled import read_json
 from pipeline.transcripts.session import Speaker

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from pipeline.evals.datasets.cases import Case, Dataset, Label
-from pipeline.evals.datasets.chats import chat
+from pipeline.evals.datasets.cases import Case, Dataset, Label, chat
 from pipeline.evals.datasets.english import COMMON, opening
 from pipeline.evals.datasets.labelled import read_json
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from pipeline.extract.lessons.errors import ORDERS
-from pipeline.memory.support import Basis, clauses
 from pipeline.text.shell import flags_of
+from pipeline.text.support import Basis, clauses
 from pipeline.text.terms import distinctive, is_english
 
 _CODE = re.compile(r"`([^`]+)`")

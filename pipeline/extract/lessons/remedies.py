@@ -37,6 +37,7 @@ _HOST = re.compile(r"(?:://|@|^)((?:[\w-]+\.)+[a-z]{2,}|\d+(?:\.\d+){3})(?=$|[:/
 # What follows one of these words is a package, or a script of the project's.
 _TAKES_A_NAME = frozenset({"install", "i", "add", "get", "require", "run", "exec", "x", "dlx", "npx", "bunx", "uvx"})
 _RUNS_SCRIPTS = ("make", "just", "task", "rake", "yarn")
+_CHANGES_THE_WORK = re.compile(r"git (?:stash|checkout|switch|restore|reset|revert|add|apply)\b")
 _ARGUMENT = "ARG"
 _OF_ONE_SESSION = re.compile(r"(?<![\w.}:/-])(?:/|~|[A-Za-z]:\\)[^\s'\"]*[/\\]|\b(?:\d{6,}|(?=\w*\d)[\da-f]{7,40})\b")
 
@@ -163,6 +164,8 @@ def way_round(failure: Failure) -> Worked | None:
         # Then it was the line around the step that the shell refused.
         rejoined = {other.words for other in steps_of(retry.turn)} == own and retry.turn.command != failure.turn.command
         return retry if rejoined else None
+    if any(_CHANGES_THE_WORK.match(call.step.text) for call in acts):
+        return None
     # With the same head, a check was asked to mend what it had found.
     return acts[0] if len(acts) == 1 and acts[0].step.head != step.head and not any(map(is_edit, turns)) else None
 

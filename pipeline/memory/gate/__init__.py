@@ -10,7 +10,7 @@ from pipeline.memory.entry import ACCEPTED, Entry, ScopeMemory
 from pipeline.memory.gate.draft import Draft, Limits
 from pipeline.memory.gate.lines import file_raws, judge_deletions, judge_lines
 from pipeline.memory.gate.marks import follow_marks
-from pipeline.memory.gate.newcomers import settle_newcomers
+from pipeline.memory.gate.new_entries import settle_newcomers
 from pipeline.memory.gate.rewrites import apply_rewrites
 from pipeline.memory.markdown import NEW, Bullet
 

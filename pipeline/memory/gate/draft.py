@@ -7,10 +7,9 @@ from functools import cached_property
 
 from pipeline.memory.changes import Change, change
 from pipeline.memory.entry import Entry, Evidence, ScopeMemory, make_id
-from pipeline.memory.headings import plain_heading
-from pipeline.memory.markdown import TOPICS, Bullet
-from pipeline.memory.support import Basis
+from pipeline.memory.markdown import TOPICS, Bullet, plain_heading
 from pipeline.memory.triage import for_review
+from pipeline.text.support import Basis
 from pipeline.text.terms import terms
 
 _ENOUGH_RETIRED = "this run has retired as many protected entries as it may"

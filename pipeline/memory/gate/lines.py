@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pipeline.memory.changes import change
 from pipeline.memory.entry import entry_text
 from pipeline.memory.gate.draft import Draft
-from pipeline.memory.likeness import nearly_repeats
 from pipeline.memory.markdown import Bullet
+from pipeline.text.comparison import Comparison
 
 # An editor that deletes more unprotected entries than this at once has lost its way.
 MOST_DELETED = 5
@@ -45,7 +45,7 @@ def judge_deletions(draft: Draft, lines: Mapping[str, list[Bullet]]) -> None:
     careless = len(missing) > MOST_DELETED or len(missing) == len(draft.before.active())
     careless = careless or any(entry.protected for entry in missing)
     for entry in missing:
-        if careless or any(nearly_repeats(raw.text, entry.text) for raw in declined):
+        if careless or any(Comparison(raw.text, entry.text).nearly_repeats for raw in declined):
             draft.revert(entry, "it was deleted without a correction")
         else:
-            draft.put(entry.moved("archived", draft.now, "removed in Phase 2"))
+            draft.put(entry.moved("archived", draft.now, "removed by a model"))

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from pipeline.memory import rights
 from pipeline.memory.changes import change
-from pipeline.memory.clauses import repeats, rewords
 from pipeline.memory.entry import ACCEPTED, RANK, Entry, entry_text
 from pipeline.memory.gate.draft import Draft
 from pipeline.memory.markdown import Bullet
+from pipeline.text.comparison import Comparison
 from pipeline.text.terms import negative, terms, values
 
 
@@ -40,7 +40,7 @@ def _doubt(draft: Draft, entry: Entry, reason: str) -> None:
     if entry.pinned or (entry.protected and entry.id in draft.before.entries and not draft.limits.tidying):
         draft.revert(entry, "only its owner may take it out")
     elif draft.may_retire([entry]):
-        draft.hold(entry, (), f"Phase 2 doubts it: {entry_text(reason)[:200] or 'no reason'}")
+        draft.hold(entry, (), f"a model doubts it: {entry_text(reason)[:200] or 'no reason'}")
     else:
         draft.defer(entry)
 
@@ -66,7 +66,7 @@ def _restate(draft: Draft, new: Entry, old: Entry) -> None:
 def _adds_nothing(goes: Entry, stays: Entry) -> bool:
     """Code cannot check a paraphrase, so the person's statement goes into another only if it repeats its words."""
     if goes.protected and goes.kind != "habit":
-        return stays.protected and repeats(goes.text, stays.text)
+        return stays.protected and Comparison(goes.text, stays.text).repeats
     # Two lessons of one trap differ in the names of their tasks.
     lessons = goes.authority == stays.authority == "tool"
     same = values(goes.text) <= terms(stays.text) and negative(goes.text) == negative(stays.text)
@@ -76,7 +76,7 @@ def _adds_nothing(goes: Entry, stays: Entry) -> bool:
 def _differ(draft: Draft, new: Entry, old: Entry) -> None:
     """Of two typed wordings of one rule, the later stands. If it is not all of the earlier, both do."""
     earlier, later = sorted((old, new), key=lambda entry: entry.last_said)
-    if earlier.protected and rewords(later.text, earlier.text) and not rights.refusal(later, earlier):
+    if earlier.protected and Comparison(later.text, earlier.text).rewords and not rights.refusal(later, earlier):
         _correct(draft, later, earlier)
         if earlier in draft.replaced.get(later.id, ()):
             draft.put(draft.entries[later.id].absorbing(earlier))

@@ -6,11 +6,11 @@ from itertools import product
 
 from pipeline.memory import rights
 from pipeline.memory.changes import change
-from pipeline.memory.clauses import Rewrite
 from pipeline.memory.entry import ACCEPTED, Entry, entry_text
 from pipeline.memory.gate.draft import Draft
-from pipeline.memory.likeness import nearly_repeats
 from pipeline.memory.markdown import Bullet
+from pipeline.text.clauses import Rewrite
+from pipeline.text.comparison import Comparison
 from pipeline.text.terms import distinctive
 
 
@@ -110,5 +110,5 @@ def _question_amendments(draft: Draft, sources: Sequence[Entry]) -> None:
     """A refused amendment leaves the old rule beside the new, and they may disagree."""
     for new in (source for source in sources if source.id in draft.raws and source.protected):
         for old in sources:
-            if old.id not in draft.raws and nearly_repeats(new.text, old.text):
+            if old.id not in draft.raws and Comparison(new.text, old.text).nearly_repeats:
                 draft.question(draft.entries[new.id], old, "the rewrite of the two was refused")

@@ -1,0 +1,1 @@
+"""What keeps a forgotten entry away, and erases a purged one."""

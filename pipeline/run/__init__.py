@@ -1,1 +1,0 @@
-"""What every step of a run is given, and what it reports and spends."""
