@@ -69,10 +69,20 @@ class Terminal:
     def ask(self, text, answer):
         self.wait_for(_READY[self.name])
         self.enter(text)
-        # OpenCode 2 ignores the key until its server has loaded the models.
-        wait_until(lambda: answer in self.screen() or (self.name == "opencode2" and self.press("Enter")), self.screen)
+        wait_until(lambda: answer in self.screen() or (self.name == "opencode2" and self._insist(text)), self.screen)
         # The transcript is written a moment after the screen.
         time.sleep(1.5)
+
+    def _insist(self, text):
+        """OpenCode 2 ignores Enter while it starts, and after an upgrade its release notes take the keys."""
+        time.sleep(3)
+        if "What's new" in self.screen():
+            self.press("Escape")
+        elif text in self.screen() or text.startswith("/"):
+            self.press("Enter")
+        else:
+            self.press("C-u")
+            self.enter(text)
 
     def compact(self, server):
         asked = len(server.requests)
