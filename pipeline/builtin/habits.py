@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pipeline.builtin import cues, extract
 from pipeline.extract.candidates import Candidate, UnreadSession
-from pipeline.extract.grounding import NO_FOLDER, ground
+from pipeline.extract.grounding import ground
 from pipeline.memory.entry import Entry, make_id
 from pipeline.text.terms import is_number, negative, terms
 from pipeline.text.words import sentences
@@ -60,5 +60,5 @@ def habits_in(unread: UnreadSession) -> list[Entry]:
     return [
         replace(raw, id=make_id(raw.id, "habit"), state="sighted", aliases=(_words_id(raw.text),))
         for raw in found
-        if raw.authority == "stated" or raw.reason == NO_FOLDER
+        if raw.authority == "stated"
     ]

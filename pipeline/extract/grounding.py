@@ -12,6 +12,7 @@ from pipeline.extract.lessons.grounding import ground_lesson
 from pipeline.extract.quotes import Found, SessionText, squeezed
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Authority, Entry, Evidence, entry_text, make_id
+from pipeline.memory.review import lacks_project
 from pipeline.memory.support import LONGEST
 from pipeline.text.terms import terms
 from pipeline.text.words import wording
@@ -20,7 +21,7 @@ from pipeline.text.words import wording
 COPIED = 100
 # A short quote, such as "yes", can be in many turns. So many are tried for one that bears the statement out.
 MOST_TRIED = 8
-NO_FOLDER = "its session names no folder, so move it to its project, or approve it for all"
+NO_FOLDER = "its session names no folder; in `nightcap review`, move it to its project or approve it for all"
 
 _THIS_BRANCH = re.compile(r"\b(?:this|the current) branch\b", re.I)
 
@@ -82,9 +83,8 @@ def _ground_one(candidate: Candidate, session: SessionText, trust_headless: bool
     raw = _of_typed(candidate, session, trust_headless)
     if candidate.kind == "habit" and (not raw or raw.authority == "unknown"):
         return "a habit needs the person's own words to bear it out"
-    if raw and raw.authority == "stated" and raw.scope != GLOBAL and not session.unread.root:
-        # Its project is unknown, and only the owner can say whether it holds for all.
-        return replace(raw, scope=GLOBAL, authority="unknown", reason=NO_FOLDER)
+    if raw and lacks_project(raw):
+        return replace(raw, reason=NO_FOLDER)
     if raw := raw or ground_lesson(candidate, session.calls):
         return raw
     found = next(session.occurrences(candidate, "assistant"), None)

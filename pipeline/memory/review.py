@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pipeline.home.project import NO_PROJECT
 from pipeline.memory.entry import IN_REVIEW, Authority, Entry
 
 _ORIGIN: dict[Authority, tuple[str, float]] = {
@@ -9,10 +10,6 @@ _ORIGIN: dict[Authority, tuple[str, float]] = {
     "tool": ("a command that the agent ran shows it", 0.7),
     "inferred": ("the assistant said it", 0.5),
     "unknown": ("it was only read, pasted or imported", 0.2),
-}
-_TYPED: dict[Authority, str] = {
-    "inferred": "it was a headless prompt, which a script may have written",
-    "unknown": "you typed it, but for which project is not known",
 }
 
 
@@ -22,9 +19,14 @@ class Score:
     reasons: tuple[tuple[str, float], ...]
 
 
+def lacks_project(entry: Entry) -> bool:
+    """Typed in a session with no folder. No agent gets it until the owner says where it belongs."""
+    return entry.scope == NO_PROJECT and entry.authority == "stated"
+
+
 def awaits_review(entry: Entry) -> bool:
     """Proposals, competing claims, possible corrections, and inferred entries, which stay out of the summary."""
-    if entry.state == "active" and entry.rivals:
+    if entry.state == "active" and (entry.rivals or lacks_project(entry)):
         return True
     return entry.state in IN_REVIEW or (
         entry.state == "active" and entry.authority == "inferred" and not entry.protected
@@ -35,11 +37,13 @@ def score(entry: Entry) -> Score:
     origin, weight = _ORIGIN[entry.authority]
     if entry.cause == "unsupported":
         origin = "its quote does not bear it out"
-    elif any(evidence.speaker == "user" for evidence in entry.evidence):
-        origin = _TYPED.get(entry.authority, origin)
+    elif entry.authority == "inferred" and any(evidence.speaker == "user" for evidence in entry.evidence):
+        origin = "it was a headless prompt, which a script may have written"
     reasons = [(origin, weight), *entry.signals]
     if repeats := len({evidence.source for evidence in entry.evidence}) - 1:
         reasons.append((f"it has {repeats + 1} sources", round(0.1 * min(repeats, 3), 2)))
+    if lacks_project(entry):
+        reasons.append(("its project is not known", -0.6))
     if entry.rivals:
         reasons.append(("it competes with another entry", -0.2))
     return Score(round(min(1, max(0, sum(weight for _, weight in reasons))), 2), tuple(reasons))

@@ -19,6 +19,7 @@ from pipeline.memory.entry import (
     entry_text,
     make_id,
 )
+from pipeline.memory.review import lacks_project
 from pipeline.memory.tombstones import share_a_scope
 from pipeline.memory.triage import for_review, rivals_of
 from pipeline.store.memory import StoredMemory
@@ -211,7 +212,7 @@ def move(stored: StoredMemory, id_: str, root: str | None, now: datetime) -> Ent
         return old
     if root and not target.entries and not os.path.isdir(root):
         raise UsageError(f"{root} is not a folder, and no memory is kept for it", "Give a folder of the project.")
-    entry = replace(old, scope=target.scope, since=now)
+    entry = replace(old, scope=target.scope, since=now, reason="" if lacks_project(old) else old.reason)
     rivals = tuple(other.id for other in stored.entries() if other.id in old.rivals and share_a_scope(entry, other))
     if old.state == "active" and (twin := _active_twin(target, entry, old.id)):
         entry = replace(twin.absorbing(entry), pinned=twin.pinned or old.pinned)

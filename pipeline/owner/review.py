@@ -5,8 +5,8 @@ from datetime import datetime
 
 from pipeline.errors import UsageError
 from pipeline.memory.entry import Entry
-from pipeline.memory.review import awaits_review, score
-from pipeline.owner.changes import require_owner, signed
+from pipeline.memory.review import awaits_review, lacks_project, score
+from pipeline.owner.changes import move, require_owner, signed
 from pipeline.store.memory import StoredMemory
 
 
@@ -33,6 +33,8 @@ def waiting(stored: StoredMemory, id_: str) -> Entry:
 
 def approve(stored: StoredMemory, entry: Entry, now: datetime, *, keep_both: bool = False) -> Entry:
     require_owner("review memory")
+    if lacks_project(entry):
+        entry = move(stored, entry.id, None, now)
     return signed(stored, replace(entry, rivals=()) if keep_both else entry, now)
 
 

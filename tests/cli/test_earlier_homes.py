@@ -31,4 +31,4 @@ def test_a_home_of_format_two_opens_whole(nightcap, tmp_path):
 
     trap = output("bash: mvn: command not found", "mvn verify", 127), output("ok", "./mvnw verify")
     nightcap.session("four", "Why is the basket empty after a login?", *trap, at=day(8), cwd=clone)
-    assert "extracted" in outcomes(nightcap.run(day(9))).values() and sighting in nightcap.texts()
+    assert outcomes(nightcap.run(day(9))) == {"four": "empty"} and sighting in nightcap.texts()
