@@ -18,7 +18,7 @@ def test_a_timed_a_counted_and_a_growth_benchmark_give_figures(nightcap):
         "--against",
         PROGRAM,
         "--scale",
-        "0.002",
+        "0.001",
         "--repeats",
         "1",
         "--sessions",
