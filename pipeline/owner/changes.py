@@ -19,6 +19,7 @@ from pipeline.memory.entry import (
     make_id,
 )
 from pipeline.memory.forgetting.tombstones import share_a_scope
+from pipeline.memory.review import lacks_project
 from pipeline.memory.triage import for_review, rivals_of
 from pipeline.store.memory import StoredMemory
 from pipeline.text.clean import one_line
@@ -203,7 +204,7 @@ def move(stored: StoredMemory, id_: str, root: str | None, now: datetime) -> Ent
         return old
     if root and not target.entries and not os.path.isdir(root):
         raise UsageError(f"{root} is not a folder, and no memory is kept for it", "Give a folder of the project.")
-    entry = replace(old, scope=target.scope, since=now)
+    entry = replace(old, scope=target.scope, since=now, reason="" if lacks_project(old) else old.reason)
     rivals = tuple(other.id for other in stored.entries() if other.id in old.rivals and share_a_scope(entry, other))
     if old.state == "active" and (twin := _active_twin(target, entry, old.id)):
         entry = replace(twin.absorbing(entry), pinned=twin.pinned or old.pinned)
@@ -227,6 +228,7 @@ def refile(stored: StoredMemory, entry: Entry, topic: str) -> Entry:
 
 
 def approve(stored: StoredMemory, entry: Entry, now: datetime, *, keep_both: bool = False) -> Entry:
+    entry = move(stored, entry.id, None, now) if lacks_project(entry) else entry
     return signed(stored, replace(entry, rivals=()) if keep_both else entry, now)
 
 
