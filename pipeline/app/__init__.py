@@ -6,7 +6,8 @@ from pipeline.app.learning import Learning
 from pipeline.app.looking import Looking
 from pipeline.app.setting_up import SettingUp
 from pipeline.app.sharing import Sharing
+from pipeline.app.surveying import Surveying
 
 
-class App(Looking, Changing, Checking, Learning, Sharing, SettingUp):
+class App(Looking, Surveying, Changing, Checking, Learning, Sharing, SettingUp):
     """Most callers use little of it, so a use case imports what is slow only when it is called."""

@@ -138,7 +138,7 @@ class Changing(Base):
     def approve(
         self,
         id: str,
-        *,
+        *others: str,
         text: str | None = None,
         cwd: Folder | None = None,
         everywhere: bool = False,
@@ -146,21 +146,21 @@ class Changing(Base):
         min_score: float = 0.7,
     ) -> Decided:
         """Make a proposal the owner's word. With "all", those of `min_score` that compete with nothing typed here."""
-        if id == ALL and text is not None:
+        if (id == ALL or others) and text is not None:
             raise UsageError("--text is for one entry", "Give its id in place of `all`.")
         root, entries = _destination(cwd, everywhere), []
         with self.editing("review", "review memory") as (stored, now):
             # A competing claim is never approved unseen.
             safe = (w.entry for w in queue_of(stored) if score(w.entry).value >= min_score and not w.entry.rivals)
-            for entry in list(safe) if id == ALL else [_waiting(stored, id)]:
+            for entry in list(safe) if id == ALL else [_waiting(stored, id_) for id_ in (id, *others)]:
                 entry = changes.move(stored, entry.id, root, now) if root or everywhere else entry
                 entry = entry if text is None else changes.reword(stored, entry.id, text, now)
                 entries.append(changes.approve(stored, entry, now, keep_both=keep_both))
         return Decided(entries, stored.changes)
 
-    def reject(self, id: str) -> Decided:
-        """Turn down a proposal, or with "all" every one, for good."""
+    def reject(self, id: str, *others: str) -> Decided:
+        """Turn down proposals, or with "all" every one, for good."""
         with self.editing("review", "review memory") as (stored, now):
-            chosen = [item.entry for item in queue_of(stored)] if id == ALL else [_waiting(stored, id)]
-            entries = [changes.reject(stored, entry, now) for entry in chosen]
+            ids = [item.entry.id for item in queue_of(stored)] if id == ALL else (id, *others)
+            entries = [changes.reject(stored, _waiting(stored, id_), now) for id_ in ids]
         return Decided(entries, stored.changes)

@@ -75,6 +75,7 @@ def _run_lines(app: App, report: Report, verbose: bool, first: bool) -> Iterator
     stored = app.read()
     filled, waiting = any(map(ScopeMemory.active, stored.scopes.values())), sum(map(awaits_review, stored.entries()))
     steps = [
+        ("view", "shows all of it in your browser, with what you repeat most", filled),
         ("list", "reads every entry", filled),
         ("replay", "shows it at work on sample sessions", not filled),
         ("review", f"goes through {plural(waiting, 'entry')} that no agent gets until you agree", waiting),
@@ -168,4 +169,6 @@ def replay(
         say("Memory at the end", bold=True)
         say(*[memory.document for memory in done.stored.scopes.values() if memory.active()] or ["(empty)\n"])
         say(f"Models: {done.config.extract.model}, then {done.config.consolidate.model}. Spent: {spent(done.spend)}.")
+        if not paths:
+            say("`nightcap view --demo` shows this memory in your browser.")
     raise typer.Exit(0 if all(step.report.ok for step in done.steps) else 1)

@@ -1,4 +1,4 @@
-"""The commands that show entries and their history: `list`, `show` and `log`."""
+"""The commands that show entries and their history: `view`, `list`, `show` and `log`."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -35,6 +35,17 @@ def evidence_lines(entry: Entry) -> Iterator[str]:
         yield f"{origin}: “{item.quote}”" if item.quote else f"{origin}: (purged)"
         if item.asked:
             yield f"  in answer to “{item.asked}”"
+
+
+def view(
+    demo: Annotated[bool, typer.Option("--demo", help="Show the memory of `replay`'s samples, not yours.")] = False,
+    open_: Annotated[bool, typer.Option("--open/--no-open", help="Open the browser.")] = True,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="On 127.0.0.1. 0 takes a free one.")] = 0,
+) -> None:
+    """See what your agents know, and change it, in the browser. From an agent's shell, it is read-only."""
+    from pipeline.page.server import serve
+
+    serve(port, demo=demo, browser=open_)
 
 
 def list_(

@@ -13,6 +13,7 @@ from pipeline.errors import NightcapError, explained
 # Help panel -> command -> "module:attribute", a function or a typer.Typer.
 DAILY = {
     "Every day": {
+        "view": "looking:view",
         "list": "looking:list_",
         "show": "looking:show",
         "remember": "changing:remember",

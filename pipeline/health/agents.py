@@ -54,7 +54,7 @@ def _try_hook(home: Home, connection: Connection) -> Iterator[Diagnosis]:
         yield Diagnosis(agent, "warning", complaint.cause, f"Install Nightcap for good. {again}")
 
 
-def _connection(home: Home, connection: Connection, off: set[str]) -> Iterator[Diagnosis]:
+def _connection(home: Home, connection: Connection, off: set[str], try_hook: bool) -> Iterator[Diagnosis]:
     agent, again = connection.agent, f"Run `nightcap connect {connection.agent}`."
     findings = [
         Diagnosis(agent, "broken" if fault.grave else "warning", fault.problem, fault.fix)
@@ -62,7 +62,10 @@ def _connection(home: Home, connection: Connection, off: set[str]) -> Iterator[D
     ]
     if not os.path.exists(connection.home):
         findings.append(Diagnosis(agent, "broken", f"the hook reads {connection.home}, which is gone", again))
-    findings += _try_hook(home, connection)
+    if try_hook:
+        findings += _try_hook(home, connection)
+    elif trace_file(home, agent).exists():
+        findings.append(Diagnosis(agent, "warning", "the hook has failed lately", "Run `nightcap doctor` to try it."))
     yield from findings
     if stale := copy_edits(home, connection, wanted=True):
         yield Diagnosis(agent, "warning", f"{stale[0].path} is out of date", "Run `nightcap run`.")
@@ -70,12 +73,12 @@ def _connection(home: Home, connection: Connection, off: set[str]) -> Iterator[D
         yield Diagnosis(agent, "ok", f"connected in {connection.folder}")
 
 
-def check_agents(home: Home) -> Iterator[Diagnosis]:
+def check_agents(home: Home, try_hooks: bool = True) -> Iterator[Diagnosis]:
     known, recall = connections(home), load_config(home).recall
     switches = {PROMPT: recall.prompt, FAILURE: recall.failure, SUBAGENT: recall.subagent}
     off = {moment for moment, on in switches.items() if not on}
     for connection in known:
-        yield from guarded(connection.agent, partial(_connection, home, connection, off))
+        yield from guarded(connection.agent, partial(_connection, home, connection, off, try_hooks))
     if not known:
         yield Diagnosis("hooks", "broken", "no agent is connected, so none loads memory", "Run `nightcap connect`.")
         return

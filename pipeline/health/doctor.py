@@ -17,6 +17,7 @@ from pipeline.health.trial import check_model, check_sandbox
 from pipeline.home.paths import Home
 from pipeline.schedule import install as schedule
 from pipeline.store import repair
+from pipeline.store.git import Repository
 from pipeline.store.memory import Store
 from pipeline.sync import state as sync_state
 from pipeline.text.clean import plural
@@ -55,11 +56,13 @@ def _runs(home: Home, config: Config, now: datetime) -> Iterator[Diagnosis]:
         yield Diagnosis("citations", "broken" if soon else "warning", seen + soon, fix)
 
 
-def _memory(home: Home, config: Config, now: datetime) -> Iterator[Diagnosis]:
-    store = Store(home, config)
-    if damage := repair.diagnose(store.repository):
+def _history(home: Home) -> Iterator[Diagnosis]:
+    if damage := repair.diagnose(Repository(home.memory)):
         yield Diagnosis("memory", "broken", damage.cause, damage.fix)
-    stored = store.read(now)
+
+
+def _memory(home: Home, config: Config, now: datetime) -> Iterator[Diagnosis]:
+    stored = Store(home, config).read(now)
     for lost in stored.problems():
         yield Diagnosis("memory", "broken", lost.cause, lost.fix)
     for one, other in combinations(stored.scopes.values(), 2):
@@ -85,18 +88,25 @@ def _disk(home: Home) -> Iterator[Diagnosis]:
         yield Diagnosis("memory", "broken", f"the disk that holds {home.root} is full", "Free some space on it.")
 
 
+def glance(home: Home, now: datetime, *, try_hooks: bool = False) -> Iterator[Diagnosis]:
+    """The checks that are quick. They only read, unless the hooks are tried."""
+    config = load_config(home)
+    yield from _disk(home)
+    yield from guarded("schedule", partial(check_timer, home, config))
+    yield from guarded("hooks", partial(check_agents, home, try_hooks))
+    yield from guarded("memory", partial(_memory, home, config, now))
+    yield from guarded("last run", partial(_runs, home, config, now))
+
+
 def examine(home: Home, now: datetime, call_models: bool) -> Iterator[Diagnosis]:
     """Raises UsageError for a config that cannot be read, since every check depends on it."""
     config = load_config(home)
     load_keys(home)
     if not shutil.which("git"):
         yield Diagnosis("memory", "broken", "git is not on the PATH", "Install git.")
-    yield from _disk(home)
     yield from check_sources(home, config, now)
     yield from guarded("model", partial(check_model, config, "extract", call_models, home))
     yield from guarded("model", partial(check_model, config, "consolidate", call_models, home))
     yield from check_sandbox(config)
-    yield from guarded("schedule", partial(check_timer, home, config))
-    yield from guarded("hooks", partial(check_agents, home))
-    yield from guarded("memory", partial(_memory, home, config, now))
-    yield from guarded("last run", partial(_runs, home, config, now))
+    yield from guarded("memory", partial(_history, home))
+    yield from glance(home, now, try_hooks=True)

@@ -1,5 +1,6 @@
 """Names what happened to entries, for reports and the log."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -92,6 +93,16 @@ def by_scope(changes: Sequence[Change]) -> Iterator[str]:
     for scope in dict.fromkeys(change.scope for change in changes):
         yield f"{scope}:"
         yield from (f"  {change}" for change in changes if change.scope == scope)
+
+
+def from_lines(lines: Iterable[str]) -> Iterator[Change]:
+    """Reads what `by_scope` wrote. An entry's text never holds two spaces together."""
+    scope = ""
+    for line in lines:
+        if found := re.fullmatch(r"  (\w+) +(m:\w+) {0,2}(.*?)(?:  \((.*)\))?", line):
+            yield Change(found[2], found[1], scope, found[3], found[4] or "")
+        elif not line.startswith(" "):
+            scope = line.removesuffix(":")
 
 
 def _reported(entries: Mapping[str, Entry]) -> dict[str, Entry]:

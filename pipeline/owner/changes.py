@@ -6,6 +6,7 @@ from datetime import datetime
 
 from pipeline.errors import UsageError
 from pipeline.home.paths import GLOBAL
+from pipeline.memory.changes import change
 from pipeline.memory.entry import (
     ACCEPTED,
     IN_REVIEW,
@@ -19,6 +20,7 @@ from pipeline.memory.entry import (
     make_id,
 )
 from pipeline.memory.forgetting.tombstones import share_a_scope
+from pipeline.memory.markdown import topic_of
 from pipeline.memory.review import lacks_project
 from pipeline.memory.triage import for_review, rivals_of
 from pipeline.store.memory import StoredMemory
@@ -223,6 +225,8 @@ def refile(stored: StoredMemory, entry: Entry, topic: str) -> Entry:
         raise UsageError("A topic needs a name of at most 80 characters", "Give a few words, such as Deploys.")
     memory = stored.scopes[entry.scope]
     stored.scopes[entry.scope] = replace(memory, outline=tuple(pair for pair in memory.outline if pair[1] != entry.id))
+    if topic != topic_of(entry):
+        stored.changes.append(change(entry, "moved", f"to the topic {topic}"))
     stored.put(entry := replace(entry, topic=topic))
     return entry
 

@@ -51,7 +51,7 @@ def around(store: Store, commit: Commit) -> tuple[Scopes, Scopes]:
     return at(parent) if parent else {}, at(commit.id)
 
 
-def _standing(log: list[Commit]) -> Iterator[Commit]:
+def standing(log: list[Commit]) -> Iterator[Commit]:
     """The changes that have not been undone, newest first. A title is the command, and for an undo also its target."""
     undone: set[str] = set()
     for commit in log:
@@ -86,7 +86,7 @@ def undo(store: Store, stored: StoredMemory, wanted: str | None, now: datetime) 
     """Take back one change, by default the latest that still stands. Gives it, and what could not be taken back."""
     for problem in stored.lost.values():
         raise problem
-    for commit in [find_commit(store, wanted)] if wanted else _standing(store.repository.log()):
+    for commit in [find_commit(store, wanted)] if wanted else standing(store.repository.log()):
         reversal = _reversal(store, stored, commit, now)
         if _changes_anything(reversal, stored.scopes):
             stored.scopes, stored.title = reversal.scopes, f"{UNDO} {commit.id} ({commit.title})"

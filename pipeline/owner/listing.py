@@ -10,10 +10,14 @@ from pipeline.store.memory import StoredMemory
 from pipeline.text.clean import fold
 
 
+def holding(entries: Iterable[Entry], words: str) -> list[Entry]:
+    wanted = fold(words).split()
+    return [e for e in entries if all(word in fold(f"{e.id} {e.text}") for word in wanted)]
+
+
 def matching(stored: StoredMemory, words: str, everything: bool) -> list[Entry]:
     shown = (e for e in stored.entries() if e.state == "active" or (everything and e.state not in TOMBSTONES))
-    wanted = fold(words).split()
-    return [e for e in shown if all(word in fold(f"{e.id} {e.text}") for word in wanted)]
+    return holding(shown, words)
 
 
 def for_project(stored: StoredMemory, entries: Iterable[Entry], root: str) -> list[Entry]:

@@ -53,6 +53,11 @@ class Summary:
         self._citing = agent_named(agent).CITING if agent in NAMES else PLAIN_CITING
         self._size = agent_named(agent).MOST_BYTES if agent in NAMES else float("inf")
 
+    @property
+    def ids(self) -> set[str]:
+        """Of all the entries that have a claim on its room."""
+        return {line.id for line in self._lines}
+
     def _preamble(self, with_notice: bool) -> tuple[str, int]:
         """Its text, and its cost in tokens."""
         # With no tokenizer here, a path is counted at a token a byte.

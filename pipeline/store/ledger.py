@@ -144,6 +144,13 @@ class Ledger:
         query = "SELECT session, used_at FROM uses WHERE id IN (SELECT unnest(?)) ORDER BY used_at"
         return [(session, _time(at)) for session, at in self._rows(query, ids)]
 
+    def followed(self, since: datetime) -> list[tuple[str, datetime]]:
+        """The id and time of each turn that cited an entry or ran its command."""
+        query = (
+            "SELECT id, min(cited_at) FROM (FROM citations UNION ALL FROM uses) WHERE cited_at >= ? GROUP BY id, turn"
+        )
+        return [(id_, _time(at)) for id_, at in self._rows(query, since.timestamp())]
+
     def set_clocks(self, start: Collection[str], stop: Collection[str], now: datetime) -> None:
         if stop:
             self._rows("DELETE FROM clocks WHERE id IN (SELECT unnest(?::TEXT[]))", list(stop))

@@ -1,0 +1,1 @@
+"""`nightcap view`: a local page over the application, rendered on the server."""

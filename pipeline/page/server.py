@@ -1,0 +1,185 @@
+"""Serves the page on loopback to its owner alone. A view is read with GET, and its forms post back to it."""
+
+import re
+import secrets
+import signal
+import socket
+import sys
+import webbrowser
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Thread
+from typing import Any
+
+import jinja2
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from pipeline.agents import NAMES, agent_named
+from pipeline.app import App
+from pipeline.app.base import Outdated, version_of
+from pipeline.errors import NightcapError, UsageError, explained
+from pipeline.home.paths import Home
+from pipeline.memory.markdown import topic_of
+from pipeline.memory.review import awaits_review, why_it_waits
+from pipeline.page.actions import Notice, carry_out
+from pipeline.page.views import EVERYTHING, VIEWS, Visit, opening_place
+from pipeline.text.clean import plural, visible
+from pipeline.text.redact import redact
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    # With no referrer at all, a browser would not name the origin of our own forms.
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("pipeline.page"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {each.__name__: each for each in (plural, redact, topic_of, version_of, why_it_waits)}
+# Plain text, with code in backticks and ids at the odd places.
+_templates.filters["pieces"] = re.compile(r"(`[^`\n]+`|\bm:[0-9a-z]{6}\b)").split
+_templates.filters["day"] = lambda at: f"{at.astimezone():%-d %b %Y}"
+_templates.tests["waiting"] = awaits_review
+_templates.globals["agents"] = {name: agent_named(name).TITLE for name in NAMES}
+
+
+def _render(template: str, status: int, /, **values: Any) -> Response:
+    return HTMLResponse(visible(_templates.get_template(f"{template}.html").render(values)), status)
+
+
+def _refusal(status: int, cause: str, fix: str) -> Response:
+    return _render("refusal", status, problem=NightcapError(cause, fix))
+
+
+@dataclass
+class Site:
+    app: App
+    folder: str
+    """Where it was started."""
+    port: int
+    demo: bool = False
+    token: str = field(default_factory=secrets.token_urlsafe)
+    notice: Notice | None = None
+    """What the last form did. Only one is kept, so that no purged words linger."""
+
+    def _is_token(self, given: str) -> bool:
+        return secrets.compare_digest(given.encode(errors="replace"), self.token.encode())
+
+    async def _admit(self, request: Request, answer: RequestResponseEndpoint) -> Response:
+        # A browser keeps one set of cookies for all ports of a host.
+        host, cookie = request.headers.get("host", ""), f"nightcap-{self.port}"
+        if not re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", host):
+            return _refusal(
+                400, "This page answers only at 127.0.0.1", "Open the address that `nightcap view` printed."
+            )
+        if request.method not in ("GET", "HEAD") and request.headers.get("origin") != f"http://{host}":
+            return _refusal(403, "This form did not come from Nightcap's page", "Nothing was changed.")
+        if self._is_token(request.query_params.get("token", "")):
+            response = RedirectResponse("/", 303)
+            response.set_cookie(cookie, self.token, httponly=True, samesite="lax")
+            return response
+        if self._is_token(request.cookies.get(cookie, "")) or request.url.path.startswith("/static/"):
+            return await answer(request)
+        return _refusal(
+            403, "This page is locked", "Open the address that `nightcap view` printed. Each start has its own."
+        )
+
+    async def _guard(self, request: Request, answer: RequestResponseEndpoint) -> Response:
+        response = await self._admit(request, answer)
+        response.headers.update(_HEADERS)
+        return response
+
+    def _show(self, request: Request, form: FormData, problem: NightcapError | None = None) -> Response:
+        name, query = request.path_params["view"], request.query_params
+        visit = Visit(self.app, self.folder, request.path_params["place"], query)
+        notice = self.notice if self.notice and self.notice.id == query.get("done") else None
+        status = 409 if isinstance(problem, Outdated) else 400 if problem else 200
+        shared = {"visit": visit, "view": name, "url": request.url.remove_query_params("done"), "demo": self.demo}
+        return _render(name, status, **shared, **VIEWS[name](visit), draft=form, problem=problem, notice=notice)
+
+    def _respond(self, request: Request, form: FormData) -> Response:
+        problem = None
+        try:
+            if request.method == "POST":
+                try:
+                    self.app.require_owner("change memory here")
+                    visit = Visit(self.app, self.folder, request.path_params["place"], request.query_params)
+                    self.notice, url = carry_out(visit, request.path_params["view"], form, request.url)
+                    return RedirectResponse(url.include_query_params(done=self.notice.id), 303)
+                except (NightcapError, OSError) as error:
+                    problem = explained(error) if isinstance(error, OSError) else error
+            return self._show(request, form, problem)
+        except (NightcapError, OSError) as error:
+            problem = problem or (explained(error) if isinstance(error, OSError) else error)
+            return _render("refusal", 404 if isinstance(error, UsageError) else 500, problem=problem, draft=form)
+
+    async def _view(self, request: Request) -> Response:
+        if request.path_params["view"] not in VIEWS:
+            return _refusal(404, "There is no such page", "")
+        async with request.form(max_files=0) as form:
+            return await run_in_threadpool(self._respond, request, form)
+
+    def _start(self, request: Request) -> Response:
+        place = EVERYTHING
+        # The overview names whatever is wrong.
+        with suppress(NightcapError, OSError):
+            place = opening_place(self.app, self.folder)
+        return RedirectResponse(f"/{place}/overview", 303)
+
+    def application(self) -> Starlette:
+        routes = [
+            Route("/", self._start),
+            Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+            Route("/{place}/{view}", self._view, methods=["GET", "POST"]),
+        ]
+        return Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=self._guard)])
+
+
+def _demo(scratch: Path) -> tuple[App, str]:
+    """The samples' memory on the day that they end, and their main project. No model of the owner's is called."""
+    steps = App(Home(scratch / "unconfigured")).replay(keep=scratch / "demo").steps
+    return App(Home(scratch / "demo"), clock=steps[-1].report.now + timedelta(minutes=1)), steps[0].cwd or "."
+
+
+def serve(port: int, *, demo: bool, browser: bool) -> None:
+    """Until it is interrupted."""
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise UsageError(f"Port {port} cannot be used: {error.strerror}", "Leave out --port for a free one.") from error
+    # So that the demo's home is deleted however the server is stopped.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), listener, TemporaryDirectory(prefix="nightcap-view-") as scratch:
+        app, folder = _demo(Path(scratch)) if demo else (App(), str(Path.cwd()))
+        app.read()
+        site = Site(app, folder, listener.getsockname()[1], demo)
+        print(address := f"http://127.0.0.1:{site.port}/?token={site.token}", flush=True)
+        rights = f"It is read-only, because this is {app.agent}'s shell" if app.agent else "It can change your memory"
+        print(
+            f"Keep this address to yourself. {'It shows the demo' if demo else rights}. Ctrl-C stops it.",
+            file=sys.stderr,
+        )
+        if browser:
+            # A browser in the terminal does not return until it is closed.
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        config = uvicorn.Config(site.application(), log_level="error", access_log=False, lifespan="off", ws="none")
+        uvicorn.Server(config).run([listener])
