@@ -1,5 +1,6 @@
 """Scores what waits for the owner's review, and says why."""
 
+import re
 from dataclasses import dataclass
 
 from pipeline.home.project import NO_PROJECT
@@ -50,10 +51,15 @@ def score(entry: Entry) -> Score:
     return Score(round(min(1, max(0, sum(weight for _, weight in reasons))), 2), tuple(reasons))
 
 
+def plainly(reason: str) -> str:
+    """Earlier releases stored reasons that name a model by its phase."""
+    return re.sub(r"Phase [12]", "the model", reason)
+
+
 def why_it_waits(entry: Entry) -> str:
     """In a sentence for its owner."""
     if entry.state == "active" and entry.rivals:
         return "Agents get both this and the entry that it may replace, until you choose."
     reasons = [why for why, _ in score(entry).reasons if why != _COMPETES]
-    held = f" It waits because: {entry.reason}." if entry.reason not in ("", "imported") else ""
+    held = f" It waits because: {plainly(entry.reason).rstrip('.')}." if entry.reason not in ("", "imported") else ""
     return f"{'; '.join(reasons).capitalize()}.{held}"

@@ -7,8 +7,7 @@ import socket
 import sys
 import webbrowser
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import timedelta
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -32,7 +31,7 @@ from pipeline.app.base import Outdated, version_of
 from pipeline.errors import NightcapError, UsageError, explained
 from pipeline.home.paths import Home
 from pipeline.memory.markdown import topic_of
-from pipeline.memory.review import awaits_review, why_it_waits
+from pipeline.memory.review import awaits_review, plainly, why_it_waits
 from pipeline.page.actions import Notice, carry_out
 from pipeline.page.views import EVERYTHING, VIEWS, Visit, opening_place
 from pipeline.text.clean import plural, visible
@@ -54,7 +53,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {each.__name__: each for each in (plural, redact, topic_of, version_of, why_it_waits)}
+_templates.filters |= {each.__name__: each for each in (plainly, plural, redact, topic_of, version_of, why_it_waits)}
 # Plain text, with code in backticks and ids at the odd places.
 _templates.filters["pieces"] = re.compile(r"(`[^`\n]+`|\bm:[0-9a-z]{6}\b)").split
 _templates.filters["day"] = lambda at: f"{at.astimezone():%-d %b %Y}"
@@ -157,7 +156,10 @@ class Site:
 def _demo(scratch: Path) -> tuple[App, str]:
     """The samples' memory on the day that they end, and their main project. No model of the owner's is called."""
     steps = App(Home(scratch / "unconfigured")).replay(keep=scratch / "demo").steps
-    return App(Home(scratch / "demo"), clock=steps[-1].report.now + timedelta(minutes=1)), steps[0].cwd or "."
+    app, folder = App(Home(scratch / "demo"), clock=steps[-1].report.now), steps[0].cwd or "."
+    # The built-in rules hold nothing back, so an agent's proposal is what shows the review.
+    replace(app, agent="Claude Code").remember("The dev server runs on port 3000.", cwd=folder)
+    return app, folder
 
 
 def serve(port: int, *, demo: bool, browser: bool) -> None:

@@ -13,7 +13,7 @@ addEventListener("keydown", (event) => {
 });
 
 for (const button of document.querySelectorAll("[data-all]")) {
-  const boxes = [...button.form.querySelectorAll("[type=checkbox]")];
+  const boxes = [...button.form.querySelectorAll("[type=checkbox]:enabled")];
   button.hidden = false;
   button.addEventListener("click", () => {
     const all = boxes.every((box) => box.checked);
