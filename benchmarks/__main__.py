@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import growth, hooks, long_session, size, speed
+from benchmarks import growth, hooks, long_session, page, size, speed
 from benchmarks.figure import Figure, Invalid, Settings
 
 BENCHMARKS = {
@@ -24,6 +24,7 @@ BENCHMARKS = {
         speed.calls,
         speed.backlog,
         speed.store,
+        page.page,
         long_session.session,
         growth.growth,
         growth.credentials,

@@ -93,7 +93,7 @@ class Site:
         if request.method not in ("GET", "HEAD") and request.headers.get("origin") != f"http://{host}":
             return _refusal(403, "This form did not come from Nightcap's page", "Nothing was changed.")
         if self._is_token(request.query_params.get("token", "")):
-            response = RedirectResponse("/", 303)
+            response = RedirectResponse(request.url.remove_query_params("token"), 303)
             response.set_cookie(cookie, self.token, httponly=True, samesite="lax")
             return response
         if self._is_token(request.cookies.get(cookie, "")) or request.url.path.startswith("/static/"):
@@ -137,16 +137,9 @@ class Site:
         async with request.form(max_files=0) as form:
             return await run_in_threadpool(self._respond, request, form)
 
-    def _start(self, request: Request) -> Response:
-        place = EVERYTHING
-        # The overview names whatever is wrong.
-        with suppress(NightcapError, OSError):
-            place = opening_place(self.app, self.folder)
-        return RedirectResponse(f"/{place}/overview", 303)
-
     def application(self) -> Starlette:
         routes = [
-            Route("/", self._start),
+            Route("/", lambda _: RedirectResponse(f"/{EVERYTHING}/overview", 303)),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
             Route("/{place}/{view}", self._view, methods=["GET", "POST"]),
         ]
@@ -172,9 +165,9 @@ def serve(port: int, *, demo: bool, browser: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), listener, TemporaryDirectory(prefix="nightcap-view-") as scratch:
         app, folder = _demo(Path(scratch)) if demo else (App(), str(Path.cwd()))
-        app.read()
+        place = opening_place(app, folder)
         site = Site(app, folder, listener.getsockname()[1], demo)
-        print(address := f"http://127.0.0.1:{site.port}/?token={site.token}", flush=True)
+        print(address := f"http://127.0.0.1:{site.port}/{place}/overview?token={site.token}", flush=True)
         rights = f"It is read-only, because this is {app.agent}'s shell" if app.agent else "It can change your memory"
         print(
             f"Keep this address to yourself. {'It shows the demo' if demo else rights}. Ctrl-C stops it.",

@@ -1,0 +1,187 @@
+"""The owner's tasks, done in real Chromium."""
+
+import os
+import shutil
+from urllib.parse import urljoin
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from tests.conftest import snapshot
+from tests.page.conftest import AGENTS_SHELL, MARKUP, VIEWS, id_of
+
+CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+pytestmark = pytest.mark.skipif(
+    not (CHROMIUM or os.environ.get("REQUIRE_BROWSER")), reason="the page's browser tests need `chromium` on the PATH"
+)
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def open_page(browser, serve):
+    """With no script unless it is asked for, since the forms must work without."""
+    errors, contexts = [], []
+
+    def open_(view, *options, script=False):
+        contexts.append(browser.new_context(java_script_enabled=script, reduced_motion="reduce"))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda message: "Content Security" in message.text and errors.append(message.text))
+        page.goto(serve(*options))
+        assert "token" not in page.url
+        go(page, view)
+        return page
+
+    yield open_
+    for context in contexts:
+        context.close()
+    assert errors == []
+
+
+def go(page, view):
+    page.goto(urljoin(page.url, view))
+
+
+def press(page, name):
+    with page.expect_navigation():
+        page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def key(page, letter):
+    with page.expect_navigation():
+        page.keyboard.press(letter)
+
+
+def test_an_entry_is_added_reworded_pinned_moved_forgotten_and_restored(nightcap, open_page):
+    page = open_page("add")
+    page.get_by_label("Wording").fill(MARKUP)
+    press(page, "Add")
+    expect(page.locator("h1")).to_have_text(MARKUP.replace("`", ""))
+    assert page.locator("#price, main img").count() == 0 and nightcap.texts() == [MARKUP]
+    page.get_by_text("Reword or move it").click()
+    page.get_by_label("Wording").fill("Zeige Preise in €.")
+    press(page, "Save wording")
+    expect(page.locator("section", has_text="Earlier wordings")).to_contain_text("Always wrap prices")
+    press(page, "Undo")
+    expect(page.locator("h1")).to_contain_text("Always wrap prices")
+    press(page, "Pin")
+    page.get_by_text("Reword or move it").click()
+    page.get_by_label("To project").select_option(label="All projects")
+    page.get_by_label("To topic").fill("Money")
+    press(page, "Move")
+    assert [(e["scope"], e["topic"], e["pinned"]) for e in nightcap.json("list")] == [("global", "Money", True)]
+    press(page, "Forget")
+    assert nightcap.texts() == []
+    go(page, "entries?state=forgotten")
+    page.get_by_label("Choose: Always wrap").check()
+    press(page, "Restore")
+    assert nightcap.texts() == [MARKUP]
+
+
+def test_several_are_found_forgotten_brought_back_from_the_history_and_erased(nightcap, open_page):
+    for text in ("Deploy with harbor.", "Deploy on Mondays.", "Use pnpm."):
+        nightcap("remember", text)
+    page = open_page("entries", script=True)
+    page.keyboard.press("/")
+    page.keyboard.type("deploy")
+    key(page, "Enter")
+    page.get_by_role("button", name="Choose all").click()
+    press(page, "Forget")
+    assert nightcap.texts() == ["Use pnpm."]
+    go(page, "history")
+    press(page, "Undo")
+    expect(page.locator("section", has_text="You forgot")).to_contain_text("taken back")
+    go(page, "entries")
+    page.get_by_label("Choose: Deploy with harbor.").check()
+    press(page, "Erase…")
+    assert len(nightcap.texts()) == 3
+    press(page, "Erase for good")
+    assert nightcap.texts() == ["Deploy on Mondays.", "Use pnpm."]
+    go(page, "history")
+    assert "harbor" not in page.content() and not any(b"harbor" in data for data in snapshot(nightcap.home).values())
+
+
+def test_a_form_made_stale_elsewhere_overwrites_nothing_and_keeps_what_was_typed(nightcap, open_page):
+    id_ = nightcap.json("remember", "Use pnpm.")["id"]
+    page = open_page(f"entry?id={id_}")
+    nightcap("edit", id_, "Use pnpm 9.")
+    page.get_by_text("Reword or move it").click()
+    page.get_by_label("Wording").fill("Use yarn.")
+    press(page, "Save wording")
+    expect(page.get_by_role("alert")).to_contain_text("has changed since it was shown")
+    expect(page.get_by_role("alert")).to_contain_text("Use yarn.")
+    assert nightcap.texts() == ["Use pnpm 9."]
+
+
+def test_review_is_done_from_the_keyboard_with_rivals_side_by_side(nightcap, open_page):
+    old = nightcap.json("remember", "The dev server runs on port 9000.")["id"]
+    nightcap("remember", "The dev server runs on port 3000.", "--replaces", old, env=AGENTS_SHELL)
+    for text in ("Sign tags.", "Squash commits.", "Write a changelog."):
+        nightcap("remember", text, env=AGENTS_SHELL)
+    page = open_page("review", script=True)
+    first, _, _, _ = (item["text"] for item in nightcap.json("review"))
+    key(page, "r")
+    assert len(nightcap.json("review")) == 3
+    key(page, "u")
+    expect(page.locator(".sides")).to_contain_text(first)
+    page.keyboard.press("e")
+    page.keyboard.press("Control+a")
+    page.keyboard.type("Rebase, and break nothing.")
+    page.keyboard.press("Tab")
+    key(page, "Enter")
+    page.get_by_role("button", name="Choose all").click()
+    press(page, "Approve chosen")
+    new, rival = (side.bounding_box() for side in page.locator(".sides > *").all())
+    assert new["y"] == rival["y"] and "port 9000" in page.locator(".sides").inner_text()
+    key(page, "a")
+    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    kept = {"Sign tags.", "Squash commits.", "Write a changelog."} - {first}
+    assert set(nightcap.texts()) == {*kept, "Rebase, and break nothing.", "The dev server runs on port 3000."}
+
+
+def test_the_owner_sees_repeats_quotes_and_recall_and_takes_back_a_replacement(learned, open_page):
+    page = open_page("repeats")
+    expect(page.locator(".repeats li")).to_contain_text(["3 sessions"])
+    expect(page.locator(".repeats li")).to_contain_text(["1 since it was learned"])
+    page.get_by_role("link", name="Always use pnpm").click()
+    expect(page.locator("figcaption")).to_contain_text(["You, 2 Mar 2026", "You, 3 Mar 2026", "You, 10 Mar 2026"])
+    go(page, "agent")
+    assert page.locator("pre").text_content() == learned.context()
+    page.get_by_label("Try a prompt").fill("Conventions")
+    press(page, "Recall")
+    assert page.locator("pre").first.text_content().strip() == learned("recall", "Conventions").stdout.strip()
+    go(page, "overview")
+    press(page, "Take back")
+    assert learned.json("show", id_of(learned, "8000"))["state"] == "active"
+    go(page, "health")
+    press(page, "Try hooks and sources too")
+    expect(page.get_by_text("3 sessions in")).to_be_visible()
+
+
+def test_every_view_is_accessible_in_light_and_dark_and_fits_a_narrow_window(open_page):
+    page, axe, faults = open_page("entries", "--demo", script=True), Axe(), []
+    entry = page.get_by_role("link", name="port 9000").get_attribute("href")
+    views = (*VIEWS, entry, entry.replace("entry?id", "purge?entry"), "nope")
+
+    def check(view):
+        for scheme, width, options in (("light", 1280, {}), ("dark", 360, {"runOnly": ["color-contrast"]})):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 800})
+            found = axe.run(page, options=options | {"resultTypes": ["violations"]}).response["violations"]
+            faults.extend((view, scheme, fault["id"], fault["nodes"][0]["html"]) for fault in found)
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, view
+
+    for view in views:
+        go(page, view)
+        check(view)
+    go(page, entry)
+    press(page, "Forget")
+    check("a notice")
+    assert faults == []
