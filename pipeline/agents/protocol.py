@@ -32,6 +32,9 @@ class Agent(Protocol):
     """The pattern of a citation in its own form, or "" when it cites with a plain `[m:ID]`."""
     MOST_BYTES: int
     """The most context that arrives whole from one hook call."""
+    SHELL_TOOLS: tuple[str, ...]
+    EDIT_TOOLS: tuple[str, ...]
+    """What its hooks call the tools that run a command, and those that change files."""
     READS_ANYWHERE: bool
     """Whether it may read `MEMORY.md`, which lies outside the project. A refused read can end a headless run."""
 

@@ -27,7 +27,8 @@ class Outdated(NightcapError):
 
 def version_of(entry: Entry) -> str:
     """Differs once anything that the owner can change about the entry has changed."""
-    return make_id(repr((entry.id, entry.text, entry.scope, entry.topic, entry.state, entry.pinned, entry.rivals)))[2:]
+    standing = (entry.state, entry.pinned, entry.rivals, entry.moments)
+    return make_id(repr((entry.id, entry.text, entry.scope, entry.topic, *standing)))[2:]
 
 
 @dataclass(frozen=True, slots=True)

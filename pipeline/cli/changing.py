@@ -17,7 +17,13 @@ from pipeline.owner.purge import Purged
 
 def print_changed(done: Changed, json: bool, *hints: str) -> None:
     unchanged = [f"{entry.id} is unchanged." for entry in done.entries]
-    tell(done, json, [*(change_lines(done.changes) if done.changes else unchanged), *hints])
+    lifted = [
+        f"“{moment.text}” is not in force for the new wording. `nightcap when {entry.id} --approve` puts it back."
+        for entry in done.entries
+        for moment in entry.moments
+        if moment.waits == "corrected" and entry.state == "active"
+    ]
+    tell(done, json, [*(change_lines(done.changes) if done.changes else unchanged), *lifted, *hints])
 
 
 def _hints(done: Remembered, checked: bool, by_agent: bool) -> Iterator[str]:

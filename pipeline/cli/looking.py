@@ -96,6 +96,7 @@ def _rows(shown: Shown) -> Iterator[tuple[str, str]]:
     yield "Aliases", " ".join(entry.aliases) if entry.text else ""
     for check in entry.checks:
         yield "Check", f"{check.kind}: {check.target} {check.expect}".strip() + " (not approved)" * (not check.approved)
+    yield from (("When", str(moment)) for moment in entry.moments)
     yield "Flag", entry.flag
     yield "Delivered", f"{_how_often(shown.deliveries)} (in the last 30 days)" if shown.deliveries else ""
     yield "Cited", _how_often([at for _, at in shown.citations]) or "never"

@@ -34,6 +34,7 @@ DAILY = {
 FOLDED = {
     "Change entries": {
         **{name: f"changing:{name}" for name in ("edit", "move", "pin", "restore")},
+        "when": "moments:when",
         "tidy": "learning:tidy",
         "log": "looking:log",
     },

@@ -72,6 +72,7 @@ def _name(old: Entry | None, new: Entry) -> str | None:
         "reworded": old.text != new.text,
         "flagged": old.flag != new.flag and bool(new.flag),
         "checked": old.checks != new.checks,
+        "when": old.moments != new.moments,
     }
     return next((name for name, differs in differences.items() if differs), None)
 
@@ -81,7 +82,8 @@ def between(before: ScopeMemory, after: ScopeMemory) -> Iterator[Change]:
         old = before.entries.get(entry.id)
         if old is not entry and (name := _name(old, entry)):
             moved = old is None or old.state != entry.state
-            yield change(entry, name, entry.flag if name == "flagged" else entry.reason if moved else "")
+            details = {"flagged": entry.flag, "when": "; ".join(map(str, entry.moments)) or "none"}
+            yield change(entry, name, details.get(name, entry.reason if moved else ""))
     aliases = {alias: entry.id for entry in after.entries.values() for alias in entry.aliases}
     for id_ in sorted(before.entries.keys() - after.entries.keys()):
         yield change(before.entries[id_], "merged", f"into {aliases.get(id_, 'another entry')}")

@@ -53,7 +53,7 @@ class Usage:
 
     def time_left(self, entry: Entry, now: datetime, rules: DecayConfig) -> timedelta | None:
         """None for an entry that never expires."""
-        if entry.pinned or (rules.keep_stated and entry.authority == "stated"):
+        if entry.pinned or "never" in entry.bindings or (rules.keep_stated and entry.authority == "stated"):
             return None
         clock = max(self.started.get(entry.id, now), self.last_used(entry))
         return timedelta(days=rules.days) - self.elapsed(entry.scope, clock, now, rules)

@@ -92,6 +92,49 @@ class Check:
         return f"{self.kind}: {self.target}" + f"  ({self.expect})" * bool(self.expect and self.kind != "fingerprint")
 
 
+Waits = Literal["", "elsewhere", "corrected", "noisy", "proposed"]
+# Where one moment has two of these, the earlier stands.
+_WAITS: dict[Waits, str] = {
+    "": "",
+    "elsewhere": "it was approved on another machine",
+    "corrected": "its entry was corrected",
+    "noisy": "it matches too many calls",
+    "proposed": "only you can make it hold, refuse or continue a call",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Moment:
+    """When an entry speaks: `after X`, `before X`, `never X` or `finishing`."""
+
+    text: str
+    waits: Waits = ""
+    """Why it is only proposed. `why` says so to people."""
+
+    @property
+    def kind(self) -> str:
+        return self.text.partition(" ")[0]
+
+    @property
+    def binds(self) -> bool:
+        return self.kind != "after"
+
+    @property
+    def in_force(self) -> bool:
+        return not self.waits
+
+    @property
+    def why(self) -> str:
+        return _WAITS[self.waits]
+
+    def waiting(self, cause: Waits) -> "Moment":
+        """Without the owner's approval, if it needs one and has one."""
+        return Moment(self.text, cause) if self.binds and self.waits in ("", "elsewhere") else self
+
+    def __str__(self) -> str:
+        return f"{self.text} ({f'proposed: {self.why}' if self.waits else 'in force'})"
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     """A memory in any state. A raw memory is an entry that is not yet filed in a scope."""
@@ -129,10 +172,19 @@ class Entry:
     """Words that a prompt about its topic may use. They only rank it for recall, and reach no agent."""
     displaced_at: datetime | None = None
     """When a run last put it in the place of a protected entry, which the owner is told."""
+    moments: tuple[Moment, ...] = ()
+    moments_chosen: bool = False
+    """Whether the owner has set, approved or rejected any. From then on, none is proposed."""
+
+    @property
+    def bindings(self) -> set[str]:
+        """The kinds of binding moment that the owner has approved for it, on any machine."""
+        return {moment.kind for moment in self.moments if moment.binds and moment.waits in ("", "elsewhere")}
 
     @property
     def protected(self) -> bool:
-        return self.authority == "stated" or self.pinned or any(c.approved and c.passed for c in self.checks)
+        vouched = self.pinned or any(c.approved and c.passed for c in self.checks) or bool(self.bindings)
+        return self.authority == "stated" or vouched
 
     @property
     def last_said(self) -> datetime:
@@ -151,10 +203,20 @@ class Entry:
     def superseded(self, by: "Entry", now: datetime) -> "Entry":
         return replace(self.moved("superseded", now, f"replaced by {by.id}"), replaced_by=by.id, pinned=False)
 
+    def with_moments(self, more: Iterable[Moment], chosen: bool = False) -> "Entry":
+        moments = (*self.moments, *more)
+        best = {m.text: m for m in sorted(moments, key=lambda m: list(_WAITS).index(m.waits), reverse=True)}
+        merged = tuple(dict.fromkeys(best[moment.text] for moment in moments))
+        return replace(self, moments=merged, moments_chosen=self.moments_chosen or chosen)
+
+    def correcting(self, old: "Entry") -> "Entry":
+        """With the old entry's moments. The binding ones were approved for other words, and wait again."""
+        return self.with_moments((moment.waiting("corrected") for moment in old.moments), old.moments_chosen)
+
     def absorbing(self, other: "Entry") -> "Entry":
         """This entry with a restatement's id as an alias and its evidence as a further source."""
         return replace(
-            self,
+            self.with_moments(other.moments, other.moments_chosen),
             aliases=tuple(dict.fromkeys((*self.aliases, other.id, *other.aliases))),
             evidence=tuple(dict.fromkeys((*self.evidence, *other.evidence))),
             overrides=tuple(dict.fromkeys((*self.overrides, *other.overrides))),

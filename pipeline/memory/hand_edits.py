@@ -8,6 +8,8 @@ from pipeline.memory.entry import Entry, Evidence, ScopeMemory, entry_text
 from pipeline.memory.markdown import Block, Bullet
 from pipeline.text.terms import governs
 
+_PUT_BACK = "its line was put back, since it has a binding moment: use `nightcap forget` or `nightcap edit`"
+
 
 def _written(bullet: Bullet, text: str, memory: ScopeMemory, now: datetime) -> Entry:
     id_ = memory.unused_id("hand edit", text)
@@ -27,7 +29,10 @@ def _under_its_lead(bullet: Bullet, above: list[Block]) -> str:
 
 
 def absorb(memory: ScopeMemory, now: datetime) -> ScopeMemory:
-    """A new bullet becomes a pinned entry, a changed one a correction, and a deleted one is forgotten."""
+    """A new bullet becomes a pinned entry, a changed one a correction, and a deleted one is forgotten.
+
+    An agent can edit the file too, so no edit lifts a binding moment, or brings one back into force.
+    """
     blocks = markdown.parse(memory.document)
     original, entries = list(blocks), dict(memory.entries)
     by_text = {entry.text: entry for entry in memory.active()}
@@ -36,7 +41,9 @@ def absorb(memory: ScopeMemory, now: datetime) -> ScopeMemory:
     for index, bullet in typed:
         known = entries.get(bullet.id or "")
         if known and known.text == bullet.text:
-            entry = known if known.state == "active" else known.moved("active", now, "put back by hand")
+            entry = known
+            if known.state != "active":
+                entry = replace(known.moved("active", now, "put back by hand"), moments=()).correcting(known)
         elif not (text := entry_text(bullet.text if known else _under_its_lead(bullet, original[:index]))):
             continue
         elif text in by_text:
@@ -45,7 +52,10 @@ def absorb(memory: ScopeMemory, now: datetime) -> ScopeMemory:
             entry = by_text[text] = _written(bullet, text, memory, now)
             if known and known.state == "active" and known.id not in present:
                 entry = replace(entry, kind=known.kind, overrides=known.overrides, checks=known.checks)
-                entries[known.id] = known.superseded(entry, now)
+                if known.bindings:
+                    entry = replace(entry, rivals=(known.id,))
+                else:
+                    entry, entries[known.id] = entry.correcting(known), known.superseded(entry, now)
         entries[entry.id] = entry if entry.topic == bullet.topic else replace(entry, topic=bullet.topic)
         present.add(entry.id)
         if entry is not known:
@@ -53,5 +63,6 @@ def absorb(memory: ScopeMemory, now: datetime) -> ScopeMemory:
     # An entry inside a comment counts as deleted, and its text stays where it is.
     for entry in memory.active():
         if entry.id not in present and entries[entry.id].state == "active":
-            entries[entry.id] = entry.moved("forgotten", now, "deleted by hand")
+            forgotten = entry.moved("forgotten", now, "deleted by hand")
+            entries[entry.id] = replace(entry, flag=_PUT_BACK) if entry.bindings else forgotten
     return replace(memory, entries=entries, document=markdown.source(blocks))

@@ -36,7 +36,7 @@ def reconcile(merged: Entries, one: Entries, other: Entries, now: datetime) -> d
 def still_in_use(entry: Entry, usage: Usage, days: int, now: datetime) -> Entry:
     """Active again, if the machine that dropped it would have kept it had it known of the others."""
     dropped = entry.state == "archived" and entry.cause == "unused"
-    if dropped and (entry.since or now) - usage.last_used(entry) < timedelta(days=days):
+    if dropped and ("never" in entry.bindings or (entry.since or now) - usage.last_used(entry) < timedelta(days=days)):
         return entry.moved("active", now, "used on another machine")
     return entry
 
@@ -257,6 +257,7 @@ class _Reconciliation:
                     self.entries.update({e.id: replace(e, made_from=(id_,)) for e in edits if _is_edit(e)})
                 else:
                     self.put(earlier.superseded(later, self.now))
+                    self.put(later.correcting(earlier))
 
     def question(self, later: Entry, earlier: Entry) -> None:
         self.put(replace(later, rivals=tuple(dict.fromkeys((*later.rivals, earlier.id)))))

@@ -61,9 +61,9 @@ def _retire(stored: StoredMemory, entry: Entry, rivals: tuple[str, ...], now: da
     """Supersede the rivals in the entry's own scope, and hide the global ones from its project."""
     for rival in (e for e in list(stored.entries()) if e.id in rivals and e.id != entry.id):
         if rival.scope == GLOBAL != entry.scope:
-            entry = replace(entry, overrides=(*entry.overrides, rival.id))
+            entry = replace(entry.correcting(rival), overrides=(*entry.overrides, rival.id))
         elif rival.state in ACCEPTED:
-            stored.put(rival.superseded(entry, now))
+            stored.put(rival.superseded(entry := entry.correcting(rival), now))
     stored.put(entry := replace(entry, rivals=()))
     return entry
 
@@ -173,7 +173,7 @@ def reword(stored: StoredMemory, id_: str, text: str, now: datetime) -> Entry:
     memory = stored.scopes[old.scope]
     evidence = (Evidence(text, "owner", now, "edit"),)
     new = replace(old, text=text, authority="stated", said=now, evidence=evidence, aliases=(), made_from=(), flag="")
-    new = replace(new, id=_unused_id(stored, old.id, text), displaced_at=None)
+    new = replace(new, id=_unused_id(stored, old.id, text), displaced_at=None, moments=()).correcting(old)
     if old.cause == "unsupported":
         new = replace(new, cause="", reason="")
     if old.state == "active" and (twin := _active_twin(memory, new, old.id)):

@@ -1,13 +1,15 @@
 """Turns an entry into a record and back. What is true of one machine only stays out of the record."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
-from pipeline.memory.entry import OF_LIFE, Check, Entry, entry_text
+from pipeline.errors import UsageError
+from pipeline.memory.entry import OF_LIFE, Check, Entry, Moment, entry_text
+from pipeline.memory.moments import parse
 from pipeline.sync import records
 from pipeline.sync.records import PURGED, Field, Record, Stamps, Version
 from pipeline.text.clean import one_line
@@ -22,6 +24,12 @@ _STATES = ("sighted", "dismissed", "proposed", "competing", "archived", "active"
 
 def _unapproved(check: Check) -> Check:
     return replace(check, approved=False, passed=None)
+
+
+def _shared(entry: Entry) -> Entry:
+    """Without the approvals, which each machine gives for itself."""
+    moments = [moment.waiting("elsewhere") for moment in entry.moments]
+    return replace(entry, checks=tuple(map(_unapproved, entry.checks)), moments=()).with_moments(moments)
 
 
 def _is_default(value: object, name: str) -> bool:
@@ -43,7 +51,7 @@ def _life(life: Mapping[str, Any], stamps: Stamps) -> Record:
 
 
 def record_of(entry: Entry, stamps: Stamps, used: datetime | None = None) -> Record:
-    values = msgspec.to_builtins(replace(entry, flag="", checks=tuple(map(_unapproved, entry.checks))))
+    values = msgspec.to_builtins(replace(_shared(entry), flag=""))
     life = _life({name: values[name] for name in OF_LIFE if not _is_default(values[name], name)}, stamps)
     # A default that nobody chose must not compete with another machine's choice.
     chosen = {
@@ -74,7 +82,10 @@ def entry_of(id_: str, record: Record) -> Entry:
     times = (entry.said, entry.since or _NEVER, *(item.at for item in entry.evidence))
     if not all(time.tzinfo for time in times) or (PURGED in record) == bool(entry.text):
         raise ValueError(f"{id_} is incomplete")
-    return replace(entry, checks=tuple(map(_unapproved, entry.checks)))
+    try:
+        return _shared(replace(entry, moments=tuple(replace(parse(m.text), waits=m.waits) for m in entry.moments)))
+    except UsageError as error:
+        raise ValueError(f"{id_} has a wrong moment: {error.cause}") from error
 
 
 def in_shared_order(entry: Entry, record: Record) -> Entry:
@@ -90,8 +101,11 @@ def last_used(record: Record) -> datetime | None:
     return datetime.fromtimestamp(record[USED].version.changes, UTC) if USED in record else None
 
 
-def arrived(entry: Entry, own: Entry | None) -> Entry:
-    """A shared entry as it is on this machine, where it was `own` until now."""
+def arrived(entry: Entry, own: Entry | None, merged: Iterable[Entry] = ()) -> Entry:
+    """A shared entry as it is on this machine, where it was `own` until now, or those that were `merged` into it."""
+    approved = {moment for old in filter(None, (own, *merged)) for moment in old.moments}
+    here = (Moment(moment.text) for moment in entry.moments if moment.waits == "elsewhere")
+    entry = entry.with_moments(moment for moment in here if moment in approved)
     # Each of these is written as part of one line of a Markdown file.
     entry = replace(entry, topic=one_line(entry.topic), reason=one_line(entry.reason))
     if entry.text and (own is None or entry.text != own.text):

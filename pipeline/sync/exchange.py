@@ -47,7 +47,11 @@ def exchange(machine: Machine, theirs: Snapshot, days: int, now: datetime) -> tu
         return {id_: replace(entry, scope=here[entry.scope]) for id_, entry in found.items()}
 
     own = _entries_of(scopes)
-    merged = {id_: entries.arrived(entry, own.get(id_)) for id_, entry in placed(_visible(shared)).items()}
+    active = {id_: entry for id_, entry in own.items() if entry.state == "active"}
+    merged = {
+        id_: entries.arrived(entry, own.get(id_), filter(None, map(active.get, entry.aliases)))
+        for id_, entry in placed(_visible(shared)).items()
+    }
     used = {id_: at for id_, record in shared.entries.items() if (at := entries.last_used(record))}
     usage = replace(machine.usage, cited={**machine.usage.cited, **used})
     redated = repair.redated(merged, now)

@@ -31,6 +31,8 @@ CITING = (
 CITATION = r"<cc-memory\b(?:(?!</?cc-memory).){0,4000}</cc-memory>"
 # Past 10,000 characters it shows only a preview.
 MOST_BYTES = 9_600
+SHELL_TOOLS: tuple[str, ...] = ("Bash",)
+EDIT_TOOLS: tuple[str, ...] = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 READS_ANYWHERE = True
 
 EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUseFailure": FAILURE, "SubagentStart": SUBAGENT}

@@ -28,6 +28,8 @@ CITING = (
 CITATION = r"<oai-mem-citation>(?:(?!</?oai-mem-citation>).){0,8000}"
 # Past about 10,000 bytes it cuts the middle out.
 MOST_BYTES = 9_600
+SHELL_TOOLS: tuple[str, ...] = ("Bash",)
+EDIT_TOOLS: tuple[str, ...] = ("apply_patch",)
 READS_ANYWHERE = True
 
 EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUse": FAILURE, "SubagentStart": SUBAGENT}

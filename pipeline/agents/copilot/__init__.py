@@ -24,6 +24,8 @@ HOME_VARIABLES: tuple[str, ...] = ("COPILOT_HOME",)
 SHELL_VARIABLES: tuple[str, ...] = ("COPILOT_CLI",)
 CITING, CITATION = PLAIN_CITING, ""
 MOST_BYTES = 120_000
+SHELL_TOOLS: tuple[str, ...] = ("bash",)
+EDIT_TOOLS: tuple[str, ...] = ("create", "edit", "apply_patch")
 READS_ANYWHERE = False
 
 _FAILED = r"exit code -?[1-9]\d*>\s*\Z"

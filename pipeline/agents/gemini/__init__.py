@@ -23,6 +23,8 @@ HOME_VARIABLES: tuple[str, ...] = ("GEMINI_CLI_HOME",)
 SHELL_VARIABLES: tuple[str, ...] = ("GEMINI_CLI",)
 CITING, CITATION = PLAIN_CITING, ""
 MOST_BYTES = 120_000
+SHELL_TOOLS: tuple[str, ...] = ("run_shell_command",)
+EDIT_TOOLS: tuple[str, ...] = ("write_file", "replace")
 READS_ANYWHERE = False
 
 EVENTS = {"SessionStart": START, "BeforeAgent": PROMPT, "AfterTool": FAILURE}

@@ -25,6 +25,8 @@ SHELL_VARIABLES: tuple[str, ...] = ("HERMES_SESSION_ID", "HERMES_SESSION_KEY", "
 CITING, CITATION = PLAIN_CITING, ""
 # Past 10,000 characters it shows only a preview.
 MOST_BYTES = 9_600
+SHELL_TOOLS: tuple[str, ...] = ("terminal",)
+EDIT_TOOLS: tuple[str, ...] = ("write_file", "patch")
 READS_ANYWHERE = True
 
 # Nobody types on these platforms, and Hermes starts them without its memory files.

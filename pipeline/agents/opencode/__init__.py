@@ -10,6 +10,8 @@ STORE_VARIABLE = "OPENCODE_DB"
 SHELL_VARIABLES: tuple[str, ...] = ("OPENCODE",)
 CITING, CITATION = PLAIN_CITING, ""
 MOST_BYTES = 120_000
+SHELL_TOOLS: tuple[str, ...] = ("bash", "shell")
+EDIT_TOOLS: tuple[str, ...] = ("edit", "write", "apply_patch", "patch")
 READS_ANYWHERE = False
 
 

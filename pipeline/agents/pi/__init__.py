@@ -9,6 +9,8 @@ HOME_VARIABLES: tuple[str, ...] = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSI
 SHELL_VARIABLES: tuple[str, ...] = ("PI_CODING_AGENT",)
 CITING, CITATION = PLAIN_CITING, ""
 MOST_BYTES = 120_000
+SHELL_TOOLS: tuple[str, ...] = ("bash",)
+EDIT_TOOLS: tuple[str, ...] = ("edit", "write")
 READS_ANYWHERE = True
 
 

@@ -73,7 +73,8 @@ class Draft:
 
     def may_change(self, old: Entry, new: Entry) -> bool:
         """A run changes a protected entry only on account of a new statement. Tidying is the owner's request."""
-        return not old.protected or self.limits.tidying or self.was_just_said(new) or old.id in self.raws
+        asked = self.limits.tidying and not old.bindings
+        return not old.protected or asked or self.was_just_said(new) or old.id in self.raws
 
     def suggest(self, text: str, rules: Sequence[Entry]) -> None:
         """The editor's own wording of protected entries, which waits for the owner."""

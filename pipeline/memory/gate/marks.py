@@ -37,7 +37,8 @@ def _follow_mark(draft: Draft, new: Entry, name: str, old: Entry) -> None:
 
 
 def _doubt(draft: Draft, entry: Entry, reason: str) -> None:
-    if entry.pinned or (entry.protected and entry.id in draft.before.entries and not draft.limits.tidying):
+    published = entry.protected and entry.id in draft.before.entries
+    if entry.pinned or entry.bindings or (published and not draft.limits.tidying):
         draft.revert(entry, "only its owner may take it out")
     elif draft.may_retire([entry]):
         draft.hold(entry, (), f"a model doubts it: {entry_text(reason)[:200] or 'no reason'}")
@@ -50,7 +51,7 @@ def _restate(draft: Draft, new: Entry, old: Entry) -> None:
     if stays.id in draft.raws and goes.id not in draft.raws and RANK[goes.authority] >= RANK[stays.authority]:
         stays, goes = goes, stays
     published = not draft.is_new(goes)
-    if goes.pinned or (old.id in draft.shared and (stays is new or published or new.protected)):
+    if goes.pinned or goes.bindings or (old.id in draft.shared and (stays is new or published or new.protected)):
         return
     if not _adds_nothing(goes, stays):
         _differ(draft, new, old)
@@ -107,8 +108,8 @@ def _correct(draft: Draft, new: Entry, old: Entry) -> None:
     elif not draft.may_retire([old]):
         draft.defer(new if draft.is_new(new) else old)
     elif old.id in draft.shared:
-        draft.put(replace(new, overrides=(*new.overrides, old.id)))
+        draft.put(replace(new.correcting(old), overrides=(*new.overrides, old.id)))
         draft.notes.append(change(old, "overridden", f"by {new.id}, in {new.scope} only"))
     else:
         draft.supersede(old, new)
-        draft.put(replace(new, overrides=tuple(dict.fromkeys((*new.overrides, *old.overrides)))))
+        draft.put(replace(new.correcting(old), overrides=tuple(dict.fromkeys((*new.overrides, *old.overrides)))))

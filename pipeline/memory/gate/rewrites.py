@@ -50,6 +50,8 @@ def _rewrite(draft: Draft, group: Sequence[Bullet]) -> list[Bullet]:
     for bullet in group:
         text, own = entry_text(bullet.text), [sources[id_] for id_ in bullet.sources]
         new = draft.placed(rights.rewritten(draft.before.unused_id(*bullet.sources, text), text, own), bullet)
+        if any(old in amended for old in own) and draft.was_just_said(new):
+            new = replace(new, moments=()).correcting(new)
         made.append(replace(bullet, id=new.id))
         draft.put(new)
         for old in own:
