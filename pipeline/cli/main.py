@@ -35,6 +35,7 @@ DAILY = {
 FOLDED = {
     "Change entries": {
         **{name: f"changing:{name}" for name in ("edit", "move", "pin", "restore")},
+        "when": "moments:when",
         "tidy": "learning:tidy",
         "log": "looking:log",
     },
