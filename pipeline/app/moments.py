@@ -69,6 +69,20 @@ class Moments(Base):
             stored.put(entry := _chosen(changeable(stored, id), map(parse, moments)))
         return Changed([entry], stored.changes)
 
+    def add_moment(self, id: str, moment: str) -> Changed:
+        """Put one in force, and leave the entry's others as they are."""
+        with self.editing("when", _OWNERS) as (stored, _):
+            entry = changeable(stored, id)
+            stored.put(entry := _chosen(entry, [*entry.moments, parse(moment)]))
+        return Changed([entry], stored.changes)
+
+    def remove_moment(self, id: str, moment: str) -> Changed:
+        """Take one away, whether it is in force or proposed."""
+        with self.editing("when", _OWNERS) as (stored, _):
+            entry = changeable(stored, id)
+            stored.put(entry := _chosen(entry, [each for each in entry.moments if each.text != parse(moment).text]))
+        return Changed([entry], stored.changes)
+
     def approve_moments(self, id: str, *moments: str) -> Changed:
         """Put proposed moments in force: those named, or else all the entry's."""
         with self.editing("when", _OWNERS) as (stored, _):

@@ -9,10 +9,12 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from pipeline.app.base import Base, Folder
+from pipeline.app.moments import ListedMoment
 from pipeline.home.paths import GLOBAL
 from pipeline.home.project import root_of
 from pipeline.memory.changes import Change, from_lines
 from pipeline.memory.entry import ACCEPTED, Entry, Evidence
+from pipeline.memory.moments import parse
 from pipeline.owner.history import UNDO, standing
 from pipeline.owner.listing import for_project
 from pipeline.owner.purge import PURGE
@@ -154,6 +156,14 @@ class Surveying(Base):
         text, given = summary.render()
         left_out = sorted(summary.ids - set(given))
         return Handover(text, count_tokens(text), self.store.config.summary.max_tokens, given, left_out)
+
+    def try_moment(self, id: str, moment: str) -> ListedMoment:
+        """The back-test of a moment that the entry might be given."""
+        from pipeline.owner.back_tests import PastCalls
+
+        entry, parsed = (stored := self.read()).find(id), parse(moment)
+        tested = PastCalls(self.home, self.store.config).back_test(entry.scope, parsed)
+        return ListedMoment(entry, stored.scopes[entry.scope].root, parsed, tested)
 
     def health(self) -> "list[Diagnosis]":
         """Those of `doctor`'s checks that only read: of runs, the timer, hooks, memory and sync."""

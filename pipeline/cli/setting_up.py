@@ -10,7 +10,7 @@ from pipeline.app import App
 from pipeline.cli.output import AgentName, Json, Now, Yes, confirm, emit, say, tell, warn
 from pipeline.connect.plan import Outcome, diff
 from pipeline.errors import UsageError
-from pipeline.health.diagnosis import Diagnosis
+from pipeline.health.diagnosis import Diagnosis, together
 from pipeline.schedule.timers import Kind
 from pipeline.text.clean import plural
 from pipeline.text.redact import redact
@@ -96,10 +96,11 @@ def schedule(
     return warn(*done.warnings)
 
 
-def _print_diagnosis(found: Diagnosis) -> None:
-    say(f"{found.state:<8} {found.check:<10} {found.detail}", color=_COLORS[found.state])
-    if found.fix:
-        say(f"{'':<20}Fix: {found.fix}")
+def _print_diagnoses(checks: list[Diagnosis]) -> None:
+    for found in together(checks):
+        say(f"{found.state:<8} {found.check:<10} {found.detail}", color=_COLORS[found.state])
+        if found.fix:
+            say(f"{'':<20}Fix: {found.fix}")
 
 
 def doctor(
@@ -110,9 +111,16 @@ def doctor(
     json: Json = False,
 ) -> None:
     """Check sources, models, sandbox, timer, hooks and citations, and say how to fix what is broken."""
-    found = App(clock=now).doctor(call=call, watch=(lambda found: None) if json else _print_diagnosis)
-    if json:
-        emit(found)
+    held: list[Diagnosis] = []
+
+    def watch(found: Diagnosis) -> None:
+        held.append(found)
+        if found.state != "warning" and not json:
+            _print_diagnoses(held)
+            held.clear()
+
+    found = App(clock=now).doctor(call=call, watch=watch)
+    emit(found) if json else _print_diagnoses(held)
     raise typer.Exit(0 if found.ok else 1)
 
 

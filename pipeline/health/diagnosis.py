@@ -1,6 +1,7 @@
 """What one of `doctor`'s checks found."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +14,29 @@ class Diagnosis:
     state: Literal["ok", "warning", "broken"]
     detail: str
     fix: str = ""
+
+
+def _joined(earlier: Diagnosis, later: Diagnosis) -> Diagnosis | None:
+    """Two warnings as one, for people, if one fix serves both. `connect` with no name connects every agent."""
+    fixes = {each.fix.replace(f"connect {each.check}`", "connect`") for each in (earlier, later)}
+    if len(fixes) > 1 or {earlier.state, later.state} != {"warning"}:
+        return None
+    check = earlier.check if earlier.check == later.check else "hooks"
+    names = [re.fullmatch(r"(.*) (?:is|are) not connected", each.detail) for each in (earlier, later)]
+    if names[0] and names[1]:
+        detail = f"{names[0][1].replace(' and ', ', ')} and {names[1][1]} are not connected"
+        return Diagnosis(check, "warning", detail, *fixes)
+    return Diagnosis(check, "warning", f"{earlier.detail}; {later.detail}", *fixes) if check == later.check else None
+
+
+def together(found: Iterable[Diagnosis]) -> list[Diagnosis]:
+    lines: list[Diagnosis] = []
+    for each in found:
+        if lines and (both := _joined(lines[-1], each)):
+            lines[-1] = both
+        else:
+            lines.append(each)
+    return lines
 
 
 def guarded(check: str, look: Callable[[], Iterator[Diagnosis]]) -> Iterator[Diagnosis]:

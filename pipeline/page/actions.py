@@ -41,8 +41,8 @@ def _folder(visit: Visit, scope: str) -> str | None:
 
 
 def _call(app: App, visit: Visit, form: FormData) -> Result:
-    names = ("do", "text", "to", "topic", "change", "check")
-    action, text, to, topic, change, check = (str(form.get(name, "")).replace("\r\n", "\n") for name in names)
+    fields = ("do", "text", "to", "topic", "change", "name")
+    action, text, to, topic, change, name = (str(form.get(key, "")).replace("\r\n", "\n") for key in fields)
     match action, list(_versions(form, "entry")):
         case "add", _:
             return app.remember(text, cwd=_folder(visit, to), pin="pin" in form)
@@ -71,10 +71,14 @@ def _call(app: App, visit: Visit, form: FormData) -> Result:
             return app.approve(*ids, text=wording, cwd=place, everywhere=to == GLOBAL, keep_both=action == "both")
         case "reject", ids:
             return app.reject(*ids)
+        case "add-moment", [id_]:
+            return app.add_moment(id_, name)
+        case "remove-moment", [id_]:
+            return app.remove_moment(id_, name)
         case "approve-check", [id_]:
-            return app.approve_check(id_, check)
+            return app.approve_check(id_, name)
         case "remove-check", [id_]:
-            return app.remove_check(id_, check)
+            return app.remove_check(id_, name)
     raise UsageError("The form asks for nothing that the page can do", "Load the page again.")
 
 
@@ -93,4 +97,6 @@ def carry_out(visit: Visit, view: str, form: FormData, url: URL) -> tuple[Notice
     elif isinstance(result, Changed) and view in ("add", "entry"):
         # A new wording has a new id.
         url = URL(f"/{visit.place}/entry").include_query_params(id=result.entries[0].id)
+    elif isinstance(result, Undone) and view == "entry":
+        url = url.include_query_params(**{"id": each.id for each in result.changes if each.change == "restored"})
     return Notice(str(form["do"]), result, _step_of(visit.app, result)), url

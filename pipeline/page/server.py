@@ -14,6 +14,7 @@ from threading import Thread
 from typing import Any
 
 import jinja2
+import tomlkit
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -29,7 +30,8 @@ from pipeline.agents import NAMES, agent_named
 from pipeline.app import App
 from pipeline.app.base import Outdated, version_of
 from pipeline.errors import NightcapError, UsageError, explained
-from pipeline.home.paths import Home
+from pipeline.health.diagnosis import together
+from pipeline.home.paths import Home, bundled
 from pipeline.memory.markdown import topic_of
 from pipeline.memory.review import awaits_review, plainly, why_it_waits
 from pipeline.page.actions import Notice, carry_out
@@ -53,7 +55,9 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {each.__name__: each for each in (plainly, plural, redact, topic_of, version_of, why_it_waits)}
+_templates.filters |= {
+    each.__name__: each for each in (plainly, plural, redact, together, topic_of, version_of, why_it_waits)
+}
 # Plain text, with code in backticks and ids at the odd places.
 _templates.filters["pieces"] = re.compile(r"(`[^`\n]+`|\bm:[0-9a-z]{6}\b)").split
 _templates.filters["day"] = lambda at: f"{at.astimezone():%-d %b %Y}"
@@ -150,6 +154,8 @@ def _demo(scratch: Path) -> tuple[App, str]:
     """The samples' memory on the day that they end, and their main project. No model of the owner's is called."""
     steps = App(Home(scratch / "unconfigured")).replay(keep=scratch / "demo").steps
     app, folder = App(Home(scratch / "demo"), clock=steps[-1].report.now), steps[0].cwd or "."
+    samples = [{"type": path.name, "path": str(path)} for path in bundled("fixtures", "demo").iterdir()]
+    app.home.config.write_text(tomlkit.dumps({"sources": samples}), encoding="utf-8")
     # The built-in rules hold nothing back, so an agent's proposal is what shows the review.
     replace(app, agent="Claude Code").remember("The dev server runs on port 3000.", cwd=folder)
     return app, folder

@@ -51,6 +51,7 @@ class Visit:
         worded = [entry for entry in self.known.values() if entry.text]
         self.entries = for_project(self.stored, worded, self.cwd) if self.cwd else worded
         self.waiting = sum(map(awaits_review, self.entries))
+        self.proposed = sum(not m.in_force for e in self.entries if e.state == "active" for m in e.moments)
 
     def number(self, name: str) -> int:
         return int(text) if (text := self.query.get(name, "")).isdecimal() and len(text) < 9 else 0
@@ -99,7 +100,17 @@ def entries(visit: Visit) -> Values:
 
 
 def entry(visit: Visit) -> Values:
-    return {"shown": visit.app.show(visit.query.get("id", ""))}
+    shown = visit.app.show(visit.query.get("id", ""))
+    id_, current = shown.entry.id, shown.entry.state in _SHELVES["current"]
+    values: Values = {"shown": shown, "moments": visit.app.moments(id_) if current else []}
+    try:
+        return values | {"tried": (text := visit.query.get("try")) and current and visit.app.try_moment(id_, text)}
+    except UsageError as error:
+        return values | {"mistake": error}
+
+
+def moments(visit: Visit) -> Values:
+    return {"moments": visit.app.moments(cwd=visit.cwd)}
 
 
 def purge(visit: Visit) -> Values:
@@ -136,5 +147,5 @@ def health(visit: Visit) -> Values:
 
 
 VIEWS: dict[str, Callable[[Visit], Values]] = {
-    view.__name__: view for view in (overview, entries, entry, purge, repeats, review, agent, history, health)
+    view.__name__: view for view in (overview, entries, entry, purge, repeats, review, moments, agent, history, health)
 } | {"add": lambda visit: {}}
