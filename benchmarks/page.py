@@ -25,6 +25,7 @@ def page(settings: Settings) -> Iterator[Figure]:
         f"entry?id={entries[0]['id']}": entries[0]["text"],
         "repeats": "<h1>Repeats",
         "review": "<h1>Review",
+        "moments": "<h1>Moments",
         "agent?prompt=deploy+the+service": "nightcap-memory",
         "history": "entry?id=",
         "health": "Last run",

@@ -18,6 +18,7 @@ from pipeline.memory.moments import parse
 from pipeline.owner.history import UNDO, standing
 from pipeline.owner.listing import for_project
 from pipeline.owner.purge import PURGE
+from pipeline.recall.choice import Recallable, render
 from pipeline.recall.context import Summary
 from pipeline.store.ledger import open_ledger
 from pipeline.store.memory import REFRESH, RUN, StoredMemory
@@ -73,6 +74,7 @@ class Handover:
     cap: int
     given: list[str]
     left_out: list[str]
+    recalled: str
 
 
 def _accepted(stored: StoredMemory, cwd: Folder | None) -> list[Entry]:
@@ -150,12 +152,13 @@ class Surveying(Base):
 
         return list(islice(steps(), skip, skip + limit))
 
-    def summary(self, cwd: Folder = ".", *, agent: str | None = None) -> Handover:
-        """What an agent that starts in `cwd` is given, with its size, its cap and what did not fit."""
+    def summary(self, cwd: Folder = ".", *, agent: str | None = None, prompt: str = "") -> Handover:
+        """What an agent that starts in `cwd` is given, with its size, its cap and what `prompt` would recall."""
         summary = Summary(self.home, os.fspath(cwd), agent)
         text, given = summary.render()
         left_out = sorted(summary.ids - set(given))
-        return Handover(text, count_tokens(text), self.store.config.summary.max_tokens, given, left_out)
+        recalled = prompt and render(Recallable(self.home, os.fspath(cwd), save=False).for_prompt(prompt))
+        return Handover(text, count_tokens(text), self.store.config.summary.max_tokens, given, left_out, recalled)
 
     def try_moment(self, id: str, moment: str) -> ListedMoment:
         """The back-test of a moment that the entry might be given."""

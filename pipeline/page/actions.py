@@ -98,5 +98,6 @@ def carry_out(visit: Visit, view: str, form: FormData, url: URL) -> tuple[Notice
         # A new wording has a new id.
         url = URL(f"/{visit.place}/entry").include_query_params(id=result.entries[0].id)
     elif isinstance(result, Undone) and view == "entry":
-        url = url.include_query_params(**{"id": each.id for each in result.changes if each.change == "restored"})
+        restored = [each.id for each in result.changes if each.change == "restored"]
+        url = url.include_query_params(id=restored[0]) if restored else url
     return Notice(str(form["do"]), result, _step_of(visit.app, result)), url

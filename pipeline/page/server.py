@@ -46,7 +46,6 @@ _HEADERS = {
     # With no referrer at all, a browser would not name the origin of our own forms.
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
 }
 
 _templates = jinja2.Environment(
@@ -109,6 +108,7 @@ class Site:
     async def _guard(self, request: Request, answer: RequestResponseEndpoint) -> Response:
         response = await self._admit(request, answer)
         response.headers.update(_HEADERS)
+        response.headers["Cache-Control"] = "max-age=600" if request.url.path.startswith("/static/") else "no-store"
         return response
 
     def _show(self, request: Request, form: FormData, problem: NightcapError | None = None) -> Response:

@@ -133,8 +133,7 @@ def review(visit: Visit) -> Values:
 def agent(visit: Visit) -> Values:
     # The root of the disk stands for a folder that belongs to no project.
     cwd, prompt, name = visit.cwd or "/", visit.query.get("prompt", ""), visit.query.get("agent")
-    summary = visit.app.summary(cwd, agent=name if name in NAMES else None)
-    return {"summary": summary, "recalled": prompt and visit.app.recall(prompt, cwd)}
+    return {"summary": visit.app.summary(cwd, agent=name if name in NAMES else None, prompt=prompt)}
 
 
 def history(visit: Visit) -> Values:

@@ -48,8 +48,8 @@ def render(lines: Sequence[Line]) -> str:
 class Recallable:
     """What can be recalled in one folder: global and project entries, less those that the project overrides."""
 
-    def __init__(self, home: Home, cwd: str) -> None:
-        shared, own = (load(home, scope) for scope in scopes_at(home, cwd))
+    def __init__(self, home: Home, cwd: str, *, save: bool = True) -> None:
+        shared, own = (load(home, scope, save) for scope in scopes_at(home, cwd))
         self._indexes, self._hidden = (own, shared), set(own.hides)
 
     def _lines(self, index: SearchIndex, group: int) -> list[Line]:

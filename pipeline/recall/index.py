@@ -137,13 +137,13 @@ def _write(home: Home, scope: str, stamp: bytes) -> SearchIndex:
     return index
 
 
-def load(home: Home, scope: str) -> SearchIndex:
+def load(home: Home, scope: str, save: bool = True) -> SearchIndex:
     if not (stamp := _stamp(home, scope)):
         return build([])
     with suppress(OSError, ValueError, TypeError), _path(home, scope).open("rb") as file:
         if file.readline() == stamp:
             return SearchIndex(**json.loads(file.read()))
-    return _write(home, scope, stamp)
+    return _write(home, scope, stamp) if save else build(published(home, scope)[1])
 
 
 def refresh(home: Home) -> None:

@@ -101,3 +101,12 @@ def test_a_home_that_was_moved_is_noticed_and_the_fix_leaves_nothing_stale(healt
     assert (
         ".nightcap" not in (healthy.user / "table").read_text() + (healthy.user / ".claude/settings.json").read_text()
     )
+
+
+def test_agents_that_are_not_connected_share_one_line_and_keep_their_own_in_json(healthy):
+    for folder in (".codex", ".gemini", ".copilot"):
+        (healthy.user / folder).mkdir()
+    said = healthy("doctor", "--now", day(1).isoformat()).stdout
+    assert "Codex, Copilot CLI and Gemini CLI are not connected" in said and said.count("nightcap connect") == 1
+    checks = healthy.json("doctor", "--now", day(1).isoformat())["checks"]
+    assert [check["check"] for check in checks if "not connected" in check["detail"]] == ["codex", "copilot", "gemini"]

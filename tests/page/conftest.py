@@ -9,7 +9,7 @@ from tests.conftest import PROGRAM, day
 from tests.scripted import said
 
 AGENTS_SHELL = {"CODEX_THREAD_ID": "1"}
-VIEWS = ("overview", "entries", "repeats", "review", "agent?prompt=pnpm", "history", "health", "add")
+VIEWS = ("overview", "entries", "repeats", "review", "moments", "agent?prompt=pnpm", "history", "health", "add")
 MARKUP = 'Always wrap prices in <b id="price">tags</b> & `<img src=x>`.'
 
 

@@ -8,8 +8,9 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from tests.conftest import snapshot
+from tests.conftest import day, snapshot
 from tests.page.conftest import AGENTS_SHELL, MARKUP, VIEWS, id_of
+from tests.scripted import output
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 pytestmark = pytest.mark.skipif(
@@ -163,6 +164,26 @@ def test_the_owner_sees_repeats_quotes_and_recall_and_takes_back_a_replacement(l
     go(page, "health")
     press(page, "Try hooks and sources too")
     expect(page.get_by_text("3 sessions in")).to_be_visible()
+
+
+def test_a_moment_is_approved_or_set_beside_its_back_test(nightcap, open_page):
+    nightcap.configure()
+    calls = [output("ok", command) for command in ("git push --force origin x", "git commit -m x", "ls")]
+    nightcap.session("a", "Ship it.", *calls, "Never run `git push --force`.")
+    nightcap.run(day(1))
+    page = open_page("moments")
+    expect(page.locator(".moment")).to_contain_text("git push --force origin x")
+    press(page, "Put in force")
+    page.get_by_role("link", name="Never run").click()
+    for moment, said in (("whenever", "is not a moment"), ("before git commit", "Matches 1 of 3 past calls")):
+        page.get_by_placeholder("before git commit").fill(moment)
+        press(page, "Try on past calls")
+        expect(page.locator("#moments > :last-child")).to_contain_text(said)
+    assert len(nightcap.json("when")) == 1
+    press(page, "Put in force")
+    assert [item["in_force"] for item in nightcap.json("when")] == [True, True]
+    press(page, "Remove")
+    assert [item["moment"] for item in nightcap.json("when")] == ["before git commit"]
 
 
 def test_every_view_is_accessible_in_light_and_dark_and_fits_a_narrow_window(open_page):
