@@ -91,6 +91,7 @@ def _step_of(app: App, result: Result) -> Step | None:
 
 def carry_out(visit: Visit, view: str, form: FormData, url: URL) -> tuple[Notice, URL]:
     """What happened, and where to show it."""
+    visit.app.require_owner("change memory here")
     result = _call(replace(visit.app, seen=_versions(form, "entry", "rival")), visit, form)
     if isinstance(result, Purged):
         url = URL(f"/{visit.place}/entries")

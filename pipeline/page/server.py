@@ -48,12 +48,8 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 
-_templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("pipeline.page"),
-    autoescape=True,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_loader = jinja2.PackageLoader("pipeline.page")
+_templates = jinja2.Environment(loader=_loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
 _templates.filters |= {
     each.__name__: each for each in (plainly, plural, redact, together, topic_of, version_of, why_it_waits)
 }
@@ -68,7 +64,7 @@ def _render(template: str, status: int, /, **values: Any) -> Response:
     return HTMLResponse(visible(_templates.get_template(f"{template}.html").render(values)), status)
 
 
-def _refusal(status: int, cause: str, fix: str) -> Response:
+def _refusal(status: int, cause: str, fix: str = "Open the address that `nightcap view` printed last.") -> Response:
     return _render("refusal", status, problem=NightcapError(cause, fix))
 
 
@@ -77,8 +73,7 @@ class Site:
     app: App
     folder: str
     """Where it was started."""
-    port: int
-    demo: bool = False
+    demo: bool
     token: str = field(default_factory=secrets.token_urlsafe)
     notice: Notice | None = None
     """What the last form did. Only one is kept, so that no purged words linger."""
@@ -87,23 +82,20 @@ class Site:
         return secrets.compare_digest(given.encode(errors="replace"), self.token.encode())
 
     async def _admit(self, request: Request, answer: RequestResponseEndpoint) -> Response:
-        # A browser keeps one set of cookies for all ports of a host.
-        host, cookie = request.headers.get("host", ""), f"nightcap-{self.port}"
-        if not re.fullmatch(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", host):
-            return _refusal(
-                400, "This page answers only at 127.0.0.1", "Open the address that `nightcap view` printed."
-            )
+        host = request.headers.get("host", "")
+        if not (local := re.fullmatch(r"(?:127\.0\.0\.1|localhost)(?::(\d{1,5}))?", host)):
+            return _refusal(400, "This page answers only at 127.0.0.1")
         if request.method not in ("GET", "HEAD") and request.headers.get("origin") != f"http://{host}":
             return _refusal(403, "This form did not come from Nightcap's page", "Nothing was changed.")
+        # A browser keeps one set of cookies for all ports of a host.
+        cookie = f"nightcap-{local[1]}"
         if self._is_token(request.query_params.get("token", "")):
             response = RedirectResponse(request.url.remove_query_params("token"), 303)
             response.set_cookie(cookie, self.token, httponly=True, samesite="lax")
             return response
         if self._is_token(request.cookies.get(cookie, "")) or request.url.path.startswith("/static/"):
             return await answer(request)
-        return _refusal(
-            403, "This page is locked", "Open the address that `nightcap view` printed. Each start has its own."
-        )
+        return _refusal(403, "This page is locked")
 
     async def _guard(self, request: Request, answer: RequestResponseEndpoint) -> Response:
         response = await self._admit(request, answer)
@@ -111,29 +103,25 @@ class Site:
         response.headers["Cache-Control"] = "max-age=600" if request.url.path.startswith("/static/") else "no-store"
         return response
 
-    def _show(self, request: Request, form: FormData, problem: NightcapError | None = None) -> Response:
-        name, query = request.path_params["view"], request.query_params
-        visit = Visit(self.app, self.folder, request.path_params["place"], query)
-        notice = self.notice if self.notice and self.notice.id == query.get("done") else None
-        status = 409 if isinstance(problem, Outdated) else 400 if problem else 200
-        shared = {"visit": visit, "view": name, "url": request.url.remove_query_params("done"), "demo": self.demo}
-        return _render(name, status, **shared, **VIEWS[name](visit), draft=form, problem=problem, notice=notice)
-
-    def _respond(self, request: Request, form: FormData) -> Response:
-        problem = None
+    def _respond(self, request: Request, form: FormData, problem: NightcapError | None = None) -> Response:
+        """A form that is refused gets its view again, with the `problem` and with what was typed."""
+        name, query, url = request.path_params["view"], request.query_params, request.url.remove_query_params("done")
+        posting = request.method == "POST" and not problem
         try:
-            if request.method == "POST":
-                try:
-                    self.app.require_owner("change memory here")
-                    visit = Visit(self.app, self.folder, request.path_params["place"], request.query_params)
-                    self.notice, url = carry_out(visit, request.path_params["view"], form, request.url)
-                    return RedirectResponse(url.include_query_params(done=self.notice.id), 303)
-                except (NightcapError, OSError) as error:
-                    problem = explained(error) if isinstance(error, OSError) else error
-            return self._show(request, form, problem)
+            visit = Visit(self.app, self.folder, request.path_params["place"], query)
+            if posting:
+                self.notice, url = carry_out(visit, name, form, url)
+                return RedirectResponse(url.include_query_params(done=self.notice.id), 303)
+            values = VIEWS[name](visit) | {"visit": visit, "view": name, "url": url, "demo": self.demo, "draft": form}
         except (NightcapError, OSError) as error:
             problem = problem or (explained(error) if isinstance(error, OSError) else error)
+            if posting:
+                return self._respond(request, form, problem)
             return _render("refusal", 404 if isinstance(error, UsageError) else 500, problem=problem, draft=form)
+        if problem:
+            return _render(name, 409 if isinstance(problem, Outdated) else 400, **values, problem=problem)
+        notice = self.notice if self.notice and self.notice.id == query.get("done") else None
+        return _render(name, 200, **values, notice=notice)
 
     async def _view(self, request: Request) -> Response:
         if request.path_params["view"] not in VIEWS:
@@ -171,14 +159,10 @@ def serve(port: int, *, demo: bool, browser: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), listener, TemporaryDirectory(prefix="nightcap-view-") as scratch:
         app, folder = _demo(Path(scratch)) if demo else (App(), str(Path.cwd()))
-        place = opening_place(app, folder)
-        site = Site(app, folder, listener.getsockname()[1], demo)
-        print(address := f"http://127.0.0.1:{site.port}/{place}/overview?token={site.token}", flush=True)
-        rights = f"It is read-only, because this is {app.agent}'s shell" if app.agent else "It can change your memory"
-        print(
-            f"Keep this address to yourself. {'It shows the demo' if demo else rights}. Ctrl-C stops it.",
-            file=sys.stderr,
-        )
+        site, port, place = Site(app, folder, demo), listener.getsockname()[1], opening_place(app, folder)
+        print(address := f"http://127.0.0.1:{port}/{place}/overview?token={site.token}", flush=True)
+        rights = f" It is read-only, because this is {app.agent}'s shell." * bool(app.agent)
+        print(f"Keep this address to yourself.{rights} Ctrl-C stops the page.", file=sys.stderr)
         if browser:
             # A browser in the terminal does not return until it is closed.
             Thread(target=webbrowser.open, args=[address], daemon=True).start()

@@ -114,7 +114,7 @@ def moments(visit: Visit) -> Values:
 
 
 def purge(visit: Visit) -> Values:
-    return {"chosen": [visit.stored.find_exact(value.partition("@")[0]) for value in visit.query.getlist("entry")]}
+    return {"chosen": [visit.stored.find(value.partition("@")[0]) for value in visit.query.getlist("entry")]}
 
 
 def repeats(visit: Visit) -> Values:
