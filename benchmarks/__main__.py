@@ -19,6 +19,7 @@ BENCHMARKS = {
     for benchmark in (
         speed.hook,
         hooks.prompt,
+        hooks.tool,
         speed.digest,
         speed.idle,
         speed.calls,

@@ -1,4 +1,4 @@
-"""Times the prompt's hook, which an agent waits for on every prompt."""
+"""Times the hooks that an agent waits for on every prompt, and on every tool call."""
 
 import json
 from collections.abc import Iterator
@@ -32,3 +32,29 @@ def prompt(settings: Settings) -> Iterator[Figure]:
         )
         require(entry["id"].encode() in ours.stdout, "the hook did not recall the entry that the prompt names")
         yield Figure(f"Prompt hook, {size:,} entries", ours.seconds, bare.seconds, "s", most)
+
+
+def _call(machine: Machine, event: str, command: str) -> Timed:
+    call = {"hook_event_name": event, "session_id": f"s{next(_conversations)}", "tool_name": "Bash"}
+    stdin = json.dumps(call | {"tool_input": {"command": command}}).encode()
+    return machine.nightcap("context", "--hook", "claude", "--home", machine.home, stdin=stdin)
+
+
+def tool(settings: Settings) -> Iterator[Figure]:
+    machine = Machine(settings.folder)
+    write_rules(machine.transcripts, settings.scaled(500), machine.project)
+    machine.run()
+    for number, entry in enumerate(machine.nightcap("list", "--json").json()[:20]):
+        machine.nightcap("when", entry["id"], f"never git push remote{number} --force", f"after make step{number}")
+    for name, event, command, speaks in (
+        ("that no moment could match", "PreToolUse", "git status && make lint", False),
+        ("that is refused", "PreToolUse", "cd api && git push remote0 --force | tail", True),
+        ("that brings a reminder", "PostToolUse", "make step0", True),
+    ):
+        ours, bare = fastest(
+            20 * settings.repeats,
+            partial(_call, machine, event, command),
+            partial(machine.python, "import json, pathlib"),
+        )
+        require(bool(ours.stdout) == speaks, f"the hook answered wrongly for a call {name}")
+        yield Figure(f"A call {name}", ours.seconds, bare.seconds, "s", 3 if speaks else 2)

@@ -2,6 +2,9 @@
 
 import errno
 
+STOPPED = "Nightcap stopped this call"
+"""How a refusal of an agent's call begins. Most agents store it like any failure."""
+
 
 class NightcapError(Exception):
     """Some work failed. `cause` says what went wrong and where, and `fix` what to do about it."""

@@ -2,12 +2,14 @@
 
 import json
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from pipeline.agents.hook_event import FAILURE, PROMPT, START, SUBAGENT, field
+from pipeline.agents import agent_named
+from pipeline.agents.hook_event import AFTER, AT_WORK, BEFORE, FAILURE, FINISHING, PROMPT, START, SUBAGENT, field
 from pipeline.agents.settings import Place, Settings
 
 TIMEOUT_SECONDS = 10
@@ -22,6 +24,9 @@ HOOK_TITLES = {
     PROMPT: "the prompt hook",
     FAILURE: "the failed-command hook",
     SUBAGENT: "the subagent hook",
+    BEFORE: "the hook before a call",
+    AFTER: "the hook after a call",
+    FINISHING: "the end-of-turn hook",
 }
 
 
@@ -40,6 +45,16 @@ class Launch:
     @property
     def hook(self) -> str:
         return shlex.join(self.hook_words)
+
+    @property
+    def safe_hook(self) -> str:
+        """Where an exit code can stop a call or a prompt, as the shell's would once Nightcap is uninstalled."""
+        return f"{self.hook} || true"
+
+    @property
+    def tools(self) -> list[str]:
+        """Those whose calls a moment may be about."""
+        return [*agent_named(self.agent).SHELL_TOOLS, *agent_named(self.agent).EDIT_TOOLS]
 
     @property
     def server_words(self) -> list[str]:
@@ -82,13 +97,29 @@ def grouped_hook(path: Path, event: str, moment: str, matcher: str | None, **han
     return Addition(HOOK_TITLES[moment], path, Place(("hooks", event)), group, moment)
 
 
+def shared_hooks(path: Path, launch: Launch, events: Mapping[str, str]) -> list[Addition]:
+    """The hooks of the agents that share their events' names too. A resumed session has the summary already."""
+    tools = "|".join(launch.tools)
+    matchers = {
+        "SessionStart": "startup|clear|compact",
+        "PostToolUseFailure": "Bash",
+        "PreToolUse": tools,
+        "PostToolUse": tools,
+    }
+    commands = {moment: launch.safe_hook if moment in AT_WORK else launch.hook for moment in events.values()}
+    return [
+        grouped_hook(path, event, moment, matchers.get(event), command=commands[moment], timeout=TIMEOUT_SECONDS)
+        for event, moment in events.items()
+    ]
+
+
 def mcp_server(path: Path, table: str, value: object) -> Addition:
     return Addition("the MCP server", path, Place((table, OUR_NAME), listed=False), value, MCP)
 
 
 def plugin_source(package: str, name: str, launch: Launch) -> str:
-    """A plugin that lies in an agent's folder, with the command filled in."""
-    source = files(package).joinpath(name).read_text("utf-8")
+    """A plugin that lies in an agent's folder, with the command and the tools filled in."""
+    source = files(package).joinpath(name).read_text("utf-8").replace('["tools"]', json.dumps(launch.tools), 1)
     return source.replace('["nightcap"]', json.dumps(launch.hook_words, ensure_ascii=False), 1)
 
 

@@ -4,6 +4,10 @@ import os
 from collections.abc import Callable
 
 START, PROMPT, FAILURE, SUBAGENT = "start", "prompt", "failure", "subagent"
+AT_WORK = BEFORE, AFTER, FINISHING = "before", "after", "finishing"
+"""A tool call that is about to run, one that has run, and the end of a turn."""
+GOING_ON = "Nightcap has kept this turn going"
+"""How the reminder at the end of a turn is known, whichever way an agent stores it."""
 OPENING = "<nightcap-memory"
 """How all text that a hook gives begins."""
 SUMMARY_OPENING = f"{OPENING}>\n"
@@ -12,8 +16,6 @@ PLAIN_CITING = "When a note shapes your reply, cite its id as [m:ID], or the not
 
 
 class HookEvent:
-    __slots__ = ("command", "conversation", "cwd", "is_gone", "lacks_summary", "loaded", "moment", "name", "text")
-
     def __init__(
         self,
         moment: str,
@@ -23,6 +25,8 @@ class HookEvent:
         name: str = "",
         text: str = "",
         command: str = "",
+        tool: str = "",
+        arguments: object = None,
         lacks_summary: bool = False,
         loaded: str = "",
         is_gone: Callable[[str], bool] | None = None,
@@ -34,6 +38,7 @@ class HookEvent:
         """The agent's own name for the event."""
         self.text, self.command = text, command
         """The prompt; or the failed command's output, and the command."""
+        self.tool, self.arguments = tool, arguments
         self.lacks_summary = lacks_summary or moment in (START, SUBAGENT)
         """Whether the context is new or compacted, and so holds nothing that was given before."""
         self.loaded = loaded
@@ -68,15 +73,32 @@ def conversation_of(payload: object) -> str:
     return "/".join(filter(None, (text_field(payload, "session_id"), text_field(payload, "agent_id"))))
 
 
-def additional_context(event: HookEvent, text: str) -> dict[str, object]:
-    """The answer that several agents share."""
+def work_event(moment: str, payload: dict[str, object]) -> HookEvent | None:
+    """One of `AT_WORK`, in the form that several agents share. A turn that a hook has continued may end."""
+    if payload.get("stop_hook_active"):
+        return None
+    name, tool, arguments = (
+        text_field(payload, "hook_event_name"),
+        text_field(payload, "tool_name"),
+        payload.get("tool_input"),
+    )
+    return HookEvent(moment, cwd_of(payload), conversation_of(payload), name=name, tool=tool, arguments=arguments)
+
+
+def shared_answer(event: HookEvent, text: str) -> dict[str, object]:
+    """The answer that several agents share. None of ours allows a call, which could skip the person's own prompt."""
+    if event.moment == FINISHING:
+        return {"decision": "block", "reason": text}
+    if event.moment == BEFORE:
+        refusal = {"permissionDecision": "deny", "permissionDecisionReason": text}
+        return {"hookSpecificOutput": {"hookEventName": event.name, **refusal}}
     return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": text}}
 
 
 def plugin_event(payload: dict[str, object]) -> HookEvent | None:
     """Our own plugins send an event's fields as they are. With `live`, `loaded` is all that the context holds."""
     moment, loaded = payload.get("moment", START), text_field(payload, "loaded")
-    if moment not in (START, PROMPT, FAILURE, SUBAGENT):
+    if moment not in (START, PROMPT, FAILURE, SUBAGENT, *AT_WORK):
         return None
     return HookEvent(
         str(moment),
@@ -84,6 +106,8 @@ def plugin_event(payload: dict[str, object]) -> HookEvent | None:
         text_field(payload, "conversation"),
         text=text_field(payload, "text"),
         command=text_field(payload, "command"),
+        tool=text_field(payload, "tool"),
+        arguments=payload.get("arguments"),
         lacks_summary=payload.get("lacks_summary") is True,
         loaded=loaded,
         is_gone=(lambda id_: id_ not in loaded) if moment == PROMPT and payload.get("live") is True else None,

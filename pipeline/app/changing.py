@@ -49,7 +49,12 @@ def _destination(cwd: Folder | None, everywhere: bool) -> str | None:
 
 def _waiting(stored: StoredMemory, id_: str) -> Entry:
     if not awaits_review(entry := stored.find(id_)):
-        raise UsageError(f"{entry.id} is {entry.state}, and not waiting for review", "`nightcap review` shows what is.")
+        fix = (
+            f"`nightcap when {entry.id} --approve` decides on its moments."
+            if entry.moments
+            else "`nightcap review` shows what is."
+        )
+        raise UsageError(f"{entry.id} is {entry.state}, and not waiting for review", fix)
     return entry
 
 

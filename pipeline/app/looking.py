@@ -22,6 +22,7 @@ from pipeline.store.ledger import open_ledger
 from pipeline.store.memory import StoredMemory
 
 if TYPE_CHECKING:
+    from pipeline.health.benefit import Benefit
     from pipeline.health.status import Status
 
 
@@ -49,6 +50,8 @@ class Shown:
     deliveries: list[datetime]
     last_cited: datetime | None
     days_left: int | None
+    benefit: "Benefit"
+    """Of this entry alone."""
 
     def json(self) -> dict[str, Any]:
         return {
@@ -61,6 +64,10 @@ class Shown:
             "deliveries": self.deliveries,
             "last_cited": self.last_cited,
             "days_left": self.days_left,
+            "spoke": sum(each.spoke for each in self.benefit.moments),
+            "stopped": sum(each.stopped for each in self.benefit.moments),
+            "repeated": sum(each.sessions for each in self.benefit.repeated),
+            "suggested": "".join(each.suggested for each in self.benefit.moments),
         }
 
 
@@ -96,6 +103,8 @@ class Looking(Base):
 
     def show(self, id: str) -> Shown:
         """An entry with its quotes, lineage and use."""
+        from pipeline.health.benefit import benefit
+
         store, now = self.store, self.now
         stored = store.read(now)
         entry = stored.find_exact(id)
@@ -112,6 +121,7 @@ class Looking(Base):
             deliveries=[datetime.fromtimestamp(at, UTC) for at in times_delivered(self.home, ids)],
             last_cited=usage.last_cited(entry),
             days_left=None if left is None else max(timedelta(0), left).days,
+            benefit=benefit(store, [entry], usage, now),
         )
 
     def context(self, cwd: Folder = ".", *, agent: str | None = None) -> str:

@@ -5,6 +5,7 @@ from pipeline.consolidate.briefing import EditRequest, StagedEdit
 from pipeline.memory.entry import Entry
 from pipeline.memory.index import Index
 from pipeline.memory.markdown import Bullet
+from pipeline.memory.moments import prohibitions
 from pipeline.text.comparison import Comparison
 
 
@@ -37,7 +38,8 @@ def edit_by_rule(task: EditRequest) -> StagedEdit:
     for raw in task.raws:
         marks = _marks(raw, [other for other in index.near(raw.text) if other.id in others])
         index.add(raw)
-        bullets.append(Bullet(raw.text, raw.id, marks=marks))
+        moments = prohibitions(raw.text) if raw.authority == "stated" else ()
+        bullets.append(Bullet(raw.text, raw.id, marks=marks, moments=moments))
         if not marks:
             others[raw.id] = raw
         elif marks[0][0] == "replaces" and raw.authority == "stated" and others[marks[0][1]].said < raw.said:

@@ -17,12 +17,8 @@ from pipeline.owner.purge import Purged
 
 def print_changed(done: Changed, json: bool, *hints: str) -> None:
     unchanged = [f"{entry.id} is unchanged." for entry in done.entries]
-    lifted = [
-        f"“{moment.text}” is not in force for the new wording. `nightcap when {entry.id} --approve` puts it back."
-        for entry in done.entries
-        for moment in entry.moments
-        if moment.waits == "corrected" and entry.state == "active"
-    ]
+    waiting = [(e.id, moment) for e in done.entries for moment in e.moments if moment.waits and e.state == "active"]
+    lifted = [f"Not in force: {moment}. See `nightcap when {id_}`, and --approve it." for id_, moment in waiting]
     tell(done, json, [*(change_lines(done.changes) if done.changes else unchanged), *lifted, *hints])
 
 

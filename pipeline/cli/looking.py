@@ -99,6 +99,8 @@ def _rows(shown: Shown) -> Iterator[tuple[str, str]]:
     yield from (("When", str(moment)) for moment in entry.moments)
     yield "Flag", entry.flag
     yield "Delivered", f"{_how_often(shown.deliveries)} (in the last 30 days)" if shown.deliveries else ""
+    yield from (("Moments", str(each)) for each in shown.benefit.moments)
+    yield from (("Repeated", f"by you in {plural(e.sessions, 'session')} that had it") for e in shown.benefit.repeated)
     yield "Cited", _how_often([at for _, at in shown.citations]) or "never"
     yield "Command run", _how_often([at for _, at in shown.uses])
     yield (

@@ -11,6 +11,7 @@ from pipeline.app import App
 from pipeline.app.base import Changed
 from pipeline.app.looking import Waiting
 from pipeline.cli.looking import describe, evidence_lines, place
+from pipeline.cli.moments import moment_lines
 from pipeline.cli.output import Cwd, Everywhere, Json, ask_line, at_a_terminal, emit, hanging, say, tell, warn
 from pipeline.errors import UsageError
 from pipeline.flow.log import change_lines
@@ -91,19 +92,20 @@ def _walk(queue: list[Waiting]) -> None:
 def review(context: typer.Context, json: Json = False) -> None:
     """Decide on what was held back, likeliest first. Each decision is saved at once."""
     if context.invoked_subcommand:
-        return
+        return None
     queue = App().review()
     if json:
-        emit(queue)
-    elif not queue:
-        say("Nothing waits for review.")
-    elif at_a_terminal():
+        return emit(queue)
+    if queue and at_a_terminal():
         _walk(queue)
-    else:
+    elif queue:
         for number, item in enumerate(queue, 1):
             _print_item(item, f"{number} of {len(queue)}")
             say()
         say("Decide with `nightcap review approve ID` or `reject ID`.")
+    if proposed := App().moments(proposed=True):
+        return say(*[""] * bool(queue), "Proposed moments:", *moment_lines(proposed))
+    return None if queue else say("Nothing waits for review.")
 
 
 @app.command()

@@ -1,6 +1,6 @@
 """`nightcap status`."""
 
-from pipeline.agents.hook_event import FAILURE, PROMPT, START, SUBAGENT
+from pipeline.agents.hook_event import AFTER, FAILURE, PROMPT, START, SUBAGENT
 from pipeline.app import App
 from pipeline.cli.output import Cwd, Json, Now, chosen_folder, emit, say, warn
 from pipeline.config import BUILTIN
@@ -11,6 +11,7 @@ from pipeline.text.clean import plural
 
 _SHOWN = 10
 _MOMENTS = {START: "at the start", PROMPT: "for a prompt", FAILURE: "for a failed command", SUBAGENT: "to subagents"}
+_MOMENTS |= {AFTER: "at a moment"}
 
 
 def _counts(counts: dict[str, int]) -> str:
@@ -74,6 +75,8 @@ def status(cwd: Cwd = None, now: Now = None, json: Json = False) -> None:
         "Followed": [f"{plural(benefit.cited, 'entry')} cited, and {benefit.used:,} whose command an agent ran"]
         * bool(found.entries),
         "Repeated": _repeated(benefit),
+        "Moments": _some([f"{each.id}  {each.text}  ({each})" for each in benefit.moments])
+        + [f"{found.proposed_moments} proposed: see `nightcap when`"] * bool(found.proposed_moments),
         "Last cited": [f"{found.last_cited:%Y-%m-%d}" if found.last_cited else "never"],
         "Expiring": _some([f"{e.id}  in {plural(e.days_left, 'day')}  {e.text}" for e in found.expiring]),
         "Replaced": _some([f"{rule.at:%Y-%m-%d}  {rule}" for rule in found.replaced]),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pipeline.agents import NAMES, agent_folder, connector_of, copier_of
 from pipeline.agents.additions import MCP, READING, Addition, Launch, Obstacle
 from pipeline.agents.copies import Edit
-from pipeline.agents.hook_event import START
+from pipeline.agents.hook_event import AT_WORK, FAILURE, START
 from pipeline.connect.copies import copy_edits, update_copies
 from pipeline.connect.state import Connection, changing, connections
 from pipeline.connect.wiring import additions_of, is_needed, leftovers, present, rival, wire
@@ -71,7 +71,8 @@ def carry_out(home: Home, asked: Connection, wanted: bool) -> list[Edit]:
     """Reads the files afresh, since the agent may have written to them while the person was deciding."""
     with changing(home) as recorded:
         known = next((c for c in recorded if (c.agent, c.folder) == (asked.agent, asked.folder)), None)
-        connection = replace(asked, recalls=True, patches=(known or asked).patches, made=(known or asked).made)
+        earlier = known or asked
+        connection = replace(asked, recalls=True, moments=True, patches=earlier.patches, made=earlier.made)
         planned = plan(home, connection, wanted)
         edits, patches = wire(connection, wanted) if planned else ([], connection.patches)
         # Until every file is written, the earlier patches may still be needed.
@@ -111,8 +112,12 @@ def _obstacle(connection: Connection, addition: Addition) -> Obstacle | None:
     connector, again = connector_of(connection.agent), f"Run `nightcap connect {connection.agent}`."
     if addition.value in there:
         return connector.obstacle(addition) if is_hook else None
-    if is_hook and addition.serves != START and not connection.recalls:
+    known = connection.moments if addition.serves in AT_WORK else connection.recalls or addition.serves == START
+    if is_hook and not known:
         return Obstacle("new in this version, and not added yet", again, grave=False)
+    if there and not connection.moments and (addition.serves == FAILURE or not addition.place):
+        lacking = Obstacle("from an earlier version, without the hooks for moments", again, grave=False)
+        return (not addition.place and connector.obstacle(addition)) or lacking
     if there and not addition.place:
         differs = Obstacle(f"edited, or from another version, in {addition.path}", again, grave=False)
         return connector.obstacle(addition) or differs

@@ -25,6 +25,8 @@ class Connection:
     """False while the server is to be taken out. None leaves the agent's MCP settings alone."""
     recalls: bool = False
     """False for a connection from when there was only a start hook."""
+    moments: bool = False
+    """False for a connection from before there were hooks for moments."""
     patches: list[Patch] = field(default_factory=list)
     made: list[str] = field(default_factory=list)
     """Files and folders that did not exist before. Each goes again when it is empty."""

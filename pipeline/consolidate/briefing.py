@@ -68,6 +68,7 @@ def _with_evidence(entry: Entry, tidying: bool) -> Iterator[str]:
     yield markdown.line(entry)
     if tidying:
         yield f"  under: {markdown.topic_of(entry)}"
+        yield from (f"  has the moment: {moment.text}" for moment in entry.moments)
     if entry.kind == "habit":
         yield "  a habit: asked for in several sessions"
     for evidence in [item for item in entry.evidence if item.speaker == "user"][-2:]:

@@ -23,11 +23,13 @@ class Figure:
 @dataclass(frozen=True, slots=True)
 class Measure:
     title: str
-    form: Literal["share", "mean", "total", "dollars"]
+    form: Literal["share", "mean", "hundred", "total", "dollars"]
     more_is_better: bool = False
 
     def figure(self, tallies: Sequence[Tally]) -> Figure:
         count, of = sum(tally[0] for tally in tallies), sum(tally[1] for tally in tallies)
+        if self.form == "hundred":
+            return Figure(100 * count / of if of else None, count, of)
         return Figure(None if not of else count / of if self.form in ("share", "mean") else count, count, of)
 
     def show(self, figure: Figure) -> str:
@@ -35,12 +37,16 @@ class Measure:
             return "-"
         if self.form == "share":
             return f"{figure.value:.0%} ({figure.count:g}/{figure.of:g})"
+        if self.form == "hundred":
+            return f"{figure.value:.1f} ({figure.count:g}/{figure.of:g})"
         return f"${figure.value:.4f}" if self.form == "dollars" else f"{figure.value:,.0f}"
 
 
 MEASURES = {
     "repeats": Measure("Repeats covered", "share", True),
     **{f"{kind}_repeats": Measure(f"  of {kind}s", "share", True) for kind in REPEAT_KINDS},
+    "reminded": Measure("Rules and habits reminded of in time", "share", True),
+    "reminders": Measure("Reminders for each 100 calls", "hundred"),
     "recall": Measure("Recall", "share", True),
     "handed": Measure("Handed to the agent", "share", True),
     "needless": Measure("Unrelated prompts given something", "share"),

@@ -1,6 +1,6 @@
 """Plays cases through the ordinary run, each in a scratch home, and collects what memory then holds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -11,6 +11,7 @@ from pipeline.evals.datasets.cases import Case
 from pipeline.evals.delivery import Delivery, delivery_of
 from pipeline.evals.recorded_models import RecordedModels
 from pipeline.evals.recording import Recording
+from pipeline.evals.reminders import reminders_in
 from pipeline.evals.variants import Variant, keep_nothing
 from pipeline.extract.candidates import UnreadSession
 from pipeline.extract.idle import OVER_BUDGET
@@ -40,6 +41,7 @@ class PlayedCase:
     """Of the memories that a model offered, those that the session did not bear out."""
     spend: Spend = field(default_factory=Spend)
     failures: tuple[str, ...] = ()
+    reminders: Mapping[str, tuple[int, int]] = field(default_factory=lambda: {"reminded": (0, 0), "reminders": (0, 0)})
 
 
 def _scratch_config(config: Config, sessions_a_run: int) -> Config:
@@ -103,13 +105,13 @@ def play(case: Case, variant: Variant, recorded: RecordedModels, backfill: bool,
             reports.append(step.report)
             recorded.end_run()
         entries = tuple(Store(home, config).read(end).entries())
-        delivery = delivery_of(home, case)
+        delivery, reminders = delivery_of(home, case), reminders_in(Store(home, config), case, end)
     spend, asked = total([call for call in meter.calls if call.ok]), config.extract.model != BUILTIN
     offered, ungrounded = (
         asked * sum(report.offered for report in reports),
         asked * sum(r.ungrounded for r in reports),
     )
-    return PlayedCase(entries, delivery, offered, ungrounded, spend, _failures(reports))
+    return PlayedCase(entries, delivery, offered, ungrounded, spend, _failures(reports), reminders)
 
 
 @dataclass(frozen=True, slots=True)

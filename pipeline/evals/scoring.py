@@ -154,6 +154,7 @@ def _tallies(judge: _Judge, verdicts: Sequence[tuple[Entry, str]]) -> dict[str, 
     return {
         "repeats": _share([covered for _, covered in repeats]),
         **{f"{kind}_repeats": _share([covered for its, covered in repeats if its == kind]) for kind in REPEAT_KINDS},
+        **outcome.reminders,
         "recall": recall,
         "handed": _share([any(map(judge.handed, group)) for group in judge.memories("durable")]),
         "needless": _share(outcome.delivery.needless),

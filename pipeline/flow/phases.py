@@ -22,6 +22,7 @@ from pipeline.memory.forgetting.tombstones import is_purged
 from pipeline.models import open_model
 from pipeline.models.base import Model
 from pipeline.models.meter import Meter
+from pipeline.owner.back_tests import PastCalls
 from pipeline.report import Run
 from pipeline.sandbox.launch import open_sandbox
 from pipeline.store.ledger import Ledger, Raw, open_ledger
@@ -54,6 +55,9 @@ def phase_two(run: Run, options: Options, meter: Meter, store: Store, pending: S
     if not pending or must_wait(run):
         return []
     consolidations = consolidate(run, take_hand_edits(run, store), pending, lambda: open_editor(run, options, meter))
+    past = PastCalls(run.home, run.config, options.history or options.transcripts)
+    for done in consolidations:
+        done.memory = past.judged(done.memory)
     with open_ledger(run.home, write=True) as ledger:
         record(run, ledger, consolidations)
     return consolidations

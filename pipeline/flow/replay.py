@@ -65,5 +65,6 @@ def replay(
     for ended, id_, agent, cwd, transcript in sorted(timeline, key=lambda step: step[:2]):
         clock = ended + timedelta(hours=config.idle_hours, minutes=1)
         recalled = _recalled(home, transcript.read())
-        report = run_once(Run(home, config, clock, Report(clock)), replace(options, transcripts=[transcript]))
+        step = replace(options, transcripts=[transcript], history=transcripts)
+        report = run_once(Run(home, config, clock, Report(clock)), step)
         yield Replayed(id_, agent, cwd, report, recalled)

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 class Options:
     transcripts: Sequence[Transcript] | None = None
     """In place of the configured sources."""
+    history: Sequence[Transcript] | None = None
+    """Those too that earlier runs were given, for back-tests."""
     by_hand: Collection[str] = ()
     batch: bool = False
     open_model: "Callable[[ModelConfig], Model] | None" = None

@@ -15,6 +15,7 @@ from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, ScopeMemory
 from pipeline.memory.markdown import topic_of
 from pipeline.models.call import estimate
+from pipeline.owner.back_tests import PastCalls
 from pipeline.report import Report, Run
 from pipeline.store import locks
 from pipeline.store.ledger import open_ledger
@@ -88,6 +89,7 @@ def tidy(run: Run, store: Store, root: str | None, dry: bool = False) -> Tidied:
             limit = run.config.consolidate.max_retirements
             edit_scope(run, plan, shared, stored.usage, lambda: open_editor(run, Options(), meter), limit)
         if len(plan.left) < to_do.entries:
+            plan.memory = PastCalls(run.home, run.config).judged(plan.memory)
             _publish(run, store, plan)
     return replace(to_do, left=len(plan.left))
 

@@ -1,15 +1,19 @@
 """Tells whether memory is helping: what agents were given, what they cited and used, and what had to be repeated."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from pipeline.agents.hook_event import START
-from pipeline.home.paths import Home
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import ACCEPTED, Entry
+from pipeline.owner.back_tests import PastCalls
 from pipeline.recall.conversations import KEPT_DAYS, HookDelivery, deliveries
+from pipeline.store.ledger import open_ledger
+from pipeline.store.memory import Store
+from pipeline.text.clean import plural
 
 # A prompt that states a rule also recalls it, a moment later or, by the agent's clock, a moment earlier.
 _SAME_PROMPT_SECONDS = 10
@@ -24,6 +28,24 @@ class Repeated:
 
 
 @dataclass(frozen=True, slots=True)
+class Speaking:
+    """How an entry has fared at its moments, or without any."""
+
+    id: str
+    text: str
+    spoke: int
+    stopped: int
+    """Of the times that it spoke, those at which it held or refused a call."""
+    suggested: str
+    """A moment for it, if the person keeps repeating it."""
+
+    def __str__(self) -> str:
+        if self.suggested:
+            return f"you keep repeating it, so try: nightcap when {self.id} {shlex.quote(self.suggested)}"
+        return f"spoke {plural(self.spoke, 'time')}, and stopped {plural(self.stopped, 'call')}"
+
+
+@dataclass(frozen=True, slots=True)
 class Benefit:
     """Counts of entries over the last `days`."""
 
@@ -34,6 +56,7 @@ class Benefit:
     cited: int
     used: int
     repeated: list[Repeated]
+    moments: list[Speaking]
 
 
 def _repeats(entry: Entry, by_session: Mapping[str, Sequence[HookDelivery]]) -> Iterator[str]:
@@ -47,8 +70,17 @@ def _repeats(entry: Entry, by_session: Mapping[str, Sequence[HookDelivery]]) -> 
                 yield session
 
 
-def benefit(home: Home, entries: Sequence[Entry], usage: Usage, now: datetime) -> Benefit:
-    since = now - timedelta(days=KEPT_DAYS)
+def _speaking(entry: Entry, spoken: Sequence[tuple[str, str]], past: PastCalls) -> Speaking:
+    kinds = [kind for id_, kind in spoken if id_ in (entry.id, *entry.aliases)]
+    return Speaking(
+        entry.id, entry.text, len(kinds), kinds.count("never") + kinds.count("before"), past.suggestion(entry)
+    )
+
+
+def benefit(store: Store, entries: Sequence[Entry], usage: Usage, now: datetime) -> Benefit:
+    home, since, past = store.home, now - timedelta(days=KEPT_DAYS), PastCalls(store.home, store.config)
+    with open_ledger(home) as ledger:
+        spoken = [(id_, kind) for id_, at, kind in ledger.spoken() if at >= since]
     recent = [given for given in deliveries(home) if given and given[-1].at >= since.timestamp()]
     by_session = {given[0].conversation: given for given in recent}
     delivered = {(delivery.moment, id_) for given in recent for delivery in given for id_ in delivery.ids}
@@ -62,4 +94,5 @@ def benefit(home: Home, entries: Sequence[Entry], usage: Usage, now: datetime) -
         cited=sum((usage.last_cited(entry) or since) > since for entry in kept),
         used=sum((usage.last_run(entry) or since) > since for entry in kept),
         repeated=sorted((rule for rule in repeated if rule.sessions), key=lambda rule: -rule.sessions),
+        moments=[each for entry in kept if (each := _speaking(entry, spoken, past)).spoke or each.suggested],
     )

@@ -82,6 +82,7 @@ class Status:
     sync: SyncStatus | None
     replaced: list[Replaced]
     """The owner's rules that runs replaced lately."""
+    proposed_moments: int
 
 
 def _lately(entries: Iterable[Entry], now: datetime) -> datetime:
@@ -129,8 +130,9 @@ def status(store: Store, now: datetime, root: str | None = None) -> Status:
         budget={"daily_usd": config.budget.daily_usd, "daily_tokens": config.budget.daily_tokens},
         spend=[SpendRow(*key, s.calls, s.input_tokens, s.output_tokens, s.usd) for key, s in sums.items()],
         problems=[*map(str, stored.problems()), *([sync.unerased] if sync and sync.unerased else [])],
-        benefit=benefit(store.home, list(stored.entries()), usage, now),
+        benefit=benefit(store, list(stored.entries()), usage, now),
         dropped=sorted(dropped, key=lambda entry: entry.at, reverse=True),
         sync=SyncStatus(redact(sync.remote), sync.last_success, sync.error) if sync else None,
+        proposed_moments=sum(not m.in_force for e in stored.entries() if e.state == "active" for m in e.moments),
         replaced=replacements(stored.entries(), _lately(stored.entries(), now)),
     )

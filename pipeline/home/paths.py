@@ -21,6 +21,8 @@ class Home:
         self.env = self.root / "env"
         self.ledger = self.root / "ledger.duckdb"
         self.memory = self.root / "memory"
+        self.spoken = self.root / "spoken"
+        """Has a file for each entry that spoke at a moment, with a time and the moment's kind on each line."""
         self.log = self.root / "run.log"
 
     def folder(self, scope: str) -> Path:

@@ -33,6 +33,8 @@ class Usage:
     days: Mapping[str, frozenset[date]] = field(default_factory=dict)
     ran: Mapping[str, datetime] = field(default_factory=dict)
     """When an agent last ran the command that an entry prescribes."""
+    spoke: Mapping[str, datetime] = field(default_factory=dict)
+    """When an entry last spoke at one of its moments."""
 
     def last_cited(self, entry: Entry) -> datetime | None:
         return _latest(self.cited, entry)
@@ -40,10 +42,15 @@ class Usage:
     def last_run(self, entry: Entry) -> datetime | None:
         return _latest(self.ran, entry)
 
+    def last_spoke(self, entry: Entry) -> datetime | None:
+        return _latest(self.spoke, entry)
+
     def last_used(self, entry: Entry) -> datetime:
         # A habit or a lesson that is seen again is still wanted.
         seen = _last_seen(entry) if entry.kind == "habit" or entry.trigger else None
-        return max(filter(None, (entry.last_said, seen, self.last_cited(entry), self.last_run(entry))))
+        return max(
+            filter(None, (entry.last_said, seen, self.last_cited(entry), self.last_run(entry), self.last_spoke(entry)))
+        )
 
     def elapsed(self, scope: str, since: datetime, now: datetime, rules: DecayConfig) -> timedelta:
         if not rules.active_days_only:

@@ -26,6 +26,7 @@ _TAG = re.compile(rf"\\?\[({ID}|{NEW})\b([^\[\]]*)\]")
 # Models often leave the "m:" out of a mark.
 _MARK = re.compile(r"\b(same|replaces|overrides|conflicts|from) ?[=:] ?((?:(?:m:)?[0-9a-z]{6}\b(?!=),? ?)+)")
 _REVIEW = re.compile(r'\breview\b(?: ?[=:] ?(?:"([^"]*)"|([^\]]*)))?')
+_WHEN = re.compile(r"""\bwhen ?[=:] ?(?:["“]([^"”]*)["”]|'([^']*)'|([^\]=]*)(?=\]))""")
 _SEARCH_WORDS = re.compile(r"<!-- ?search:(.*)-->")
 MOST_SEARCH_WORDS = 12
 _BULLET = re.compile(r"\s*(?:(?:[-*+–—]|\d{1,4}[.)])\s+|[•◦‣·]\s*)(?:\[[ xX]\]\s+)?")
@@ -45,6 +46,8 @@ class Bullet:
     sources: tuple[str, ...] = ()
     """The ids that a rewrite names with `from=`."""
     search_words: tuple[str, ...] = ()
+    moments: tuple[str, ...] = ()
+    """Those that its tag proposes with `when=`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,13 +73,15 @@ def _bullet(source: str, topic: str) -> Bullet:
     if not (tags := list(_TAG.finditer(body))):
         return Bullet(" ".join(body.split()), None, topic, (), prefix, source)
     last = tags[-1]
-    tail = " ".join(body[last.start() :].split())
+    # A command's words, such as `gh pr review`, are no marks.
+    tail = _WHEN.sub("", " ".join(body[last.start() :].split()))
     marked = [(name, f"m:{id_}") for name, ids in _MARK.findall(tail) for id_ in re.findall(r"[0-9a-z]{6}", ids)]
     marks = [mark for mark in marked if mark[0] != "from"]
-    marks += [("review", quoted or bare) for quoted, bare in _REVIEW.findall(last[2])]
+    marks += [("review", quoted or bare) for quoted, bare in _REVIEW.findall(tail.partition("]")[0])]
     sources = tuple(dict.fromkeys(id_ for name, id_ in marked if name == "from"))
     text = " ".join(f"{body[: last.start()]} {body[last.end() :]}".split())
-    return Bullet(text, last[1], topic, tuple(marks), prefix or "- ", source, sources)
+    moments = tuple(map("".join, _WHEN.findall(last[0])))
+    return Bullet(text, last[1], topic, tuple(marks), prefix or "- ", source, sources, moments=moments)
 
 
 def _closing(lines: list[str], start: int, unclosed: set[str]) -> int:

@@ -1,18 +1,27 @@
 """Reads a moment as a person or a model writes it, and gives an entry the ones that are proposed for it."""
 
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+import shutil
+from collections.abc import Callable, Iterable
 
 from pipeline.errors import UsageError
 from pipeline.memory.entry import Entry, Moment
+from pipeline.memory.prescriptions import prescribed
 from pipeline.text.clean import one_line
 from pipeline.text.redact import redact
-from pipeline.text.shell import simple_commands
+from pipeline.text.shell import is_run_of, simple_commands
+from pipeline.text.words import sentences
 
 KINDS = ("after", "before", "never", "finishing")
 _FORMS = "Write `after X`, `before X`, `never X` or `finishing`, where X is a command or `editing GLOB`."
 _LONGEST, _MOST_PROPOSED = 200, 3
+_FORBIDDEN = re.compile(
+    r"\b(?:never|don['’]?t|do not)(?: ever)? (?:(run|use) )?(`[^`]+`(?:(?:,|,? n?or) `[^`]+`)*)"
+    r"(?: here| again| yourself| directly| (?:in|on) this \w+)* ?(?:[-–—.,;:!(]|$)",
+    re.I,
+)
+_CONDITION = re.compile(r"\b(?:after|before|except|if|unless|until|when|while|without)\b", re.I)
+_PROGRAM = re.compile(r"[a-z./][\w./-]*(?: |$)")
 
 
 def _unquoted(text: str) -> str:
@@ -52,11 +61,34 @@ def target_of(moment: Moment) -> tuple[str, ...]:
     return simple_commands(target)[0][2] if target else ()
 
 
-def proposing(entry: Entry, texts: Iterable[str]) -> Entry:
+def own_commands(entry: Entry) -> list[tuple[str, ...]]:
+    """Those that it asks for, less any that a call runs just by meeting one of its moments."""
+    targets = list(filter(None, map(target_of, entry.moments)))
+    asked = [command for command, _ in prescribed(entry.text)] if entry.moments else []
+    return [command for command in asked if not any(is_run_of(target, command) for target in targets)]
+
+
+def prohibitions(text: str) -> tuple[str, ...]:
+    """`never` for each command that a sentence forbids outright. A lone word may be any name in code."""
+    found = (
+        (verb, command)
+        for sentence in sentences(text)
+        if not _CONDITION.search(re.sub("`[^`]*`", "", sentence))
+        for verb, listed in _FORBIDDEN.findall(sentence)
+        for command in listed.split("`")[1::2]
+    )
+    plain = (c for verb, c in found if _PROGRAM.match(c) and (verb.lower() == "run" or " " in c or shutil.which(c)))
+    return tuple(f"never {command}" for command in plain)
+
+
+def proposing(entry: Entry, texts: Iterable[str], refused: Callable[[str], None] = lambda why: None) -> Entry:
     """Only a reminder is in force at once. Nothing is added to moments that the owner has chosen."""
-    for text in texts:
-        with suppress(UsageError):
-            moment, known = parse(text), [known.text for known in entry.moments]
-            if not entry.moments_chosen and moment.text not in known and len(known) < _MOST_PROPOSED:
-                entry = entry.with_moments([Moment(moment.text, "proposed" if moment.binds else "")])
+    for text in () if entry.moments_chosen else texts:
+        try:
+            moment = parse(text).waiting("proposed")
+        except UsageError as error:
+            refused(f"when= is refused for {entry.id}: {str(error).removesuffix('.')}")
+            continue
+        if len(entry.moments) < _MOST_PROPOSED and all(known.text != moment.text for known in entry.moments):
+            entry = entry.with_moments([moment])
     return entry

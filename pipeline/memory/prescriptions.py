@@ -89,16 +89,21 @@ def _program(command: Command) -> str:
     return command[0].rpartition("/")[2]
 
 
+def prescribed(text: str) -> Iterator[tuple[Command, list[Command]]]:
+    """Each command that an entry's text asks for, with those that it bars."""
+    found = [(command, asked) for command, asked in mentions(text) if command]
+    for command, asked in found:
+        if asked and not (command[0] in _EVERYDAY and (len(command) == 1 or command[0] == "cd")):
+            # "Use `git push`, never `git push --force`"; but the mended form of what failed is still asked for.
+            yield command, [other for other, wanted in found if not wanted and not is_run_of(command, other)]
+
+
 class Prescriptions:
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._by_program: dict[str, list[tuple[str, Command, list[Command]]]] = {}
         for entry in entries:
-            found = [(command, asked) for command, asked in mentions(entry.text) if command]
-            for command, asked in found:
-                if asked and not (command[0] in _EVERYDAY and (len(command) == 1 or command[0] == "cd")):
-                    # "Use `git push`, never `git push --force`"; but the mended form of what failed is still asked for.
-                    barred = [other for other, wanted in found if not wanted and not is_run_of(command, other)]
-                    self._by_program.setdefault(_program(command), []).append((entry.id, command, barred))
+            for command, barred in prescribed(entry.text):
+                self._by_program.setdefault(_program(command), []).append((entry.id, command, barred))
 
     def followed_by(self, line: str) -> set[str]:
         """The ids of the entries that a shell line obeys."""

@@ -9,6 +9,7 @@ from pipeline.memory import summary_cap as cap
 from pipeline.memory.decay import Usage, is_dropped
 from pipeline.memory.entry import Entry, ScopeMemory
 from pipeline.memory.markdown import plain_heading
+from pipeline.memory.moments import own_commands, target_of
 from pipeline.memory.settings import SummaryConfig
 from pipeline.memory.sightings import sessions_of
 from pipeline.text.tokens import count_tokens
@@ -119,6 +120,8 @@ def deliverable_lines(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -
                 whole=topic in whole,
                 words=_search_words(entry),
                 triggers=_triggers(entry),
+                moments=[(moment.kind, *target_of(moment)) for moment in entry.moments if moment.in_force],
+                commands=own_commands(entry),
                 dropped=int((entry.since or entry.said).timestamp()) if is_dropped(entry) else 0,
                 displaced=int(entry.displaced_at.timestamp()) if entry.displaced_at else 0,
             )

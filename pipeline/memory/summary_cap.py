@@ -20,12 +20,14 @@ class Line:
     """An entry as agents are given it. Format 1 stored only the fields up to `hides`."""
 
     __slots__ = (
+        "commands",
         "displaced",
         "dropped",
         "heading",
         "heading_tokens",
         "hides",
         "id",
+        "moments",
         "text",
         "tier",
         "tokens",
@@ -52,6 +54,8 @@ class Line:
         triggers: Sequence[str] = (),
         dropped: int = 0,
         displaced: int = 0,
+        moments: Sequence[Sequence[str]] = (),
+        commands: Sequence[Sequence[str]] = (),
     ) -> None:
         self.id, self.heading, self.text, self.hides = id, heading, text, hides
         self.tokens, self.heading_tokens = tokens, heading_tokens
@@ -62,6 +66,8 @@ class Line:
         """Whether its topic is about one subject, and short enough to be given whole."""
         self.words, self.triggers = words, triggers
         """Further words that it is found by, and the errors that call for it. No agent sees them."""
+        self.moments, self.commands = moments, commands
+        """Its moments in force, each as a kind and a target's words; and the commands by which it is followed."""
         self.dropped = dropped
         """When it was dropped as unused. From then on it is only recalled."""
         self.displaced = displaced

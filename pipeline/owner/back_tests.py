@@ -1,9 +1,12 @@
 """Tries moments on a project's past calls. These are read from its transcripts when needed, and never stored."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from pipeline.agents import NAMES, agent_named
 from pipeline.agents.sources import discover, unique_turns
@@ -11,21 +14,28 @@ from pipeline.config import Config
 from pipeline.errors import NightcapError
 from pipeline.home.paths import GLOBAL, Home
 from pipeline.home.projects import Projects
-from pipeline.memory.entry import Moment
+from pipeline.memory.entry import Entry, Moment, ScopeMemory
 from pipeline.memory.moments import target_of
 from pipeline.recall.moments import Call, in_project
 from pipeline.store.ledger import SessionRow, open_ledger
 from pipeline.text.clean import one_line
 from pipeline.text.redact import redact
+from pipeline.text.shell import simple_commands
 from pipeline.transcripts.session import Session, Transcript, Turn
 
 MOST_SHARE = 0.03
 # A short history is judged as if it had this many calls, so that one match in five does not condemn a moment.
 _FEWEST_CALLS = 100
 _MOST_SESSIONS, _ENOUGH_CALLS, _EXAMPLES = 200, 3000, 3
+_SUBCOMMAND = re.compile(r"(?!cd |echo )[a-z]+(?: [a-z][a-z:-]*(?!\S)){1,2}")
 
-Task = list[tuple[Turn, Call]]
-"""The tool calls that followed one typed prompt."""
+
+class Task(NamedTuple):
+    """The tool calls between two typed prompts."""
+
+    calls: list[Call]
+    ended_by: str = ""
+    """The key of the later prompt."""
 
 
 @cache
@@ -41,12 +51,12 @@ def _call(turn: Turn, cwd: str) -> Call:
 
 
 def tasks_in(turns: Iterable[Turn], cwd: str | None) -> list[Task]:
-    tasks: list[Task] = [[]]
+    tasks = [Task([])]
     for turn in turns:
         if turn.speaker == "user":
-            tasks.append([])
+            tasks[-1:] = Task(tasks[-1].calls, turn.key), Task([])
         elif turn.tool or turn.command:
-            tasks[-1].append((turn, _call(turn, cwd or "/")))
+            tasks[-1].calls.append(_call(turn, cwd or "/"))
     return tasks
 
 
@@ -102,15 +112,39 @@ class PastCalls:
             tasks = self._tasks[scope] = []
             for session in unique_turns(self._sessions(scope)):
                 tasks += reversed(tasks_in(session.turns, session.cwd))
-                if sum(map(len, tasks)) >= _ENOUGH_CALLS:
+                if sum(len(task.calls) for task in tasks) >= _ENOUGH_CALLS:
                     break
         return self._tasks[scope]
 
     def back_test(self, scope: str, moment: Moment) -> BackTest:
         tasks, target = self.tasks(scope), target_of(moment)
         if target:
-            found = [call for task in tasks for _, call in reversed(task) if call.matches(target)]
+            found = [call for task in tasks for call in reversed(task.calls) if call.matches(target)]
         else:
-            found = [edits[-1] for task in tasks if (edits := [call for _, call in task if call.paths])]
+            found = [edits[-1] for task in tasks if (edits := [call for call in task.calls if call.paths])]
         examples = [one_line(redact(text))[:120] for text in list(dict.fromkeys(map(str, found)))[:_EXAMPLES]]
-        return BackTest(sum(map(len, tasks)), len(found), examples)
+        return BackTest(sum(len(task.calls) for task in tasks), len(found), examples)
+
+    def judged(self, memory: ScopeMemory) -> ScopeMemory:
+        """With the proposals that match too many calls switched off. A `never` is about just such calls."""
+
+        def judge(moment: Moment) -> Moment:
+            tried = moment.kind != "never" and moment.waits == ("proposed" if moment.binds else "")
+            return Moment(moment.text, "noisy") if tried and self.back_test(memory.scope, moment).is_noisy else moment
+
+        proposed = (entry for entry in memory.active() if entry.moments and not entry.moments_chosen)
+        return memory.with_entries(replace(entry, moments=tuple(map(judge, entry.moments))) for entry in proposed)
+
+    def suggestion(self, entry: Entry) -> str:
+        """For an entry that the person keeps repeating: one that is proposed, or the command that came just before."""
+        if len({item.source for item in entry.evidence[1:] if item.speaker == "user"}) < 2 or entry.state != "active":
+            return ""
+        if entry.moments:
+            return "" if any(moment.in_force for moment in entry.moments) else entry.moments[0].text
+        said, seen = {item.turn for item in entry.evidence}, Counter[str]()
+        for calls in (task.calls[:-4:-1] for task in self.tasks(entry.scope) if task.ended_by in said):
+            lines = (" ".join(words) for call in calls for _, _, words in reversed(simple_commands(call.command)))
+            seen.update({head[0]: None for line in lines if (head := _SUBCOMMAND.match(line))}.keys())
+        ranked = (head for head, times in seen.most_common() if times > 1)
+        moments = (Moment(f"after {head}") for head in ranked)
+        return next((m.text for m in moments if not self.back_test(entry.scope, m).is_noisy), "finishing")

@@ -19,6 +19,7 @@ from pipeline.memory.entry import (
     make_id,
 )
 from pipeline.memory.forgetting.tombstones import share_a_scope
+from pipeline.memory.moments import prohibitions, proposing
 from pipeline.memory.review import lacks_project
 from pipeline.memory.triage import for_review, rivals_of
 from pipeline.store.memory import StoredMemory
@@ -103,6 +104,7 @@ def remember(
         kept = tuple(check for check in twin.checks if (check.kind, check.target, check.expect) not in known)
         twin = twin if twin.state == "active" else twin.moved("active", now, "remembered")
         entry = replace(twin, authority="stated", evidence=(*twin.evidence, evidence), checks=kept + checks)
+    entry = proposing(entry, prohibitions(text))
     return _retire(stored, replace(entry, pinned=pin or entry.pinned), rivals, now)
 
 

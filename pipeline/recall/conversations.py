@@ -31,6 +31,11 @@ def _folder(home: Home) -> Path:
     return home.root / "conversations"
 
 
+def path_of(home: Home, agent: str, name: str) -> Path:
+    data = name.encode("utf-8", "surrogatepass")
+    return _folder(home) / f"{agent}-{zlib.crc32(data):08x}{zlib.adler32(data):08x}.jsonl"
+
+
 def _parse(data: bytes) -> list[HookDelivery]:
     found = []
     for row in data.splitlines():
@@ -74,12 +79,11 @@ def _lock(file: int) -> None:
 @contextmanager
 def open_conversation(home: Home, agent: str, name: str) -> Iterator[ConversationRecord]:
     """Shuts out the conversation's other hooks until it is closed."""
-    data, file = name.encode("utf-8", "surrogatepass"), None
+    file = None
     with suppress(OSError):
         if name:
             _folder(home).mkdir(mode=0o700, exist_ok=True)
-            path = _folder(home) / f"{agent}-{zlib.crc32(data):08x}{zlib.adler32(data):08x}.jsonl"
-            file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+            file = os.open(path_of(home, agent, name), os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
             _lock(file)
     try:
         yield ConversationRecord(name[:200], file)
@@ -94,7 +98,7 @@ def clean_up(home: Home) -> None:
     with suppress(OSError):
         if not marker.exists() or abs(now - marker.stat().st_mtime) > 86_400:
             marker.touch(0o600)
-            for path in _folder(home).glob("*.jsonl"):
+            for path in (*_folder(home).glob("*.jsonl"), *_folder(home).glob("*.marks")):
                 if now - path.stat().st_mtime > KEPT_DAYS * 86_400:
                     path.unlink(missing_ok=True)
 

@@ -9,13 +9,14 @@ import time
 from pathlib import Path
 
 from pipeline.agents import agent_named
-from pipeline.agents.hook_event import FAILURE, PROMPT, START, SUBAGENT, HookEvent
+from pipeline.agents.hook_event import AT_WORK, FAILURE, GOING_ON, PROMPT, START, SUBAGENT, HookEvent
 from pipeline.errors import NewerFormat
 from pipeline.home.paths import Home, write_file
 from pipeline.memory.summary_cap import Line
 from pipeline.recall.choice import Recallable, render, within
 from pipeline.recall.context import Summary, bare
 from pipeline.recall.conversations import clean_up, open_conversation
+from pipeline.recall.moments import speak
 from pipeline.recall.published import setting
 
 
@@ -97,7 +98,10 @@ def reply(home: Home, agent: str, data: bytes) -> str:
         if os.environ.get("NIGHTCAP_INTERNAL") or not (event := agent_named(agent).hook_event(_event(data))):
             return ""
         cwd = event.cwd
-        text = deliver(home, agent, event)
+        # Two agents take the reminder at the end of a turn for a prompt.
+        if event.moment == PROMPT and GOING_ON in event.text:
+            return ""
+        text = ("" if event.moment in AT_WORK else deliver(home, agent, event)) + speak(home, agent, event)
     except Exception as error:
         _leave_trace(home, agent, cwd, error)
         return ""

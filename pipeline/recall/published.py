@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from pipeline.errors import NightcapError
+from pipeline.home.checkout import text_of
 from pipeline.home.paths import GLOBAL, Home
 from pipeline.home.project import project_root
 from pipeline.home.projects import Projects
@@ -28,6 +29,15 @@ def published(home: Home, scope: str) -> tuple[int | None, list[Line]]:
         return None, []
     except (ValueError, KeyError, TypeError) as error:
         raise NightcapError(f"{path} is damaged", "Delete it, and `nightcap run` writes it again.") from error
+
+
+def with_moments(home: Home, cwd: str) -> list[Line]:
+    """The lines that have a moment in force in a folder. Every tool call waits for this, so no other is parsed."""
+    texts = (text_of(str(home.folder(scope)), LINES) for scope in scopes_at(home, cwd))
+    rows = (row for text in texts for row in text.split("\n") if '"moments":' in row or '"hides":' in row)
+    lines = [line for row in rows if not (line := Line(**json.loads(row))).dropped]
+    hidden = {id_ for line in lines for id_ in line.hides}
+    return [line for line in lines if line.moments and line.id not in hidden]
 
 
 def setting(home: Home, table: str, key: str) -> object:

@@ -1,6 +1,7 @@
 """The ledger: sessions, raw memories, citations and uses, clocks, and model calls with their costs."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from pipeline.home.checkout import names_in, text_of
 from pipeline.home.paths import Home
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import Entry
@@ -72,6 +74,7 @@ class Ledger:
     """An open ledger. It shuts out other processes, so never hold one over a model call."""
 
     db: database.Connection
+    home: Home
 
     def _rows(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
         return self.db.execute(query, list(parameters)).fetchall()
@@ -134,7 +137,18 @@ class Ledger:
             {id_: _time(at) for id_, at in cited},
             {scope: frozenset(days) for scope, days in self._rows("SELECT scope, list(day) FROM activity GROUP BY 1")},
             {id_: _time(at) for id_, at in ran},
+            {id_: at for id_, at, _ in self.spoken() if at <= now},
         )
+
+    def spoken(self) -> list[tuple[str, datetime, str]]:
+        """Each time that an entry spoke, in order, with the moment's kind. Hooks open no ledger, so files hold this."""
+        folder = str(self.home.spoken)
+        rows = (
+            (name, *row)
+            for name in names_in(folder)
+            for row in re.findall(r"(?m)^(\d{10}) (\w+)", text_of(folder, name))
+        )
+        return [(f"m:{name}", _time(int(at)), kind) for name, at, kind in rows]
 
     def citations(self, ids: Sequence[str]) -> list[tuple[str, datetime]]:
         query = "SELECT session, cited_at FROM citations WHERE id IN (SELECT unnest(?)) ORDER BY cited_at"
@@ -172,4 +186,4 @@ class Ledger:
 @contextmanager
 def open_ledger(home: Home, *, write: bool = False) -> Iterator[Ledger]:
     with database.connect(home.ledger, write=write) as db:
-        yield Ledger(db)
+        yield Ledger(db, home)

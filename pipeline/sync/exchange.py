@@ -162,7 +162,10 @@ def _entry_records(machine: Machine, here: Mapping[str, str], shared: Snapshot) 
     def record_of(entry: Entry) -> Record:
         stamps, choices = base.get(entry.id, {}), names[entry.scope]
         name = next((name for name in choices if records.is_unchanged(stamps, "scope", name)), choices[0])
-        used = max(filter(None, (machine.usage.last_cited(entry), machine.usage.last_run(entry))), default=None)
+        usage = machine.usage
+        used = max(
+            filter(None, (usage.last_cited(entry), usage.last_run(entry), usage.last_spoke(entry))), default=None
+        )
         return entries.record_of(replace(entry, scope=name), stamps, used)
 
     holders: dict[str, list[str]] = {}

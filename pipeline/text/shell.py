@@ -19,7 +19,7 @@ _QUOTED = re.compile(r"""\$?'([^']*)'?|"((?:\\.|[^"\\])*+)"?|\\(\W|\A)""", re.S)
 _VARIABLE = re.compile(r"\w+=")
 _WRAPPERS = ("command", "doas", "env", "exec", "nice", "nohup", "stdbuf", "sudo", "time", "timeout", "xargs")
 _SHELLS = ("bash", "dash", "ksh", "sh", "zsh")
-_DEEPEST = 3
+_DEEPEST, _LONGEST_GROUP = 3, 6
 
 
 @cache
@@ -98,8 +98,10 @@ def runs(line: str, depth: int = _DEEPEST) -> Iterator[Words]:
 def flags_of(words: Sequence[str]) -> set[str]:
     """`-rf` is `-r` and `-f`, and so is `--force`, which nearly every program shortens that way."""
     flags = {word.partition("=")[0] for word in words if word.startswith("-")}
-    letters = {f"-{letter}" for flag in flags if flag[1:].isalpha() for letter in flag[1:]}
-    return {"-f" if flag == "--force" else flag for flag in flags if not flag[1:].isalpha()} | letters
+    # `-delete` and `-exec` are words.
+    groups = {flag for flag in flags if flag[1:].isalpha() and len(set(flag)) == len(flag) <= _LONGEST_GROUP}
+    letters = {f"-{letter}" for flag in groups for letter in flag[1:]}
+    return {"-f" if flag == "--force" else flag for flag in flags - groups} | letters
 
 
 def is_run_of(run: Words, command: Words) -> bool:
@@ -109,11 +111,15 @@ def is_run_of(run: Words, command: Words) -> bool:
     settings = {word for word in command if word.startswith("-") and "=" in word}
     wanted = [word.removeprefix("./") for word in command[1:] if not word.startswith("-")]
     # Before the subcommand there may be only flags and their values.
-    first = wanted[:1] == list(command[1:2])
+    first, strayed = wanted[:1] == list(command[1:2]), False
     for before, word in pairwise(run):
-        if wanted and word.removeprefix("./") == wanted[0]:
+        # In `gh pr list --search merge`, the last word is only a flag's value.
+        is_value = strayed and re.fullmatch(r"--[\w-]+", before) and before not in (*command, "--force")
+        if wanted and word.removeprefix("./") == wanted[0] and not is_value:
             del wanted[0]
             first = False
-        elif first and not (word.startswith("-") or before.startswith("-")):
-            break
+        elif not (word.startswith("-") or before.startswith("-")):
+            if first:
+                break
+            strayed = True
     return not wanted and settings <= set(run)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from hashlib import blake2b
 from typing import NamedTuple
 
-from pipeline.errors import NightcapError
+from pipeline.errors import STOPPED, NightcapError
 from pipeline.home.project import project_root
 from pipeline.text.clean import encodable
 from pipeline.transcripts.answers import GivenAnswer
@@ -28,7 +28,7 @@ OUTPUT_CHARACTERS = 8000
 _FULL_OUTPUT, _BRIEF_OUTPUT = 4_000_000, 12_000_000
 _BRIEFEST = 160
 _LOADED_CHARACTERS = 400_000
-_WARNINGS = 5
+_WARNINGS, _STOPPED_WITHIN = 5, 500
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
@@ -177,7 +177,8 @@ class SessionBuilder:
     ) -> None:
         """Add a tool's result. `keyed` stands in for its command and output in the key of a turn without an id."""
         self.understood = True
-        if not (output or command or failed):
+        # A call that Nightcap stopped never ran, so it shows nothing about the command or the project.
+        if not (output or command or failed) or (exit_code != 0 and STOPPED in output[:_STOPPED_WITHIN]):
             return
         output = encodable(head_and_tail(without_memory(output), self._room()))
         command = encodable(head_and_tail(command, OUTPUT_CHARACTERS))

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pipeline.agents import agent_named
-from pipeline.agents.hook_event import FAILURE, PROMPT, START, SUBAGENT
+from pipeline.agents.hook_event import AFTER, FAILURE, PROMPT, START, SUBAGENT
 from tests.connect.calls import CALLS
 
 SUMMARY = "<nightcap-memory>\nNotes.\n</nightcap-memory>\n"
@@ -58,14 +58,15 @@ def test_what_a_program_put_before_the_prompt_is_left_out(agent, text):
     ],
 )
 def test_a_command_that_did_not_fail_is_no_failure(agent, fields):
-    assert read(agent, FAILURE, "error", **fields) is None
+    event = read(agent, FAILURE, "error", **fields)
+    assert event is None or (event.moment, event.text) == (AFTER, "")
 
 
 @pytest.mark.parametrize("code", [0, 3])
 def test_codex_s_exit_code_is_taken_from_its_rollout(tmp_path, code):
     items = [{"type": "CommandExecution", "id": id_, "exit_code": n} for id_, n in (("call-1", code), ("call-12", 0))]
     rollout = write_lines(tmp_path / "rollout.jsonl", *({"payload": {"item": item}} for item in items))
-    assert bool(read("codex", FAILURE, "error", transcript_path=rollout)) == bool(code)
+    assert read("codex", FAILURE, "error", transcript_path=rollout).moment == (FAILURE if code else AFTER)
 
 
 def test_a_subagent_that_inherits_the_summary_is_not_given_another(tmp_path):

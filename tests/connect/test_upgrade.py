@@ -11,6 +11,13 @@ from tests.connect.test_connect import write
 MINE = {"hooks": [{"type": "command", "command": "mine"}]}
 
 
+def approve(path, event, group):
+    approved = group | {"event_name": event, "hooks": [group["hooks"][0] | {"async": False}]}
+    digest = hashlib.sha256(json.dumps(approved, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    with path.with_name("config.toml").open("a") as config:
+        config.write(f'[hooks.state."{path}:{event}:0:0"]\ntrusted_hash = "sha256:{digest}"\n')
+
+
 @pytest.fixture
 def hooks_file(nightcap):
     """Codex as that version connected it. The person approved the hook, and later added one of their own."""
@@ -24,11 +31,7 @@ def hooks_file(nightcap):
     record = {"agent": "codex", "folder": str(path.parent), "home": str(nightcap.home), "command": command}
     record |= {"native": False, "patches": [{"new": f"{json.dumps(group)}, ", "old": ""}], "made": []}
     write(nightcap.home / "connections.json", json.dumps({"version": 1, "state": [record]}))
-    approved = group | {"event_name": "session_start", "hooks": [handler | {"async": False}]}
-    digest = hashlib.sha256(json.dumps(approved, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
-    write(
-        path.with_name("config.toml"), f'[hooks.state."{path}:session_start:0:0"]\ntrusted_hash = "sha256:{digest}"\n'
-    )
+    approve(path, "session_start", group)
     return path
 
 
@@ -38,7 +41,8 @@ def findings(nightcap, agent="codex"):
 
 
 def test_the_start_hook_keeps_its_approval_and_removing_gives_back_the_bytes(nightcap, hooks_file):
-    newer = "the prompt hook, the failed-command hook and the subagent hook are"
+    newer = "the prompt hook, the failed-command hook, the subagent hook, "
+    newer += "the hook before a call and the end-of-turn hook are"
     assert findings(nightcap) == [("warning", f"{newer} new in this version, and not added yet")]
     nightcap("connect", "--yes")
     assert findings(nightcap) == [("broken", f"{newer} not approved yet")]
@@ -48,6 +52,8 @@ def test_the_start_hook_keeps_its_approval_and_removing_gives_back_the_bytes(nig
 
 def test_a_kind_of_recall_that_is_off_is_no_fault(nightcap, hooks_file):
     nightcap("connect", "--yes")
+    for name, event in (("PreToolUse", "pre_tool_use"), ("Stop", "stop")):
+        approve(hooks_file, event, json.loads(hooks_file.read_text())["hooks"][name][0])
     nightcap.configure(recall={"prompt": False, "subagent": False})
     assert findings(nightcap) == [("broken", "the failed-command hook is not approved yet")]
     nightcap.configure(recall={"prompt": False, "subagent": False, "failure": False})

@@ -56,6 +56,15 @@ def test_short_flags_match_in_any_grouping():
     assert does("rm -f -r build", "rm -rf") and does("rm -fr build", "rm -rf build") and not does("rm -r a", "rm -rf")
 
 
+def test_a_flag_that_is_a_word_is_no_group_of_letters():
+    assert does("find . -delete", "find -delete") and not does("find . -maxdepth 1 -type l -ls", "find -delete")
+
+
+def test_a_flags_value_is_no_subcommand():
+    assert not does("gh pr list --search merge", "gh pr merge")
+    assert does("gh pr --repo a/b merge 7", "gh pr merge") and does("git push origin --force main", "git push main")
+
+
 def test_each_part_has_its_joint_and_its_words_without_redirections():
     assert simple_commands("A=1 make 'a b' 2>&1 | tail\nls") == (
         ("", ("A=1", "make", "'a b'"), ("A=1", "make", "a b")),

@@ -7,17 +7,22 @@ from pipeline.agents import agent_folder
 from pipeline.agents.claude.auto_memory import loaded_index
 from pipeline.agents.files import record, tail
 from pipeline.agents.hook_event import (
+    AFTER,
+    AT_WORK,
+    BEFORE,
     FAILURE,
+    FINISHING,
     OPENING,
     PROMPT,
     START,
     SUBAGENT,
     HookEvent,
-    additional_context,
     conversation_of,
     cwd_of,
     field,
+    shared_answer,
     text_field,
+    work_event,
 )
 
 TITLE = "Claude Code"
@@ -36,6 +41,7 @@ EDIT_TOOLS: tuple[str, ...] = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 READS_ANYWHERE = True
 
 EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUseFailure": FAILURE, "SubagentStart": SUBAGENT}
+EVENTS |= {"PreToolUse": BEFORE, "PostToolUse": AFTER, "Stop": FINISHING}
 _NOT_TYPED = ("<task-notification", "<teammate-message", "<scheduled-task")
 _RECENT_BYTES = 2_000_000
 _SAME_SHARE = 0.8
@@ -79,6 +85,8 @@ def hook_event(payload: dict[str, object]) -> HookEvent | None:
     name, prompt = text_field(payload, "hook_event_name") or "SessionStart", text_field(payload, "prompt")
     if name not in EVENTS or prompt.lstrip().startswith(_NOT_TYPED) or payload.get("is_interrupt"):
         return None
+    if EVENTS[name] in AT_WORK:
+        return work_event(EVENTS[name], payload)
     # A fork starts with a copy of its parent's context.
     if EVENTS[name] == SUBAGENT and payload.get("agent_type") == "fork":
         return None
@@ -95,4 +103,4 @@ def hook_event(payload: dict[str, object]) -> HookEvent | None:
     )
 
 
-hook_answer = additional_context
+hook_answer = shared_answer

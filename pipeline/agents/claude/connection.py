@@ -4,25 +4,12 @@ import os
 from pathlib import Path
 
 from pipeline.agents import agent_folder
-from pipeline.agents.additions import (
-    MCP,
-    OUR_NAME,
-    READING,
-    TIMEOUT_SECONDS,
-    Addition,
-    Launch,
-    Obstacle,
-    grouped_hook,
-    mcp_server,
-)
+from pipeline.agents.additions import MCP, OUR_NAME, READING, Addition, Launch, Obstacle, mcp_server, shared_hooks
 from pipeline.agents.claude import EVENTS
-from pipeline.agents.hook_event import FAILURE, START
 from pipeline.agents.settings import Place
 from pipeline.home.paths import Home
 
 ADVICE = ""
-# A resumed session has the summary already.
-_MATCHERS = {START: "startup|clear|compact", FAILURE: "Bash"}
 _ALLOWED = Place(("permissions", "allow"))
 
 
@@ -44,12 +31,8 @@ def _state_file(folder: Path) -> Path:
 
 def additions(folder: Path, launch: Launch) -> list[Addition]:
     path = folder / "settings.json"
-    hooks = [
-        grouped_hook(path, event, moment, _MATCHERS.get(moment), command=launch.hook, timeout=TIMEOUT_SECONDS)
-        for event, moment in EVENTS.items()
-    ]
     return [
-        *hooks,
+        *shared_hooks(path, launch, EVENTS),
         Addition("the permission to read MEMORY.md", path, _ALLOWED, _read_rule(launch.home), READING),
         # Without `alwaysLoad` the model has to search for the tool first.
         mcp_server(_state_file(folder), "mcpServers", {"type": "stdio", **launch.server, "alwaysLoad": True}),

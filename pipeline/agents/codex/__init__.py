@@ -5,17 +5,22 @@ import os
 
 from pipeline.agents.files import record, tail
 from pipeline.agents.hook_event import (
+    AFTER,
+    AT_WORK,
+    BEFORE,
     FAILURE,
+    FINISHING,
     OPENING,
     PROMPT,
     START,
     SUBAGENT,
     HookEvent,
-    additional_context,
     conversation_of,
     cwd_of,
     field,
+    shared_answer,
     text_field,
+    work_event,
 )
 
 TITLE = "Codex"
@@ -33,6 +38,7 @@ EDIT_TOOLS: tuple[str, ...] = ("apply_patch",)
 READS_ANYWHERE = True
 
 EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUse": FAILURE, "SubagentStart": SUBAGENT}
+EVENTS |= {"PreToolUse": BEFORE, "Stop": FINISHING}
 _NOT_TYPED = ("<heartbeat>", "<codex_delegation>", "<subagent_notification>", "Automation: ")
 # An editor or the desktop app puts what it has open before the request.
 _REQUEST_HEADINGS = ("## My request for Codex:", "## My request:")
@@ -60,8 +66,10 @@ def _inherits_summary(payload: dict[str, object]) -> bool:
 def hook_event(payload: dict[str, object]) -> HookEvent | None:
     name, prompt = text_field(payload, "hook_event_name") or "SessionStart", text_field(payload, "prompt")
     moment = EVENTS.get(name)
-    if not moment or (moment == FAILURE and _succeeded(payload)) or (moment == SUBAGENT and _inherits_summary(payload)):
+    if not moment or (moment == SUBAGENT and _inherits_summary(payload)):
         return None
+    if moment in AT_WORK or (moment == FAILURE and (payload.get("tool_name") in EDIT_TOOLS or _succeeded(payload))):
+        return work_event(AFTER if moment == FAILURE else moment, payload)
     # A subagent's prompt is its parent's writing.
     if moment == PROMPT and (payload.get("agent_id") or prompt.lstrip().startswith(_NOT_TYPED)):
         return None
@@ -77,4 +85,4 @@ def hook_event(payload: dict[str, object]) -> HookEvent | None:
     )
 
 
-hook_answer = additional_context
+hook_answer = shared_answer

@@ -6,14 +6,12 @@ import re
 from pathlib import Path
 
 from pipeline.agents import agent_folder
-from pipeline.agents.additions import TIMEOUT_SECONDS, Addition, Launch, Obstacle, grouped_hook, mcp_server
+from pipeline.agents.additions import Addition, Launch, Obstacle, mcp_server, shared_hooks
 from pipeline.agents.codex import EVENTS
-from pipeline.agents.hook_event import FAILURE, START, field
+from pipeline.agents.hook_event import field
 from pipeline.agents.settings import Settings
 
 ADVICE = ""
-# A resumed session has the summary already.
-_MATCHERS = {START: "startup|clear|compact", FAILURE: "Bash"}
 
 
 def settings_folder() -> Path:
@@ -21,11 +19,7 @@ def settings_folder() -> Path:
 
 
 def additions(folder: Path, launch: Launch) -> list[Addition]:
-    path = folder / "hooks.json"
-    hooks = [
-        grouped_hook(path, event, moment, _MATCHERS.get(moment), command=launch.hook, timeout=TIMEOUT_SECONDS)
-        for event, moment in EVENTS.items()
-    ]
+    hooks = shared_hooks(folder / "hooks.json", launch, EVENTS)
     return [*hooks, mcp_server(folder / "config.toml", "mcp_servers", launch.server)]
 
 

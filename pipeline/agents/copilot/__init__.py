@@ -6,7 +6,10 @@ import re
 from pipeline.agents import agent_folder
 from pipeline.agents.files import record, tail
 from pipeline.agents.hook_event import (
+    AFTER,
+    BEFORE,
     FAILURE,
+    FINISHING,
     OPENING,
     PLAIN_CITING,
     PROMPT,
@@ -65,9 +68,12 @@ def hook_event(payload: dict[str, object]) -> HookEvent | None:
     cwd, id_, subagent = cwd_of(payload), text_field(payload, "sessionId"), text_field(payload, "agentId")
     if "toolName" in payload:
         output = text_field(payload, "toolResult", "textResultForLlm")
-        if payload["toolName"] != "bash" or not re.search(_FAILED, output):
-            return None
-        return HookEvent(FAILURE, cwd, id_, text=output, command=text_field(payload, "toolArgs", "command"))
+        tool, arguments = text_field(payload, "toolName"), payload.get("toolArgs")
+        if tool in SHELL_TOOLS and re.search(_FAILED, output):
+            return HookEvent(FAILURE, cwd, id_, text=output, command=text_field(arguments, "command"))
+        return HookEvent(AFTER if "toolResult" in payload else BEFORE, cwd, id_, tool=tool, arguments=arguments)
+    if "stopReason" in payload or "stop_hook_active" in payload:
+        return None if subagent or payload.get("stop_hook_active") else HookEvent(FINISHING, cwd, id_)
     if subagent or "agentName" in payload:
         # A subagent's prompt is its parent's writing.
         return None if "prompt" in payload else HookEvent(SUBAGENT, cwd, subagent)
@@ -84,4 +90,6 @@ def hook_event(payload: dict[str, object]) -> HookEvent | None:
 
 
 def hook_answer(event: HookEvent, text: str) -> dict[str, object]:
-    return {"additionalContext": text}
+    if event.moment == BEFORE:
+        return {"permissionDecision": "deny", "permissionDecisionReason": text}
+    return {"decision": "block", "reason": text} if event.moment == FINISHING else {"additionalContext": text}

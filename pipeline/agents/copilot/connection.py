@@ -15,12 +15,13 @@ def settings_folder() -> Path:
 
 
 def additions(folder: Path, launch: Launch) -> list[Addition]:
-    handler = {"type": "command", "bash": launch.hook, "timeoutSec": TIMEOUT_SECONDS}
+    handler = {"type": "command", "bash": launch.safe_hook, "timeoutSec": TIMEOUT_SECONDS}
     hooks = {
         "sessionStart": [handler],
         "userPromptSubmitted": [handler],
-        "postToolUse": [handler | {"matcher": "bash"}],
+        **dict.fromkeys(("preToolUse", "postToolUse"), (handler | {"matcher": "|".join(launch.tools)},)),
         "subagentStart": [handler],
+        "agentStop": [handler],
     }
     text = json.dumps({"version": 1, "hooks": hooks}, indent=2, ensure_ascii=False) + "\n"
     return [

@@ -5,17 +5,22 @@ import re
 
 from pipeline.agents.files import record
 from pipeline.agents.hook_event import (
+    AFTER,
+    AT_WORK,
+    BEFORE,
     FAILURE,
+    FINISHING,
     OPENING,
     PLAIN_CITING,
     PROMPT,
     START,
     HookEvent,
-    additional_context,
     conversation_of,
     cwd_of,
     field,
+    shared_answer,
     text_field,
+    work_event,
 )
 
 TITLE = "Gemini CLI"
@@ -28,6 +33,7 @@ EDIT_TOOLS: tuple[str, ...] = ("write_file", "replace")
 READS_ANYWHERE = False
 
 EVENTS = {"SessionStart": START, "BeforeAgent": PROMPT, "AfterTool": FAILURE}
+EVENTS |= {"BeforeTool": BEFORE, "AfterAgent": FINISHING}
 _FAILED = r"(?m)^Exit Code: -?[1-9]"
 # As the transcript has it: Gemini escapes a hook's angle brackets.
 _OURS, _SUMMARY = f"&lt;{OPENING[1:]}".encode(), f"&lt;{OPENING[1:]}&gt;\\n"
@@ -71,7 +77,10 @@ def hook_event(payload: dict[str, object]) -> HookEvent | None:
     if moment == FAILURE and re.search(_FAILED, output := text_field(payload, "tool_response", "llmContent")):
         command = text_field(payload, "tool_input", "command")
         return HookEvent(FAILURE, cwd, conversation, name=name, text=output, command=command)
-    return None
+    if moment == FAILURE and not field(payload, "tool_response", "error"):
+        return work_event(AFTER, payload)
+    return work_event(moment, payload) if moment in AT_WORK else None
 
 
-hook_answer = additional_context
+def hook_answer(event: HookEvent, text: str) -> dict[str, object]:
+    return {"decision": "deny", "reason": text} if event.moment == BEFORE else shared_answer(event, text)

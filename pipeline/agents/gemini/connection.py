@@ -6,11 +6,10 @@ from pathlib import Path
 from pipeline.agents import agent_folder
 from pipeline.agents.additions import OUR_NAME, TIMEOUT_SECONDS, Addition, Launch, Obstacle, grouped_hook, mcp_server
 from pipeline.agents.gemini import EVENTS
-from pipeline.agents.hook_event import FAILURE, PROMPT, START, field
+from pipeline.agents.hook_event import BEFORE, FAILURE, PROMPT, START, field
 from pipeline.agents.settings import Place
 
 ADVICE = "It runs hooks only in folders that you have trusted."
-_MATCHERS = {FAILURE: "run_shell_command"}
 
 
 def settings_folder() -> Path:
@@ -19,9 +18,9 @@ def settings_folder() -> Path:
 
 def additions(folder: Path, launch: Launch) -> list[Addition]:
     path = folder / "settings.json"
-    # Gemini refuses the prompt when a hook exits with more than 1, as the shell does once Nightcap is uninstalled.
-    handler = {"name": OUR_NAME, "command": f"{launch.hook} || true", "timeout": TIMEOUT_SECONDS * 1000}
-    hooks = [grouped_hook(path, event, moment, _MATCHERS.get(moment), **handler) for event, moment in EVENTS.items()]
+    matchers = dict.fromkeys((BEFORE, FAILURE), "|".join(launch.tools))
+    handler = {"name": OUR_NAME, "command": launch.safe_hook, "timeout": TIMEOUT_SECONDS * 1000}
+    hooks = [grouped_hook(path, event, moment, matchers.get(moment), **handler) for event, moment in EVENTS.items()]
     server = mcp_server(path, "mcpServers", launch.server | {"trust": True})
     # The summary comes with the first prompt, so that hook is needed even when recall is off.
     hooks = [replace(hook, serves=START) if hook.serves == PROMPT else hook for hook in hooks]

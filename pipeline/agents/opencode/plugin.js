@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 
 const COMMAND = ["nightcap"];
+const TOOLS = ["tools"];
 
 /** What Nightcap has for this call. It is "" after any fault, and after ten seconds. */
 function ask(call) {
@@ -47,13 +48,23 @@ function memory(directory, parentOf) {
     return ask({ ...call, ...fields, loaded: summary + ours(texts ?? []), live: Boolean(texts) });
   }
 
-  return { recall, summary: async (id) => (await session(id)).summary, forget: (id) => sessions.delete(id) };
+  /** What speaks before a tool call, after it, or at the end of a turn, which has no tool. */
+  const at = async (moment, id, tool, given) =>
+    !tool || TOOLS.includes(tool) ? ask({ moment, cwd: directory, conversation: id, tool, arguments: given }) : "";
+
+  /** An error is how a plugin stops a call. `ask` itself throws none. */
+  async function guard(id, tool, given) {
+    const reason = await at("before", id, tool, given);
+    if (reason) throw new Error(reason);
+  }
+
+  return { recall, at, guard, summary: async (id) => (await session(id)).summary, forget: (id) => sessions.delete(id) };
 }
 
 /** For OpenCode 1. */
 export const Nightcap = async ({ client, directory }) => {
   const lookUp = async (method, id) => (await client.session[method]({ path: { id } })).data;
-  const { recall, summary, forget } = memory(directory, async (id) => (await lookUp("get", id)).parentID);
+  const { recall, at, guard, summary, forget } = memory(directory, async (id) => (await lookUp("get", id)).parentID);
 
   async function history(id) {
     const parts = (await lookUp("messages", id)).flatMap((message) => message.parts);
@@ -79,21 +90,32 @@ export const Nightcap = async ({ client, directory }) => {
       if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
     }),
 
+    "tool.execute.before": (call, output) => guard(call?.sessionID, call?.tool, output?.args),
+
     "tool.execute.after": quiet(async ({ tool, sessionID, args }, result) => {
-      if (tool !== "bash" || !result.metadata?.exit) return;
-      const text = await recall(sessionID, history, { moment: "failure", command: args?.command, text: result.output });
+      const failure = { moment: "failure", command: args?.command, text: result.output };
+      const failed = tool === "bash" && result.metadata?.exit;
+      const text = await (failed ? recall(sessionID, history, failure) : at("after", sessionID, tool, args));
       if (text) result.output += `\n\n${text}`;
     }),
 
     event: quiet(async ({ event }) => {
-      if (event.type === "session.compacted") forget(event.properties.sessionID);
+      const id = event.properties?.sessionID;
+      if (event.type === "session.compacted") forget(id);
+      if (event.type !== "session.idle" || (await lookUp("get", id)).parentID) return;
+      // A turn that the person broke off stays ended. One that goes on keeps its agent and its model.
+      const { error, agent, providerID, modelID } = (await lookUp("messages", id)).at(-1).info;
+      const text = !error && (await at("finishing", id));
+      const body = { agent, model: { providerID, modelID }, parts: [{ type: "text", text, synthetic: true }] };
+      if (text) await client.session.promptAsync({ path: { id }, body });
     }),
   };
 };
 
 /** For OpenCode 2. What a prompt recalls is kept in its metadata, so that the prompt stays as it was typed. */
 async function setup({ location, session, tool }) {
-  const { recall, summary } = memory(location.directory, async (id) => (await session.get({ sessionID: id })).parentID);
+  const parentOf = async (sessionID) => (await session.get({ sessionID })).parentID;
+  const { recall, at, guard, summary } = memory(location.directory, parentOf);
 
   async function history(sessionID) {
     const messages = await session.context({ sessionID });
@@ -116,15 +138,23 @@ async function setup({ location, session, tool }) {
 
   const onResult = async (event) => {
     const { sessionID, input, result } = event;
-    if (event.tool !== "shell" || !result?.metadata?.exit) return;
     const output = result.content.map((block) => block.text ?? "").join("\n");
-    const text = await recall(sessionID, history, { moment: "failure", command: input?.command, text: output });
+    const failure = { moment: "failure", command: input?.command, text: output };
+    const failed = event.tool === "shell" && result.metadata?.exit;
+    const text = await (failed ? recall(sessionID, history, failure) : at("after", sessionID, event.tool, input));
     if (text) event.result = { ...result, content: [...result.content, { type: "text", text }] };
+  };
+
+  const onIdle = async ({ sessionID }) => {
+    const text = !(await parentOf(sessionID)) && (await at("finishing", sessionID));
+    if (text) await session.synthetic({ sessionID, text });
   };
 
   await session.hook("prompt", quiet(onPrompt));
   await session.hook("context", quiet(onRequest));
   await tool.hook("execute.after", quiet(onResult));
+  await tool.hook("execute.before", (event) => guard(event?.sessionID, event?.tool, event?.input));
+  await session.hook("experimental.idle", quiet(onIdle));
 }
 
 // OpenCode 2 wants an object here. Early versions of OpenCode 1 call every export, and would stop at one.

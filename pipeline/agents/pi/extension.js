@@ -2,6 +2,7 @@
 import { execFile } from "node:child_process";
 
 const COMMAND = ["nightcap"];
+const TOOLS = ["tools"];
 
 /** What Nightcap has for this call. It is "" after any fault, and after ten seconds. */
 function ask(call) {
@@ -32,6 +33,12 @@ function about({ cwd, sessionManager }) {
     .flatMap((entry) => textOf(entry.message.content).split("<nightcap-memory").slice(1));
   const lacks_summary = !sent.some((text) => text.includes("<nightcap-memory>\n"));
   return { cwd, conversation: sessionManager.getSessionId(), loaded: [...sent, ...lessons].join("\n"), lacks_summary };
+}
+
+/** What speaks before a tool call, after it, or at the end of a turn, which has no tool. */
+async function at(moment, { cwd, sessionManager }, { toolName: tool, input } = {}) {
+  const call = { moment, cwd, conversation: sessionManager.getSessionId(), tool, arguments: input };
+  return !tool || TOOLS.includes(tool) ? ask(call) : "";
 }
 
 const hidden = (content) => ({ customType: "nightcap", content, display: false });
@@ -72,6 +79,16 @@ export default function (pi) {
     pi.appendEntry("nightcap-input", { timestamp: message.timestamp, typed: input.typed });
   });
 
+  on("tool_call", async (event, context) => {
+    const reason = await at("before", context, event);
+    return reason ? { block: true, reason } : undefined;
+  });
+
+  on("agent_before_settle", async ({ outcome, entries }, context) => {
+    const text = outcome === "completed" && (await at("finishing", context));
+    return text ? { entries: [...entries, { type: "custom_message", ...hidden(text) }], continue: true } : undefined;
+  });
+
   on("tool_result", async (event, context) => {
     const { toolName, toolCallId, parentToolCallId, isError, input, content, structuredContent } = event;
     let text = waiting.get(toolCallId) ?? "";
@@ -79,7 +96,7 @@ export default function (pi) {
     if (toolName === "bash" && isError) {
       const failure = { moment: "failure", lacks_summary: false, command: input.command, text: textOf(content) };
       text += await ask({ ...about(context), ...failure });
-    }
+    } else if (!isError) text += await at("after", context, event);
     // The model sees nothing of a call that a script made, so its lesson waits for the script's own result.
     if (text && parentToolCallId) waiting.set(parentToolCallId, (waiting.get(parentToolCallId) ?? "") + text);
     if (!text || parentToolCallId) return undefined;

@@ -1,6 +1,6 @@
 """A dataset, its cases and their labels, whatever format they were loaded from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
@@ -52,6 +52,7 @@ class Repeat:
     cwd: str | None
     cues: tuple[Cue, ...]
     """What had happened in its session by then."""
+    turns: Sequence[Turn] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +68,8 @@ class Case:
     repeats: tuple[Repeat, ...] = ()
     continues: str = ""
     """Another case, whose sessions are the start of this one's."""
+    later: tuple[Session, ...] = ()
+    """The sessions that followed, and are not learned from."""
 
     def cue_of(self, label: Label) -> Cue:
         """What must not be delivered is asked for in its own words, which is the likeliest way to get it."""
@@ -93,7 +96,8 @@ class Dataset:
         sessions = tuple({session.id: session for case in cases for session in case.sessions}.values())
         labels = tuple(replace(label, topic=f"{case.id} {label.topic}") for case in cases for label in case.labels)
         repeats = tuple(repeat for case in cases for repeat in case.repeats)
-        return replace(self, cases=(Case(self.name, sessions, labels, (), cases[0].judged, repeats),))
+        later = tuple(session for case in cases for session in case.later)
+        return replace(self, cases=(Case(self.name, sessions, labels, (), cases[0].judged, repeats, later=later),))
 
 
 _START = datetime(2026, 1, 5, 9, tzinfo=UTC)

@@ -68,8 +68,10 @@ def _case(folder: Path) -> Case:
             if name not in learned and topic.kind != "once":
                 session, path = files[name]
                 turns = _turns_until(session, path, int(line)) if line else session.turns[:2]
-                repeats.append(Repeat(topic.kind, topic.memory, topic.match, session.cwd, tuple(_cues(session, turns))))
-    return Case(folder.name, tuple(learned.values()), tuple(labels), judged="none", repeats=tuple(repeats))
+                cues = tuple(_cues(session, turns))
+                repeats.append(Repeat(topic.kind, topic.memory, topic.match, session.cwd, cues, turns=turns))
+    later = tuple(ordered[len(learned) :])
+    return Case(folder.name, tuple(learned.values()), tuple(labels), judged="none", repeats=tuple(repeats), later=later)
 
 
 def load(folder: Path, histories: Sequence[Path]) -> Dataset:

@@ -9,7 +9,7 @@ from pipeline.memory.changes import Change
 from pipeline.memory.entry import ACCEPTED, Entry, ScopeMemory
 from pipeline.memory.gate.draft import Draft, Limits
 from pipeline.memory.gate.lines import file_raws, judge_deletions, judge_lines
-from pipeline.memory.gate.marks import follow_marks
+from pipeline.memory.gate.marks import follow_marks, propose_moments
 from pipeline.memory.gate.new_entries import settle_newcomers
 from pipeline.memory.gate.rewrites import apply_rewrites
 from pipeline.memory.markdown import NEW, Bullet
@@ -48,6 +48,7 @@ def gate(
     marked = [bullet for bullet in staged if bullet.id and bullet.id != NEW]
     marked += apply_rewrites(draft, [bullet for bullet in staged if bullet.id == NEW])
     follow_marks(draft, marked)
+    propose_moments(draft, marked)
     judge_deletions(draft, lines)
     settle_newcomers(draft)
     if not limits.tidying:

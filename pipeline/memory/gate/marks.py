@@ -1,4 +1,4 @@
-"""Carries out the marks in tags: same, replaces, overrides, conflicts and review."""
+"""Carries out the marks in tags: same, replaces, overrides, conflicts, review and when."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +8,7 @@ from pipeline.memory.changes import change
 from pipeline.memory.entry import ACCEPTED, RANK, Entry, entry_text
 from pipeline.memory.gate.draft import Draft
 from pipeline.memory.markdown import Bullet
+from pipeline.memory.moments import proposing
 from pipeline.text.comparison import Comparison
 from pipeline.text.terms import negative, terms, values
 
@@ -23,6 +24,14 @@ def follow_marks(draft: Draft, bullets: Sequence[Bullet]) -> None:
             _doubt(draft, new, target)
         elif (old := draft.current(target)) and old.id != new.id and old.state in ACCEPTED:
             _follow_mark(draft, new, name, old)
+
+
+def propose_moments(draft: Draft, bullets: Sequence[Bullet]) -> None:
+    """A moment goes to the entry that its line has become part of."""
+    for bullet in (bullet for bullet in bullets if bullet.moments):
+        entry = draft.entries.get(draft.merged.get(bullet.id or "", bullet.id or ""))
+        if entry and not draft.is_locked(entry):
+            draft.put(proposing(entry, bullet.moments, draft.refusals.append))
 
 
 def _follow_mark(draft: Draft, new: Entry, name: str, old: Entry) -> None:
