@@ -10,6 +10,7 @@ from pipeline.flow.steps import Options, run_once
 from pipeline.home.paths import Home
 from pipeline.recall.choice import Recallable
 from pipeline.recall.context import Summary, bare
+from pipeline.recall.published import scopes_at
 from pipeline.report import Report, Run, SessionOutcome
 from pipeline.text.clean import one_line
 from pipeline.text.redact import redact
@@ -36,7 +37,7 @@ class Replayed:
 
 def _recalled(home: Home, session: Session) -> list[Recalled]:
     cwd = session.cwd or "/"
-    held, recallable = set(Summary(home, cwd).render()[1]), Recallable(home, cwd)
+    held, recallable = {line.id for line in Summary(home, scopes_at(home, cwd)).render()[1]}, Recallable(home, cwd)
     found: dict[str, Recalled] = {}
     for prompt in (turn.text for turn in session.turns if turn.speaker == "user"):
         for line in recallable.for_prompt(prompt):

@@ -44,7 +44,7 @@ Kind = Literal["preference", "convention", "fact", "procedure", "pitfall", "habi
 State = Literal[
     "active", "sighted", "stale", "proposed", "competing", "superseded", "archived", "dismissed", "forgotten"
 ]
-Cause = Literal["", "unused", "check", "audit", "unsupported", "rewritten"]
+Cause = Literal["", "unused", "away", "check", "audit", "unsupported", "rewritten"]
 CheckKind = Literal["static", "runtime", "log", "fingerprint", "http"]
 
 RANK: dict[Authority, int] = {"unknown": 0, "inferred": 1, "tool": 2, "stated": 3}

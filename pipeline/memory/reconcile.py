@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import pairwise, product
 
-from pipeline.memory.decay import Usage
+from pipeline.memory.decay import Usage, is_dropped
 from pipeline.memory.entry import ACCEPTED, IN_REVIEW, OF_LIFE, RANK, TOMBSTONES, Entry, Evidence, entry_text, make_id
 from pipeline.memory.forgetting.erasure import erasure_of
 from pipeline.memory.forgetting.fingerprints import fingerprint, terms
@@ -35,8 +35,7 @@ def reconcile(merged: Entries, one: Entries, other: Entries, now: datetime) -> d
 
 def still_in_use(entry: Entry, usage: Usage, days: int, now: datetime) -> Entry:
     """Active again, if the machine that dropped it would have kept it had it known of the others."""
-    dropped = entry.state == "archived" and entry.cause == "unused"
-    if dropped and (entry.since or now) - usage.last_used(entry) < timedelta(days=days):
+    if is_dropped(entry) and (entry.since or now) - usage.last_used(entry) < timedelta(days=days):
         return entry.moved("active", now, "used on another machine")
     return entry
 

@@ -30,6 +30,7 @@ class DecayConfig(Table):
     days: int = Field(default=30, ge=1, le=36500)
     active_days_only: bool = False
     keep_stated: bool = False
+    return_after_break: bool = True
 
 
 class ReviewConfig(Table):

@@ -90,6 +90,18 @@ def _triggers(entry: Entry) -> list[str]:
     return [text for match in _QUOTED.findall(entry.text) if len((text := "".join(match)).split()) > 2]
 
 
+def _forebears(memory: ScopeMemory) -> dict[str, list[str]]:
+    """For each entry, those that it replaced, at first hand or through others."""
+    found: dict[str, list[str]] = {}
+    for entry in memory.entries.values():
+        heirs, heir = set(), entry
+        while heir.replaced_by in memory.entries and heir.replaced_by not in heirs:
+            heirs.add((heir := memory.entries[heir.replaced_by]).id)
+        if heirs:
+            found.setdefault(heir.id, []).append(entry.id)
+    return found
+
+
 def deliverable_lines(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -> list[cap.Line]:
     """Every entry that may reach an agent, in the order shown. Those that were dropped as unused are among them."""
     allowed = ("stated", "tool", "inferred") if rules.include_inferred else ("stated", "tool")
@@ -101,7 +113,7 @@ def deliverable_lines(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -
     listed = {id_: plain_heading(topic) for topic, id_ in memory.outline if id_ in entries}
     whole = _whole_topics(list(entries.values()))
     tiers = _tiers(list(entries.values()), whole, listed)
-    lines = []
+    lines, forebears = [], _forebears(memory)
     for entry in map(entries.__getitem__, {**listed, **entries}):
         topic, text = markdown.topic_of(entry), _text(entry)
         heading = f"## {(not entry.pinned and listed.get(entry.id)) or topic}"
@@ -121,6 +133,7 @@ def deliverable_lines(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -
                 triggers=_triggers(entry),
                 dropped=int((entry.since or entry.said).timestamp()) if is_dropped(entry) else 0,
                 displaced=int(entry.displaced_at.timestamp()) if entry.displaced_at else 0,
+                replaces=[*forebears.get(entry.id, ()), *entry.aliases],
             )
         )
     return lines

@@ -26,6 +26,7 @@ class Line:
         "heading_tokens",
         "hides",
         "id",
+        "replaces",
         "text",
         "tier",
         "tokens",
@@ -52,6 +53,7 @@ class Line:
         triggers: Sequence[str] = (),
         dropped: int = 0,
         displaced: int = 0,
+        replaces: Sequence[str] = (),
     ) -> None:
         self.id, self.heading, self.text, self.hides = id, heading, text, hides
         self.tokens, self.heading_tokens = tokens, heading_tokens
@@ -66,6 +68,8 @@ class Line:
         """When it was dropped as unused. From then on it is only recalled."""
         self.displaced = displaced
         """When a run put it in the place of a rule of the person's."""
+        self.replaces = replaces
+        """The ids under which an agent may hold an earlier wording."""
 
 
 class _Room:

@@ -3,14 +3,14 @@
 Agents wait for this, so it imports almost nothing.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from pipeline.agents import NAMES, agent_named
 from pipeline.agents.hook_event import PLAIN_CITING, SUMMARY_OPENING
 from pipeline.home.paths import Home
 from pipeline.memory.summary_cap import Line, choose, fit
 from pipeline.recall import notices
-from pipeline.recall.published import published, scopes_at, setting
+from pipeline.recall.published import edition, published, scopes_at, setting
 
 CLOSING = "</nightcap-memory>\n"
 INTRODUCTION = (
@@ -34,13 +34,16 @@ def bare(line: Line) -> str:
 
 
 class Summary:
-    """Global and project memory for one agent in one folder. With `telling`, it is about to reach the person."""
+    """Global and project memory for one agent. With `telling`, it is about to reach the person."""
 
-    def __init__(self, home: Home, cwd: str, agent: str | None = None, *, telling: bool = False) -> None:
-        shared_scope, own_scope = scopes_at(home, cwd)
+    def __init__(self, home: Home, scopes: Sequence[str], agent: str | None = None, *, telling: bool = False) -> None:
+        shared_scope, own_scope = scopes
+        # Taken first, so that a change which comes meanwhile is still news.
+        self.edition = edition(home, scopes)
         (global_cap, shared), (project_cap, own) = published(home, shared_scope), published(home, own_scope)
         hidden = {id_ for line in own if not line.dropped for id_ in line.hides}
-        self._lines = [line for line in (*shared, *own) if line.id not in hidden and not line.dropped]
+        self.lines = [line for line in (*shared, *own) if line.id not in hidden and not line.dropped]
+        self.dropped = {line.id for line in (*shared, *own) if line.dropped}
         drops = notices.untold(home, shared_scope, shared, telling) + notices.untold(home, own_scope, own, telling)
         self._notice = notices.notice(drops)
         configured = setting(home, "summary", "max_tokens") if shared or own else None
@@ -68,26 +71,26 @@ class Summary:
 
     def render(
         self, loaded: str = "", *, beside: Collection[str] = (), spare: int = 0, with_notice: bool = True
-    ) -> tuple[str, list[str]]:
-        """The text, within the cap and the agent's limit, and the ids that the agent then holds.
+    ) -> tuple[str, list[Line]]:
+        """The text, within the cap and the agent's limit, and the lines that the agent then holds.
 
         `loaded` is text that reaches the agent by another route; entries that it holds word for word are not repeated.
         Nor are those whose ids are `beside`, which take `spare` bytes of the same answer.
         """
-        lines = [line for line in self._lines if line.id not in beside]
+        lines = [line for line in self.lines if line.id not in beside]
         if not lines and not (with_notice and self._notice):
             return "", []
         preamble, spent = self._preamble(with_notice)
-        elsewhere = {line.id for line in lines if bare(line) in loaded} if loaded else set()
-        if elsewhere:
+        elsewhere = [line for line in lines if bare(line) in loaded] if loaded else []
+        if known := set(elsewhere):
             # They count against the cap, but never push out an entry with a better claim.
-            spent += sum(line.tokens for line in choose(lines, self._cap - spent) if line.id in elsewhere)
-            lines = [line for line in lines if line.id not in elsewhere]
+            spent += sum(line.tokens for line in choose(lines, self._cap - spent) if line in known)
+            lines = [line for line in lines if line not in known]
         size = self._size - spare - len(f"{SUMMARY_OPENING}{preamble}\n{CLOSING}".encode("utf-8", "replace"))
         body, shown = fit(lines, self._cap - spent, size, self._rest)
-        return f"{SUMMARY_OPENING}{preamble}\n{body}{CLOSING}", [*sorted(elsewhere), *(line.id for line in shown)]
+        return f"{SUMMARY_OPENING}{preamble}\n{body}{CLOSING}", [*elsewhere, *shown]
 
 
 def context(home: Home, cwd: str, agent: str | None = None, *, without: str = "") -> str:
     """What an agent that starts in `cwd` is given, or "" when there is nothing."""
-    return Summary(home, cwd, agent).render(without)[0]
+    return Summary(home, scopes_at(home, cwd), agent).render(without)[0]

@@ -1,6 +1,6 @@
 """Notes what each conversation was given: so that nothing is given twice, and for `status`.
 
-A conversation has one small file, of ids only. The hooks import this module, and several may run at once.
+A conversation has one small file, with no words in it. The hooks import this module, and several may run at once.
 """
 
 import fcntl
@@ -8,35 +8,54 @@ import json
 import os
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pipeline.home.paths import Home
+from pipeline.memory.summary_cap import Line
 
 KEPT_DAYS = 30
 _LEFT = "left"
-"""In place of a moment: these entries were not given now, and are what an undo has left."""
+"""In place of a moment: these entries were not given now, and are what an undo or a withdrawal has left."""
 _LOCK_TRIES, _LOCK_PAUSE = 100, 0.005
 
 
 class HookDelivery:
-    def __init__(self, at: float, conversation: str, moment: str, fresh: bool, ids: Sequence[str]) -> None:
+    def __init__(
+        self, at: float, conversation: str, moment: str, fresh: bool, ids: Sequence[str], sums: Sequence[int] = ()
+    ) -> None:
         self.at, self.conversation, self.moment, self.ids = at, conversation, moment, ids
         self.fresh = fresh
         """Whether the context was new or compacted, so that what came before no longer counts as held."""
+        self.sums = sums
+        """The checksum of each entry's wording. Format 2 kept none."""
+
+
+class Seen:
+    """The state of memory that a conversation was last brought up to."""
+
+    def __init__(self, scopes: Sequence[str], edition: list[int], ids: Sequence[str]) -> None:
+        self.scopes, self.edition = scopes, edition
+        self.ids = ids
+        """The person's entries that are no news to it, whether or not the summary had room for them."""
+
+
+def checksum(line: Line) -> int:
+    return zlib.crc32(line.text.encode("utf-8", "replace"))
 
 
 def _folder(home: Home) -> Path:
     return home.root / "conversations"
 
 
-def _parse(data: bytes) -> list[HookDelivery]:
-    found = []
+def _parse(data: bytes) -> list[HookDelivery | Seen]:
+    found: list[HookDelivery | Seen] = []
     for row in data.splitlines():
         # A hook that was killed may have left half a line.
         with suppress(ValueError, TypeError):
-            found.append(HookDelivery(**json.loads(row)))
+            fields = json.loads(row)
+            found.append(Seen(**fields) if "edition" in fields else HookDelivery(**fields))
     return found
 
 
@@ -45,21 +64,40 @@ class ConversationRecord:
 
     def __init__(self, name: str, file: int | None = None) -> None:
         self._name, self._file = name, file
-        self.held: set[str] = set()
-        for delivery in _parse(b"" if file is None else os.read(file, os.fstat(file).st_size)):
-            self.held = {*delivery.ids, *(() if delivery.fresh else self.held)}
+        self.held: dict[str, int | None] = {}
+        """The ids of the entries in its context, each with the checksum of the wording given."""
+        self.seen: Seen | None = None
+        for row in _parse(b"" if file is None else os.read(file, os.fstat(file).st_size)):
+            self._apply(row)
 
-    def note(self, moment: str, ids: Sequence[str], *, fresh: bool = False) -> None:
-        if self._file is not None and (ids or (fresh and self.held)):
-            delivery = HookDelivery(round(time.time(), 1), self._name, moment, fresh, ids)
-            # On a full disk, memory that arrives twice is better than none.
-            with suppress(OSError):
-                os.write(self._file, b"\n" + json.dumps(vars(delivery), separators=(",", ":")).encode())
+    def _apply(self, row: HookDelivery | Seen) -> None:
+        if isinstance(row, Seen):
+            self.seen = row
+            return
+        kept = {id_: self.held.get(id_) for id_ in row.ids} | dict(zip(row.ids, row.sums, strict=False))
+        self.held = kept if row.fresh else self.held | kept
+        if row.moment == _LEFT and self.seen:
+            # What went may have been news.
+            self.seen.edition = [-abs(part) for part in self.seen.edition]
+
+    def _add(self, row: HookDelivery | Seen) -> None:
+        # On a full disk, memory that arrives twice is better than none.
+        with suppress(OSError):
+            if self._file is not None:
+                os.write(self._file, b"\n" + json.dumps(vars(row), separators=(",", ":")).encode())
+        self._apply(row)
+
+    def note(self, moment: str, lines: Sequence[Line], *, fresh: bool = False) -> None:
+        if lines or (fresh and self.held):
+            ids, sums = [line.id for line in lines], [checksum(line) for line in lines]
+            self._add(HookDelivery(round(time.time(), 1), self._name, moment, fresh, ids, sums))
+
+    def see(self, scopes: Sequence[str], edition: list[int], ids: Iterable[str]) -> None:
+        self._add(Seen(scopes, edition, sorted(ids)))
 
     def forget(self, is_gone: Callable[[str], bool]) -> None:
-        if gone := set(filter(is_gone, self.held)):
-            self.note(_LEFT, sorted(self.held - gone), fresh=True)
-            self.held -= gone
+        if len(left := [id_ for id_ in self.held if not is_gone(id_)]) < len(self.held):
+            self._add(HookDelivery(round(time.time(), 1), self._name, _LEFT, True, left))
 
 
 def _lock(file: int) -> None:
@@ -108,4 +146,4 @@ def deliveries(home: Home) -> Iterator[list[HookDelivery]]:
     """For each conversation, what it was given, in order."""
     for path in _folder(home).glob("*.jsonl"):
         with suppress(FileNotFoundError):
-            yield [given for given in _parse(path.read_bytes()) if given.moment != _LEFT]
+            yield [row for row in _parse(path.read_bytes()) if isinstance(row, HookDelivery) and row.moment != _LEFT]

@@ -16,7 +16,10 @@ from pipeline.memory.summary_cap import Line
 from pipeline.recall.choice import Recallable, render, within
 from pipeline.recall.context import Summary, bare
 from pipeline.recall.conversations import clean_up, open_conversation
-from pipeline.recall.published import setting
+from pipeline.recall.news import news, theirs
+from pipeline.recall.published import scopes_at, setting
+
+_MOST_NEWS_BYTES = 8000
 
 
 def trace_file(home: Home, agent: str) -> Path:
@@ -57,16 +60,19 @@ def _called_for(home: Home, event: HookEvent) -> list[Line]:
 def _begin(home: Home, agent: str, event: HookEvent, called_for: list[Line]) -> str:
     """The summary, for a context that holds nothing, and beside it whatever else is called for."""
     watched = event.moment != SUBAGENT
-    summary = Summary(home, event.cwd, agent, telling=watched and bool(event.conversation))
+    scopes = scopes_at(home, event.cwd)
+    summary = Summary(home, scopes, agent, telling=watched and bool(event.conversation))
     text, held = summary.render(event.loaded, with_notice=watched)
     recalled = []
-    if any(line.id not in held for line in called_for):
+    if {line.id for line in called_for} - {line.id for line in held}:
         recalled = within(called_for, (), agent_named(agent).MOST_BYTES // 2)
         ids, spare = {line.id for line in recalled}, len(render(recalled).encode())
         text, held = summary.render(event.loaded, beside=ids, spare=spare, with_notice=watched)
     with open_conversation(home, agent, event.conversation) as conversation:
         conversation.note(START if watched else SUBAGENT, held, fresh=True)
-        conversation.note(FAILURE if event.moment == FAILURE else PROMPT, [line.id for line in recalled])
+        conversation.note(FAILURE if event.moment == FAILURE else PROMPT, recalled)
+        if watched:
+            conversation.see(scopes, summary.edition, theirs(summary.lines))
     clean_up(home)
     return text + render(recalled)
 
@@ -74,20 +80,22 @@ def _begin(home: Home, agent: str, event: HookEvent, called_for: list[Line]) -> 
 def deliver(home: Home, agent: str, event: HookEvent) -> str:
     """The text for one hook call: what the moment calls for, less what the conversation already holds."""
     home.check_format()
-    if not home.memory.is_dir() or (event.moment == SUBAGENT and not _is_on(home, SUBAGENT)):
+    if not home.root.is_dir() or (event.moment == SUBAGENT and not _is_on(home, SUBAGENT)):
         return ""
     called_for = _called_for(home, event)
     if event.lacks_summary:
         return _begin(home, agent, event, called_for)
-    if not (called_for or event.is_gone):
+    takes_news, size = event.moment == PROMPT and _is_on(home, PROMPT), agent_named(agent).MOST_BYTES
+    if not (called_for or event.is_gone or takes_news):
         return ""
     with open_conversation(home, agent, event.conversation) as conversation:
         if event.is_gone:
             conversation.forget(event.is_gone)
+        changes = news(home, conversation, event.loaded, min(size // 2, _MOST_NEWS_BYTES)) if takes_news else ""
         unloaded = (line for line in called_for if bare(line) not in event.loaded)
-        recalled = within(unloaded, conversation.held, agent_named(agent).MOST_BYTES)
-        conversation.note(event.moment, [line.id for line in recalled])
-    return render(recalled)
+        recalled = within(unloaded, conversation.held, size - len(changes.encode()))
+        conversation.note(event.moment, recalled)
+    return changes + render(recalled)
 
 
 def reply(home: Home, agent: str, data: bytes) -> str:

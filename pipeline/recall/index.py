@@ -11,7 +11,7 @@ from pathlib import Path
 from pipeline.errors import NightcapError
 from pipeline.home.paths import GLOBAL, Home
 from pipeline.memory.summary_cap import Line
-from pipeline.recall.published import LINES, published
+from pipeline.recall.published import LINES, header, published
 from pipeline.recall.terms import compound_parts, places_in, terms, weight
 from pipeline.recall.triggers import error_words
 
@@ -121,8 +121,7 @@ def _first_line(path: Path) -> bytes:
 
 def _stamp(home: Home, scope: str) -> bytes | None:
     """What an index that is up to date starts with: the header of the lines, which holds their checksum."""
-    path = home.folder(scope) / LINES
-    return b"[%s,%s]\n" % (_VERSION, _first_line(path).strip()) if path.exists() else None
+    return b"[%s,%s]\n" % (_VERSION, first) if (first := header(home, scope)) else None
 
 
 def _write(home: Home, scope: str, stamp: bytes) -> SearchIndex:

@@ -1,6 +1,8 @@
 """Reads the lines that each scope has published for agents. The hooks import this module, and wait for it."""
 
 import json
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from pipeline.errors import NightcapError
@@ -28,6 +30,20 @@ def published(home: Home, scope: str) -> tuple[int | None, list[Line]]:
         return None, []
     except (ValueError, KeyError, TypeError) as error:
         raise NightcapError(f"{path} is damaged", "Delete it, and `nightcap run` writes it again.") from error
+
+
+def header(home: Home, scope: str) -> bytes:
+    """The first line, which changes with any of the others. Empty for a scope that has published nothing."""
+    try:
+        with (home.folder(scope) / LINES).open("rb") as file:
+            return file.readline().strip()
+    except FileNotFoundError:
+        return b""
+
+
+def edition(home: Home, scopes: Iterable[str]) -> list[int]:
+    """A number for what each scope has published, which is 0 for nothing."""
+    return [zlib.crc32(header(home, scope)) for scope in scopes]
 
 
 def setting(home: Home, table: str, key: str) -> object:

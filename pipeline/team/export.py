@@ -13,6 +13,7 @@ from pipeline.home.paths import write_file
 from pipeline.home.project import root_of
 from pipeline.imports.exports import BEGIN, END, exported, marker_lines
 from pipeline.memory import markdown
+from pipeline.memory.decay import awaits_owner
 from pipeline.memory.entry import Entry, ScopeMemory, entry_text
 from pipeline.text.clean import decode, fold
 from pipeline.text.redact import REDACTED
@@ -47,16 +48,17 @@ def checkout_of(cwd: str | os.PathLike[str]) -> str:
 
 
 def chosen(memory: ScopeMemory, named: Sequence[Entry], topics: Sequence[str]) -> list[Entry]:
-    """The named entries and topics; with none, all that is for a team."""
+    """The named entries and topics; with none, all that is for a team. One person's holiday takes none away."""
+    kept = [entry for entry in memory.entries.values() if entry.state == "active" or awaits_owner(entry)]
     for entry in named:
-        if entry.scope != memory.scope or entry.state != "active":
+        if entry not in kept:
             cause = f"{entry.id} is {entry.state} in {entry.scope}"
             raise UsageError(cause, "Only this project's active entries are exported.")
-    known = {fold(name): name for name in map(markdown.topic_of, memory.active())}
+    known = {fold(name): name for name in map(markdown.topic_of, kept)}
     if unknown := [name for name in topics if fold(name) not in known]:
         raise UsageError(f"This project has no topic {unknown[0]!r}", f"Its topics: {', '.join(known.values())}.")
     wanted = set(map(fold, topics)) if named or topics else set(known)
-    return [e for e in memory.active() if e in named or (is_for_a_team(e) and fold(markdown.topic_of(e)) in wanted)]
+    return [e for e in kept if e in named or (is_for_a_team(e) and fold(markdown.topic_of(e)) in wanted)]
 
 
 def prepare(entries: Iterable[Entry], folders: Iterable[str]) -> Export:

@@ -144,3 +144,14 @@ def test_doctor_names_each_part_that_is_gone(agent, nightcap, monkeypatch):
     for addition in every:
         (problem,) = [problem for problem in found if addition.title in problem and "gone" in problem][:1]
         assert problem.startswith("broken") or addition.serves not in (START, PROMPT, FAILURE, SUBAGENT)
+
+
+def test_a_running_conversation_hears_once_of_a_new_rule_and_of_a_withdrawn_one(agent, nightcap):
+    nightcap("remember", "Bill customers in euros.")
+    (old,) = nightcap.json("list")
+    assert "euros" in given(nightcap, agent, START)
+    nightcap("remember", "Never touch the vendor folder.")
+    nightcap("forget", old["id"])
+    told = given(nightcap, agent, PROMPT, "go on")
+    assert "vendor folder" in told and f"stop following: [{old['id']}]" in told and "euros" not in told
+    assert given(nightcap, agent, PROMPT, "go on") == ""
