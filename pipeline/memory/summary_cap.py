@@ -28,6 +28,7 @@ class Line:
         "hides",
         "id",
         "moments",
+        "replaces",
         "text",
         "tier",
         "tokens",
@@ -54,6 +55,7 @@ class Line:
         triggers: Sequence[str] = (),
         dropped: int = 0,
         displaced: int = 0,
+        replaces: Sequence[str] = (),
         moments: Sequence[Sequence[str]] = (),
         commands: Sequence[Sequence[str]] = (),
     ) -> None:
@@ -72,6 +74,8 @@ class Line:
         """When it was dropped as unused. From then on it is only recalled."""
         self.displaced = displaced
         """When a run put it in the place of a rule of the person's."""
+        self.replaces = replaces
+        """The ids under which an agent may hold an earlier wording."""
 
 
 class _Room:

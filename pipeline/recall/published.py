@@ -1,6 +1,8 @@
 """Reads the lines that each scope has published for agents. The hooks import this module, and wait for it."""
 
 import json
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from pipeline.errors import NightcapError
@@ -38,6 +40,20 @@ def with_moments(home: Home, cwd: str) -> list[Line]:
     lines = [line for row in rows if not (line := Line(**json.loads(row))).dropped]
     hidden = {id_ for line in lines for id_ in line.hides}
     return [line for line in lines if line.moments and line.id not in hidden]
+
+
+def header(home: Home, scope: str) -> bytes:
+    """The first line, which changes with any of the others. Empty for a scope that has published nothing."""
+    try:
+        with (home.folder(scope) / LINES).open("rb") as file:
+            return file.readline().strip()
+    except FileNotFoundError:
+        return b""
+
+
+def edition(home: Home, scopes: Iterable[str]) -> list[int]:
+    """A number for what each scope has published, which is 0 for nothing."""
+    return [zlib.crc32(header(home, scope)) for scope in scopes]
 
 
 def setting(home: Home, table: str, key: str) -> object:
