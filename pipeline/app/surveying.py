@@ -20,6 +20,7 @@ from pipeline.owner.listing import for_project
 from pipeline.owner.purge import PURGE
 from pipeline.recall.choice import Recallable, render
 from pipeline.recall.context import Summary
+from pipeline.recall.published import scopes_at
 from pipeline.store.ledger import open_ledger
 from pipeline.store.memory import REFRESH, RUN, StoredMemory
 from pipeline.store.repair import FRESH_START
@@ -154,9 +155,9 @@ class Surveying(Base):
 
     def summary(self, cwd: Folder = ".", *, agent: str | None = None, prompt: str = "") -> Handover:
         """What an agent that starts in `cwd` is given, with its size, its cap and what `prompt` would recall."""
-        summary = Summary(self.home, os.fspath(cwd), agent)
-        text, given = summary.render()
-        left_out = sorted(summary.ids - set(given))
+        summary = Summary(self.home, scopes_at(self.home, os.fspath(cwd)), agent)
+        text, lines = summary.render()
+        given, left_out = [line.id for line in lines], sorted(line.id for line in set(summary.lines) - set(lines))
         recalled = prompt and render(Recallable(self.home, os.fspath(cwd), save=False).for_prompt(prompt))
         return Handover(text, count_tokens(text), self.store.config.summary.max_tokens, given, left_out, recalled)
 

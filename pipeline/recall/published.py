@@ -1,9 +1,12 @@
 """Reads the lines that each scope has published for agents. The hooks import this module, and wait for it."""
 
 import json
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from pipeline.errors import NightcapError
+from pipeline.home.checkout import text_of
 from pipeline.home.paths import GLOBAL, Home
 from pipeline.home.project import project_root
 from pipeline.home.projects import Projects
@@ -28,6 +31,29 @@ def published(home: Home, scope: str) -> tuple[int | None, list[Line]]:
         return None, []
     except (ValueError, KeyError, TypeError) as error:
         raise NightcapError(f"{path} is damaged", "Delete it, and `nightcap run` writes it again.") from error
+
+
+def with_moments(home: Home, cwd: str) -> list[Line]:
+    """The lines that have a moment in force in a folder. Every tool call waits for this, so no other is parsed."""
+    texts = (text_of(str(home.folder(scope)), LINES) for scope in scopes_at(home, cwd))
+    rows = (row for text in texts for row in text.split("\n") if '"moments":' in row or '"hides":' in row)
+    lines = [line for row in rows if not (line := Line(**json.loads(row))).dropped]
+    hidden = {id_ for line in lines for id_ in line.hides}
+    return [line for line in lines if line.moments and line.id not in hidden]
+
+
+def header(home: Home, scope: str) -> bytes:
+    """The first line, which changes with any of the others. Empty for a scope that has published nothing."""
+    try:
+        with (home.folder(scope) / LINES).open("rb") as file:
+            return file.readline().strip()
+    except FileNotFoundError:
+        return b""
+
+
+def edition(home: Home, scopes: Iterable[str]) -> list[int]:
+    """A number for what each scope has published, which is 0 for nothing."""
+    return [zlib.crc32(header(home, scope)) for scope in scopes]
 
 
 def setting(home: Home, table: str, key: str) -> object:
