@@ -73,6 +73,7 @@ class Memory:
     link = _offered(App.link)
     set_apart = _offered(App.set_apart)
     export = _offered(App.export)
+    export_skills = _offered(App.export_skills)
     import_ = _offered(App.import_)
     init = _offered(App.init)
     connect = _offered(App.connect)

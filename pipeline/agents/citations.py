@@ -8,6 +8,12 @@ from pipeline.memory.markdown import ID
 # A whole tag, with authority and date, is a copy of the summary and no citation.
 _PLAIN = rf"\[{ID}(?:[,;] ?{ID}| {ID})*\]"
 _CITATION = re.compile("|".join(filter(None, (*(agent_named(name).CITATION for name in NAMES), _PLAIN))), re.S)
+SKILL_MARK = "`nightcap export --skills` from "
+"""Stands before the entry's id at the end of a skill, so it shows that the skill was loaded, in any agent's way."""
+
+
+def skills_in(text: str) -> list[str]:
+    return re.findall(f"{SKILL_MARK}({ID})", text) if SKILL_MARK in text else []
 
 
 def ids_in_file_names(text: str) -> set[str]:

@@ -18,7 +18,8 @@ class Agent(Protocol):
     """`__init__.py`: what it is called, where it lives, and how its hooks speak.
 
     It may add `STORE_VARIABLE`, which names a file in or outside its home, and `is_persons_terminal()`, if it has a
-    terminal for the person that inherits its `SHELL_VARIABLES`.
+    terminal for the person that inherits its `SHELL_VARIABLES`. One that reads no `.agents/skills` has skills in its
+    home, and `SKILLS` names the folder that holds `skills` in a project, or is "" if there is none.
     """
 
     TITLE: str

@@ -76,6 +76,14 @@ class Base:
     def read(self) -> StoredMemory:
         return self.store.read(self.now)
 
+    def check_skills(self) -> list[str]:
+        """Takes purged entries out of the exported skills, and says which of those are gone or out of date."""
+        if not (self.home.root / "skills.json").exists():
+            return []
+        from pipeline.team import skills
+
+        return list(skills.check(self.home, {entry.id: entry for entry in self.read().entries()}))
+
     def require_owner(self, action: str) -> None:
         if self.agent:
             cause = f"This is {self.agent}'s shell, and only the owner may {action}"

@@ -1,7 +1,7 @@
 """The owner's changes to entries. From an agent's shell, `remember` only proposes, and the rest is refused."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pipeline.app.base import Base, Changed, Folder
@@ -9,7 +9,7 @@ from pipeline.app.looking import queue_of
 from pipeline.errors import UsageError
 from pipeline.home.project import root_of
 from pipeline.memory.entry import Entry
-from pipeline.memory.review import awaits_review, score
+from pipeline.memory.review import awaits_review, retires_nothing_typed, score
 from pipeline.memory.triage import rivals_of
 from pipeline.owner import changes, history, purge, restore
 from pipeline.store.memory import StoredMemory
@@ -114,7 +114,8 @@ class Changing(Base):
         """Forget entries, and erase them and their earlier wordings from the ledger and history, for good."""
         self.require_owner("forget an entry")
         self.require_as_seen(self.read())
-        return purge.purge(self.store, [id, *others], self.now)
+        purged = purge.purge(self.store, [id, *others], self.now)
+        return replace(purged, skills=self.check_skills())
 
     def restore(self, *ids: str, run: str | None = None, dropped: bool = False) -> Changed | Mended:
         """Bring back entries: by id, those that a run dropped, or the last dropped. With none, mend the files."""
@@ -150,8 +151,9 @@ class Changing(Base):
             raise UsageError("--text is for one entry", "Give its id in place of `all`.")
         root, entries = _destination(cwd, everywhere), []
         with self.editing("review", "review memory") as (stored, now):
-            # A competing claim is never approved unseen.
-            safe = (w.entry for w in queue_of(stored) if score(w.entry).value >= min_score and not w.entry.rivals)
+            # A competing claim is never approved unseen, unless a teammate only changes their own line.
+            likely = (item for item in queue_of(stored) if score(item.entry).value >= min_score)
+            safe = (item.entry for item in likely if retires_nothing_typed(item.entry, item.rivals))
             for entry in list(safe) if id == ALL else [_waiting(stored, id)]:
                 entry = changes.move(stored, entry.id, root, now) if root or everywhere else entry
                 entry = entry if text is None else changes.reword(stored, entry.id, text, now)

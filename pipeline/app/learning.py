@@ -76,7 +76,11 @@ class Learning(Base):
             load_keys(self.home)
             with ticks.syncing(run, tick):
                 run_once(run, options)
-            run.report.warnings += deliver(self.home)
+                if (self.home.root / "imported.json").exists():
+                    from pipeline.team.following import notice_changes
+
+                    notice_changes(run, Store(self.home, run.config))
+            run.report.warnings += deliver(self.home) + self.check_skills()
         except (NightcapError, OSError) as error:
             problem = explained(error) if isinstance(error, OSError) else error
             if not isinstance(error, NewerFormat):

@@ -16,10 +16,12 @@ from pipeline.memory.review import score
 from pipeline.store import identities
 from pipeline.store.ledger import open_ledger
 from pipeline.store.memory import StoredMemory
+from pipeline.text.procedures import has_steps
 
 if TYPE_CHECKING:
     from pipeline.sync.session import Synced
     from pipeline.team.export import Export
+    from pipeline.team.skills import Skills
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +87,7 @@ class Sharing(Base):
         synced = session.sync(store, remote, self.now, may_ask=may_ask)
         # A folder that this machine knows keeps its memory when its remote is renamed.
         identities.meet(self.home, [(root_of("."), None)])
+        synced.warnings.extend(self.check_skills())
         return synced
 
     def stop_syncing(self) -> dict[str, str | None]:
@@ -144,7 +147,8 @@ class Sharing(Base):
         memory = stored.scopes.get(scope, ScopeMemory(scope))
         file = Path(top, "AGENTS.md") if agents_md else Path(output).expanduser() if output else None
         entries = export.chosen(memory, list(map(stored.find, ids)), topics)
-        prepared = export.prepare(entries, [top, root, *stored.projects.folders_of(scope)])
+        prepared = export.prepare(entries, folders := [top, root, *stored.projects.folders_of(scope)])
+        prepared.changes = export.change_notes(prepared, memory, folders)
         warnings = [f"{entry.id} was left out: {reason}." for entry, reason in prepared.left_out]
         # A project that has forgotten its last entry still gets its block emptied.
         if not prepared.entries and not (file and file.exists() and memory.entries):
@@ -152,6 +156,28 @@ class Sharing(Base):
             raise UsageError(cause, "`nightcap list` shows the entries.")
         warnings += [f"No longer in {file.name}: {text}" for text in export.write(prepared, file)] if file else []
         return Exported(file, prepared, warnings)
+
+    def export_skills(self, folder: Folder | None = None, *, cwd: Folder = ".") -> "Skills":
+        """Write each procedure as a skill: into `folder`, or else where the connected agents look."""
+        from pipeline.team import export, skills
+
+        stored, root, top, done = self.read(), root_of(cwd), export.checkout_of(cwd), skills.Skills()
+        if folder is None:
+            own, shared = skills.folders(self.home, top, done.warnings)
+        else:
+            own = shared = {Path(folder).expanduser().resolve()}
+        for scope, places in ((stored.projects.scope_of(root), own), (GLOBAL, shared)):
+            active = stored.scopes[scope].active() if scope in stored.scopes else []
+            entries = [entry for entry in active if has_steps(entry.text) and export.is_for_a_team(entry)]
+            prepared = export.prepare(entries, [top, root, *stored.projects.folders_of(scope)])
+            for place in sorted(places):
+                # What is the owner's alone stays out of the repository.
+                in_project = place.is_relative_to(top) if folder else scope != GLOBAL
+                left_out = prepared.left_out if scope != GLOBAL else [(e, "it is global") for e in entries]
+                done.warnings += (f"{e.id} was left out of {place}: {why}." for e, why in left_out if in_project)
+                shown = entries if not in_project else prepared.entries if scope != GLOBAL else []
+                skills.write(self.home, place, scope, shown, done)
+        return done
 
     def import_(
         self,
@@ -166,7 +192,7 @@ class Sharing(Base):
         """Propose entries from a memory folder or an export, by default the agents' own; with `git`, from a history."""
         from pipeline.imports.folders import Placement, harvest_folders
         from pipeline.imports.mining import harvest_history
-        from pipeline.imports.proposals import offer
+        from pipeline.team.following import take_in, watch
 
         if git:
             folder = Path(path or cwd or ".").expanduser().absolute()
@@ -175,9 +201,10 @@ class Sharing(Base):
             homes = [source.path for source in self.store.config.transcript_sources() if source.type != "messages"]
             placement = Placement(None if cwd is None else root_of(cwd), everywhere, root_of("."))
             harvest = harvest_folders(None if path is None else Path(path), homes, placement)
-        if dry_run or not harvest.found:
-            new = offer(self.read(), harvest, self.now)
+        if dry_run or not (harvest.found or harvest.exports):
+            new = take_in(self.read(), harvest, self.now)
         else:
             with self.editing("import") as (stored, now):
-                new = offer(stored, harvest, now)
+                new = take_in(stored, harvest, now)
+            watch(self.home, harvest)
         return Imported(dry_run, len(harvest.found), new, list(dict.fromkeys(harvest.warnings)), harvest.errors)

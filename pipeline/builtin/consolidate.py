@@ -6,6 +6,8 @@ from pipeline.memory.entry import Entry
 from pipeline.memory.index import Index
 from pipeline.memory.markdown import Bullet
 from pipeline.text.comparison import Comparison
+from pipeline.text.procedures import has_steps, job_of, step_change
+from pipeline.text.terms import terms
 
 
 def _corrects(new: Entry, old: Entry) -> bool:
@@ -22,6 +24,12 @@ def _is_again(raw: Entry, other: Entry) -> bool:
 
 
 def _marks(raw: Entry, others: list[Entry]) -> tuple[tuple[str, str], ...]:
+    if step_change(raw.text):
+        return (("review", "it does not say which procedure it changes"),)
+    others = [other for other in others if has_steps(other.text) == has_steps(raw.text)]
+    if has_steps(raw.text):
+        same_job = (other for other in others if terms(job_of(other.text)) == terms(job_of(raw.text)))
+        return tuple(("same" if Comparison(raw.text, e.text).repeats else "replaces", e.id) for e in same_job)[:1]
     if twin := next((other for other in others if other.scope == raw.scope and _is_again(raw, other)), None):
         return (("same", twin.id),)
     # A sentence that fits several entries picks none.

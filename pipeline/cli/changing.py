@@ -86,7 +86,7 @@ def pin(ids: Ids, remove: Annotated[bool, typer.Option("--remove", help="Unpin."
 def _purge_lines(purged: Purged) -> Iterator[str]:
     also = f", and its other wordings {', '.join(purged.also)}" if purged.also else ""
     yield f"Purged {', '.join(purged.ids)}{also}. Its transcript is not touched."
-    yield from purged.advice
+    yield from (*purged.advice, *purged.skills)
     yield from (f"{e.id} stays, and says much the same ({e.state}, {e.scope}): {e.text}" for e in purged.similar)
 
 

@@ -15,14 +15,15 @@ from pipeline.memory.entry import Entry
 from pipeline.memory.markdown import topic_of
 from pipeline.memory.review import awaits_review
 from pipeline.memory.sightings import sessions_of
-from pipeline.text.clean import plural
+from pipeline.text.clean import one_line, plural
 
 
 def describe(entry: Entry) -> str:
     """Most entries are active and stated, so only the others say what they are."""
     notes: list[str] = [note for note in (entry.state, entry.authority) if note not in ("active", "stated")]
     notes += filter(None, ["pinned" * entry.pinned, entry.flag])
-    return f"{entry.id}  {entry.text}" + (f"  ({', '.join(notes)})" if notes else "")
+    title, newline, steps = entry.text.partition("\n")
+    return f"{entry.id}  {title}" + (f"  ({', '.join(notes)})" if notes else "") + newline + steps
 
 
 def place(scope: str, root: str | None) -> str:
@@ -32,7 +33,7 @@ def place(scope: str, root: str | None) -> str:
 def evidence_lines(entry: Entry) -> Iterator[str]:
     for item in entry.evidence:
         origin = ", ".join(filter(None, [f"{item.at:%Y-%m-%d}", item.speaker, item.source]))
-        yield f"{origin}: “{item.quote}”" if item.quote else f"{origin}: (purged)"
+        yield f"{origin}: “{one_line(item.quote)}”" if item.quote else f"{origin}: (purged)"
         if item.asked:
             yield f"  in answer to “{item.asked}”"
 

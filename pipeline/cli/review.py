@@ -29,7 +29,8 @@ def _print_item(item: Waiting, progress: str) -> None:
     say(hanging(f"  {describe(item.entry)}", 12), bold=True)
     lines = [why_it_waits(item.entry), *evidence_lines(item.entry)]
     for rival in item.rivals:
-        lines += [f"would replace {describe(rival)}", *(f"  {line}" for line in evidence_lines(rival))]
+        verb = "remove" if item.entry.cause == "removal" else "replace"
+        lines += [f"would {verb} {describe(rival)}", *(f"  {line}" for line in evidence_lines(rival))]
     say(*(hanging(f"    {line}", 8) for line in lines))
 
 
@@ -118,7 +119,7 @@ def approve(
     ] = False,
     json: Json = False,
 ) -> None:
-    """Make a proposal your own word. `all` leaves out competing claims: decide those one by one."""
+    """Make a proposal your own word. `all` leaves out what competes with yours: decide those one by one."""
     done = App().approve(which, text=text, cwd=cwd, everywhere=everywhere, keep_both=keep_both, min_score=min_score)
     _print_changes(done, json)
 

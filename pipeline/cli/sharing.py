@@ -13,7 +13,7 @@ from pipeline.cli.output import Everywhere, Json, Now, chosen_folder, emit, say,
 from pipeline.errors import UsageError
 from pipeline.flow.log import MOST_LINES, change_lines
 from pipeline.memory.review import score
-from pipeline.text.clean import plural
+from pipeline.text.clean import one_line, plural
 
 
 def sync(
@@ -89,20 +89,32 @@ def link(
 
 
 def export(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Only these entries.")] = None,
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="Only these entries. After --skills: DIR.")
+    ] = None,
     topic: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only this topic. May be repeated.")] = None,
     cwd: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder of the project. Default: this one.")] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write or update a marked block in this file.")
     ] = None,
     agents_md: Annotated[bool, typer.Option("--agents-md", help="The same, in the project's AGENTS.md.")] = False,
+    skills: Annotated[
+        bool, typer.Option("--skills", help="Write each procedure as a skill, in DIR or where your agents look.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Print a project's entries as Markdown for your team, without quotes, global entries or home paths."""
+    if skills:
+        if topic or output or agents_md or len(ids or ()) > 1 or (ids and ids[0].startswith("m:")):
+            raise UsageError("--skills writes every procedure, to one folder", "Run `nightcap export --skills [DIR]`.")
+        made = App().export_skills(ids[0] if ids else None, cwd=cwd or ".")
+        warn(*made.warnings)
+        lines = [*(f"{e.id}  {file}" for file, e in made.files.items()), *(f"Removed {file}" for file in made.removed)]
+        return tell(made, json, lines or ["No skill was written. A procedure is a title with numbered steps."])
     done = App().export(*ids or (), topics=topic or (), cwd=cwd or ".", output=output, agents_md=agents_md)
     warn(*done.warnings)
     written = f"{done.file} now holds {plural(len(done.export.entries), 'entry')}. Read it before you commit it."
-    tell(done, json, [written] if done.file else done.export.block())
+    return tell(done, json, [written] if done.file else done.export.block())
 
 
 def _import_lines(done: Imported) -> Iterator[str]:
@@ -111,13 +123,14 @@ def _import_lines(done: Imported) -> Iterator[str]:
     for scope in dict.fromkeys(entry.scope for entry in shown):
         yield f"{scope}:"
         for entry in (entry for entry in shown if entry.scope == scope):
-            text = entry.text if done.dry_run or len(entry.text) <= 100 else f"{entry.text[:99]}…"
+            text = one_line(entry.text if done.dry_run or len(entry.text) <= 100 else f"{entry.text[:99]}…")
             yield f"  {score(entry).value:.2f}  {entry.id}  {text}" + "  (competing)" * bool(entry.rivals)
     if len(shown) < len(new):
         yield f"…and {len(new) - len(shown):,} more."
     verb = "would be proposed" if done.dry_run else "proposed"
-    known = f"; {done.found - len(new):,} already known or turned down" * (done.found > len(new))
-    yield f"{plural(len(new), 'entry')} {verb}{known}." if done.found else "Found nothing to import."
+    rest = done.found - sum(entry.cause != "removal" for entry in new)
+    known = f"; {rest:,} already known or turned down" * (rest > 0)
+    yield f"{plural(len(new), 'entry')} {verb}{known}." if done.found or new else "Found nothing to import."
     if new and not done.dry_run:
         yield "No agent sees them yet. Run `nightcap review`, or `nightcap review approve all --min-score 0.7`."
 

@@ -10,6 +10,7 @@ from pipeline.memory import markdown
 from pipeline.memory.entry import ACCEPTED, Entry, ScopeMemory
 from pipeline.memory.gate import GateResult
 from pipeline.memory.index import Index
+from pipeline.text.clean import one_line
 from pipeline.text.words import wording
 
 BASE_BYTES, BYTES_PER_RAW, MOST_HEADINGS, LONGEST_QUOTE = 4000, 600, 60, 500
@@ -58,9 +59,8 @@ def _row(entry: Entry, memory: ScopeMemory) -> str:
     place = (
         GLOBAL if entry.scope != memory.scope else markdown.topic_of(entry) if entry.state == "active" else entry.state
     )
-    return (
-        f"{entry.id} | {'pinned' if entry.pinned else entry.authority} {entry.said:%Y-%m-%d} | {place} | {entry.text}"
-    )
+    text = entry.text.replace("\n", "\n  ")
+    return f"{entry.id} | {'pinned' if entry.pinned else entry.authority} {entry.said:%Y-%m-%d} | {place} | {text}"
 
 
 def _with_evidence(entry: Entry, tidying: bool) -> Iterator[str]:
@@ -74,7 +74,7 @@ def _with_evidence(entry: Entry, tidying: bool) -> Iterator[str]:
         if evidence.asked:
             yield f"  assistant: {evidence.asked}".replace("[m:", "(m:")
         if wording(evidence.quote) != wording(entry.text):
-            yield f"  person: {evidence.quote[:LONGEST_QUOTE]}"
+            yield f"  person: {one_line(evidence.quote)[:LONGEST_QUOTE]}"
 
 
 def briefing(task: EditRequest) -> str:

@@ -6,6 +6,7 @@ from functools import cache
 
 from pipeline.consolidate.briefing import EditRequest, StagedEdit
 from pipeline.consolidate.habits import matched, matching_request
+from pipeline.consolidate.step_changes import procedure_meant, without_an_editor
 from pipeline.errors import NightcapError, UsageError
 from pipeline.home.paths import GLOBAL
 from pipeline.memory import markdown
@@ -98,7 +99,8 @@ def edit_scope(
     def file_what_is_left() -> None:
         while consolidation.left:
             request = next_request(run, consolidation, shared, usage, may_retire - consolidation.retired)
-            _accept(consolidation, request, open_editor()(request))
+            request, edit = without_an_editor(request)
+            _accept(consolidation, request, edit or open_editor()(request))
 
     edited, habits = bool(consolidation.left), run.config.habits
     try:
@@ -135,6 +137,8 @@ def consolidate(
         project = scope_of(raw.root)
         known_in = seen_in(raw.entry, (project, GLOBAL), twins_in)
         entry = _placed(replace(raw.entry, scope=known_in), project, index_of)
+        standing = (other for name in (project, GLOBAL) if name in memories for other in memories[name].active())
+        entry = replace(entry, scope=meant.scope) if (meant := procedure_meant(entry, standing)) else entry
         scopes.setdefault(entry.scope, []).append((raw, entry))
     consolidations: list[Consolidation] = []
     going = True

@@ -21,6 +21,7 @@ LEAD_IN = 1600
 # Commands kept from before each typed turn, which may be correcting them, and from after each failure.
 LAST_COMMANDS, AFTER_FAILURE = 2, 2
 MOST_FAILURES = 12
+JOB_COMMANDS, JOB_EDITS = 10, 4
 
 _WORDY = re.compile(r"[^\W\d_]|[ ,'’，。]")
 _OPTION = re.compile(r"\W{0,6}(?:\w{2,12} ?)??(\d{1,2}|[A-Z]|[a-z](?=\)))(?:[.):|、：]| [|–—(-]|\*\*)(?!\d)")
@@ -199,11 +200,25 @@ def _context(work: Sequence[Turn], reply: Turn | None, traps: Container[int]) ->
     return shown
 
 
+def _job(work: Sequence[Turn]) -> dict[int, str]:
+    """The text, by the turn's identity, of the commands of what may be a routine: a short job that edits little."""
+    acts: dict[str, Turn] = {}
+    for turn in work if sum(map(is_edit, work)) <= JOB_EDITS else ():
+        steps = steps_of(turn) if is_shell(turn) and not has_failed(turn) else ()
+        if command := " && ".join(s.text for s in steps if not (s.only_looks or s.joint == "|" or s.program == "cd")):
+            acts[command] = turn
+        if len(acts) > JOB_COMMANDS:
+            return {}
+    # A secret may be known only by the words around it.
+    shown = {turn: part if redact(whole := _whole(turn)) == whole else whole for part, turn in acts.items()}
+    return {id(turn): _call(turn, command) for turn, command in shown.items() if len(shown) > 1}
+
+
 def digest_turns(turns: Sequence[Turn]) -> list[Turn]:
     """The turns without secrets, file contents, narration and routine work."""
     traps, kept = _traps(turns), []
     for work, reply in _exchanges(turns):
-        context = _context(work, reply, traps)
+        context = _job(work) | _context(work, reply, traps)
         kept += [replace(turn, text=text) for turn in work if (text := traps.get(id(turn)) or context.get(id(turn)))]
         kept += [replace(reply, text=_typed(reply.text))] if reply else []
     return [turn for turn in kept if turn.text]

@@ -9,10 +9,12 @@ from pipeline.extract import dates
 from pipeline.extract.candidates import Candidate, UnreadSession
 from pipeline.extract.exchange import Judged, judge_assistants, judge_typed
 from pipeline.extract.lessons.grounding import ground_lesson
+from pipeline.extract.procedures import judge_procedure, sighting_of
 from pipeline.extract.quotes import Found, SessionText, squeezed
 from pipeline.home.paths import GLOBAL
-from pipeline.memory.entry import Authority, Entry, Evidence, entry_text, make_id
+from pipeline.memory.entry import Authority, Entry, Evidence, entry_text, kind_of, line_text, make_id
 from pipeline.memory.review import lacks_project
+from pipeline.text.procedures import Procedure, lists_in, procedure_in
 from pipeline.text.support import LONGEST
 from pipeline.text.terms import terms
 from pipeline.text.words import wording
@@ -38,6 +40,7 @@ def _raw(candidate: Candidate, found: Found, judged: Judged, authority: Authorit
     text = dates.dated(judged.text, turn.at.astimezone().date())
     if _THIS_BRANCH.search(text) and (branch := session.branch) and branch not in text.replace("`", " ").split():
         text = _THIS_BRANCH.sub(lambda _: f"the `{branch}` branch", text)
+    text = entry_text(text)
     quote, source = entry_text(found.words)[:LONGEST], f"{unread.session.agent} {unread.session.id}"
     evidence = Evidence(quote, found.speaker, said, source, turn.key, judged.asked, tuple(sorted(judged.borrowed)))
     authority = "unknown" if judged.doubt else authority
@@ -46,24 +49,28 @@ def _raw(candidate: Candidate, found: Found, judged: Judged, authority: Authorit
     return Entry(
         make_id(turn.key, squeezed(found.words)),
         GLOBAL if authority == "stated" and general else unread.scope,
-        entry_text(text),
+        text,
         authority,
         said,
         (evidence,),
-        candidate.kind,
+        kind_of(text, candidate.kind),
         state="sighted" if candidate.kind == "habit" else "active",
         reason=judged.doubt,
         cause="unsupported" if judged.doubt and found.speaker == "user" else "",
     )
 
 
-def _of_typed(candidate: Candidate, session: SessionText, trust_headless: bool) -> Entry | None:
+def _of_typed(
+    candidate: Candidate, steps: Procedure | None, session: SessionText, trust_headless: bool
+) -> Entry | None:
     """The raw memory, if the person typed the quote."""
     first = None
     typed = (found for found in session.occurrences(candidate, "user") if found.speaker == "user")
     for found in islice(typed, MOST_TRIED):
         if len(found.words) > COPIED and session.read_verbatim.holds(found.words, found.place):
             found, judged = replace(found, speaker="pasted"), Judged(candidate.text, "copied from what the agent read")
+        elif steps:
+            found, judged = judge_procedure(steps, found, session)
         else:
             judged = judge_typed(candidate.text, found, session)
         raw = _raw(
@@ -75,26 +82,42 @@ def _of_typed(candidate: Candidate, session: SessionText, trust_headless: bool) 
     return first
 
 
+def _steps_of(candidate: Candidate) -> Procedure | None:
+    """A habit or a lesson is one sentence, however it is laid out."""
+    if candidate.kind in ("habit", "pitfall"):
+        return None
+    return procedure_in(candidate.text) or next(lists_in(candidate.text if candidate.kind == "procedure" else ""), None)
+
+
 def _ground_one(candidate: Candidate, session: SessionText, trust_headless: bool) -> Entry | str:
     """The raw memory, or why there is none."""
-    candidate = candidate.model_copy(update={"text": entry_text(candidate.text)[: 2 * LONGEST]})
+    steps = _steps_of(candidate)
+    text = steps.text if steps else line_text(candidate.text)[: 2 * LONGEST]
+    candidate = candidate.model_copy(update={"text": text})
     if not terms(candidate.text):
         return "it says nothing"
-    raw = _of_typed(candidate, session, trust_headless)
+    raw = _of_typed(candidate, steps, session, trust_headless)
+    if steps and not raw:
+        # A quote of a whole list is easily miscopied.
+        raw = _of_typed(candidate.model_copy(update={"quote": steps.steps[0]}), steps, session, trust_headless)
+    if steps and (not raw or raw.authority == "unknown"):
+        raw = sighting_of(steps, session.calls) or raw
+        if not raw and not any(session.occurrences(candidate, "user", "pasted")):
+            return "its steps were neither typed nor seen to work"
     if candidate.kind == "habit" and (not raw or raw.authority == "unknown"):
         return "a habit needs the person's own words to bear it out"
     if raw and lacks_project(raw):
         return replace(raw, reason=NO_FOLDER)
-    if raw := raw or ground_lesson(candidate, session.calls):
+    if raw := raw or (None if steps else ground_lesson(candidate, session.calls)):
         return raw
-    found = next(session.occurrences(candidate, "assistant"), None)
+    found = None if steps else next(session.occurrences(candidate, "assistant"), None)
     if not (found := found or next(session.occurrences(candidate, "user", "pasted", "tool"), None)):
         return "its quote is not in the session"
     if session.loaded.echoes(found.words, range(1)):
         return "it repeats the instructions or memory that the agent was given"
     if found.speaker == "assistant":
         return _raw(candidate, found, judge_assistants(candidate.text, found, session), "inferred", session)
-    return _raw(candidate, found, Judged(candidate.text[:LONGEST]), "unknown", session)
+    return _raw(candidate, found, Judged(text if steps else text[:LONGEST]), "unknown", session)
 
 
 def ground(candidates: Iterable[Candidate], unread: UnreadSession, trust_headless: bool = False) -> Grounded:
@@ -104,7 +127,7 @@ def ground(candidates: Iterable[Candidate], unread: UnreadSession, trust_headles
     for candidate in dict.fromkeys(candidates):
         raw = _ground_one(candidate, session, trust_headless)
         if isinstance(raw, str):
-            dropped.append((entry_text(candidate.text)[:LONGEST], raw))
+            dropped.append((line_text(candidate.text)[:LONGEST], raw))
         elif (key := (wording(raw.text), raw.evidence[0].turn)) not in raws:
             raws[key] = replace(raw, id=make_id(raw.id, key[0])) if raw.id in ids else raw
             ids.add(raw.id)

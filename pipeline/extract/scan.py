@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from msgspec import structs
 
-from pipeline.agents.citations import citations_in, ids_in_file_names
+from pipeline.agents.citations import citations_in, ids_in_file_names, skills_in
 from pipeline.agents.sources import MESSAGES, discover
 from pipeline.config import BUILTIN, Source
 from pipeline.errors import NightcapError, UsageError
@@ -122,6 +122,14 @@ def _citations(session: Session) -> Iterator[Citation]:
         yield from (Citation(id_, turn.key, session.id, turn.at.timestamp()) for id_ in ids)
 
 
+def _skills_used(session: Session, memories: Mapping[str, ScopeMemory]) -> Iterator[Citation]:
+    """A skill may still name an entry that has since been edited."""
+    reads = [(t, t.text) for t in session.turns if t.speaker == "tool" and "skill" in f"{t.tool} {t.command}".lower()]
+    for turn, text in [*reads, *((last, text) for last in session.turns[-1:] for text in session.loaded)]:
+        for heir in filter(None, (memory.heir_of(id_) for id_ in skills_in(text) for memory in memories.values())):
+            yield Citation(heir.id, f"skill {session.id}", session.id, turn.at.timestamp())
+
+
 def scan(
     run: Run, transcripts: Sequence[Transcript] | None, by_hand: Collection[str], memories: Mapping[str, ScopeMemory]
 ) -> Scan:
@@ -173,7 +181,7 @@ def scan(
             )
             found.rows.append(row)
             run.report.changed_transcripts += 1
-            found.citations.update(_citations(session))
+            found.citations.update(_citations(session), _skills_used(session, memories))
             found.uses.update(finder.uses(session, scope_of(root, session.remote)))
             days = found.activity.setdefault((root, session.remote), set())
             days.update(turn.at.date() for turn in session.turns if turn.speaker == "user")

@@ -9,6 +9,7 @@ from pipeline.builtin.consolidate import edit_by_rule
 from pipeline.builtin.extract import Builtin
 from pipeline.builtin.habits import habits_in
 from pipeline.builtin.lessons import lessons_in
+from pipeline.builtin.procedures import Procedures
 from pipeline.config import BUILTIN, ModelConfig
 from pipeline.consolidate.loop import ModelEditor
 from pipeline.consolidate.phase import Consolidation, Editor, consolidate
@@ -26,6 +27,7 @@ from pipeline.report import Run
 from pipeline.sandbox.launch import open_sandbox
 from pipeline.store.ledger import Ledger, Raw, open_ledger
 from pipeline.store.memory import Store, StoredMemory
+from pipeline.text.procedures import has_steps
 
 
 def _model(config: ModelConfig, options: Options, meter: Meter) -> Model:
@@ -37,7 +39,8 @@ def phase_one(run: Run, options: Options, meter: Meter, stored: StoredMemory, fo
     if options.extractor:
         return extract(run, found, purged, Finders(options.extractor))
     if config.model == BUILTIN:
-        rules = Builtin(entry for entry in stored.entries() if entry.state in ACCEPTED)
+        accepted = [entry for entry in stored.entries() if entry.state in ACCEPTED]
+        rules = Procedures(accepted, Builtin(entry for entry in accepted if not has_steps(entry.text)))
         keyless = Finders(rules, lambda unread: lessons_in(unread) + habits_in(unread), in_order=True)
         return extract(run, found, purged, keyless)
     batches = Batches(run, meter, submitting=options.batch)

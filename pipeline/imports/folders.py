@@ -15,6 +15,7 @@ from pipeline.home.project import project_root
 from pipeline.imports import exports
 from pipeline.imports.notes import notes_in
 from pipeline.imports.proposals import LONGEST, Harvest, Proposal, Signal
+from pipeline.memory.review import EXPORTED
 from pipeline.text.clean import decode
 
 _LARGEST_FILE = 2_000_000
@@ -79,6 +80,9 @@ def _read_file(file: Path, memory: MemoryFolder, placement: Placement, harvest: 
     if ours and placement.fallback and alone:
         # A teammate's file names the folder that the project has on their machine.
         memory = replace(memory, root=None)
+    everywhere = placement.everywhere or (not placement.root and any(note.everywhere for note in ours))
+    if alone and (project := placement.root or placement.fallback or everywhere):
+        harvest.exports += filter(None, [exports.whole_export(file, content, None if everywhere else str(project))])
     theirs = () if exports.is_memory_file(file, content) else notes_in(file, content)
     for note, is_ours in (*((note, True) for note in ours), *((note, False) for note in theirs)):
         if len(note.text) > LONGEST:
@@ -95,7 +99,7 @@ def _read_file(file: Path, memory: MemoryFolder, placement: Placement, harvest: 
             harvest.warnings.append(f"The project of {file.parent} is not known, so it was left out. {fix}")
             continue
         at = datetime.fromtimestamp(status.st_mtime, UTC)
-        signals = (("a Nightcap kept it as a memory", 0.6),) if is_ours else tuple(_signals(note, root))
+        signals = (EXPORTED,) if is_ours else tuple(_signals(note, root))
         harvest.found.append(Proposal(note.text, note.quote, str(file), at, root, note.kind, signals, note.title))
 
 

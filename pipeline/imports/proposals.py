@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from pipeline.home.paths import GLOBAL
+from pipeline.imports.exports import Exported
 from pipeline.memory.entry import Entry, Evidence, Kind, ScopeMemory, entry_text, make_id
 from pipeline.memory.forgetting.fingerprints import frozen_wording
 from pipeline.memory.markdown import plain_heading
@@ -55,6 +56,7 @@ def _entry(found: Proposal, scope: str, now: datetime) -> Entry:
 @dataclass
 class Harvest:
     found: list[Proposal] = field(default_factory=list)
+    exports: list[Exported] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from pipeline.memory.entry import ACCEPTED, IN_REVIEW, TOMBSTONES, Entry, ScopeMemory
+from pipeline.text.clean import one_line
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,7 +17,7 @@ class Change:
     reason: str = ""
 
     def __str__(self) -> str:
-        return f"{self.change:<10} {self.id}  {self.text}" + (f"  ({self.reason})" if self.reason else "")
+        return f"{self.change:<10} {self.id}  {one_line(self.text)}" + (f"  ({self.reason})" if self.reason else "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ class Replaced:
     way_back: str
 
     def __str__(self) -> str:
-        return f"“{self.text}” was replaced by “{self.by_text}” To take that back: {self.way_back}"
+        return one_line(f"“{self.text}” was replaced by “{self.by_text}” To take that back: {self.way_back}")
 
 
 def replacements(entries: Iterable[Entry], since: datetime) -> list[Replaced]:

@@ -8,7 +8,8 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pipeline.home.checkout import COMMIT, REMOTE, of_kind
-from pipeline.text.clean import one_line
+from pipeline.text.clean import one_line, visible
+from pipeline.text.procedures import Procedure, has_steps, procedure_in
 from pipeline.text.redact import redact
 
 # The fields of an entry that change together.
@@ -44,7 +45,7 @@ Kind = Literal["preference", "convention", "fact", "procedure", "pitfall", "habi
 State = Literal[
     "active", "sighted", "stale", "proposed", "competing", "superseded", "archived", "dismissed", "forgotten"
 ]
-Cause = Literal["", "unused", "check", "audit", "unsupported", "rewritten"]
+Cause = Literal["", "unused", "check", "audit", "unsupported", "rewritten", "removal", "withdrawn"]
 CheckKind = Literal["static", "runtime", "log", "fingerprint", "http"]
 
 RANK: dict[Authority, int] = {"unknown": 0, "inferred": 1, "tool": 2, "stated": 3}
@@ -185,6 +186,14 @@ class ScopeMemory:
     def active(self) -> list[Entry]:
         return [entry for entry in self.entries.values() if entry.state == "active"]
 
+    def heir_of(self, id_: str) -> Entry | None:
+        """The entry, or the last of those that took its place."""
+        entry, passed = self.entries.get(id_), {id_}
+        while entry and entry.replaced_by in self.entries and entry.replaced_by not in passed:
+            passed.add(entry.replaced_by)
+            entry = self.entries[entry.replaced_by]
+        return entry
+
     def unused_id(self, *origin: str) -> str:
         id_ = make_id(self.scope, *origin)
         while id_ in self.entries:
@@ -195,6 +204,10 @@ class ScopeMemory:
         return replace(self, entries={**self.entries, **{entry.id: entry for entry in entries}})
 
 
+def kind_of(text: str, otherwise: Kind) -> Kind:
+    return "procedure" if has_steps(text) else otherwise
+
+
 def make_id(*origin: str) -> str:
     """An id that depends only on where a memory came from, so that reading it again is harmless."""
     number = int.from_bytes(hashlib.sha256("\0".join(origin).encode("utf-8", "replace")).digest()[:8])
@@ -202,7 +215,16 @@ def make_id(*origin: str) -> str:
 
 
 def entry_text(text: str) -> str:
-    """Text fit for an entry: one line, no secret, and nothing that could pass for a tag, a comment or a wrapper."""
+    """Text fit for an entry: one line, or for a procedure its title and a line for each step."""
+    if has_steps(text) and (found := procedure_in(redact(visible(text)))):
+        title, *steps = map(line_text, (found.title, *found.steps))
+        if title.strip(".。") and any(steps):
+            return Procedure(title, tuple(filter(None, steps))).text
+    return line_text(text)
+
+
+def line_text(text: str) -> str:
+    """One line, with no secret, and nothing that could pass for a tag, a comment or a wrapper."""
     text = redact(one_line(text))
     text = re.sub(r"\\?\[(\s*m\s*:[^\[\]]*)\]?", r"(\1)", text, flags=re.I)
     text = re.sub(r"<(?=!--|/?\s*(?:nightcap|system|oai-mem|cc-memory))", "‹", text, flags=re.I)

@@ -4,22 +4,24 @@ from dataclasses import replace
 from datetime import datetime
 
 from pipeline.memory import markdown
-from pipeline.memory.entry import Entry, Evidence, ScopeMemory, entry_text
+from pipeline.memory.entry import Entry, Evidence, ScopeMemory, entry_text, kind_of
 from pipeline.memory.markdown import Block, Bullet
+from pipeline.text.procedures import indent
 from pipeline.text.terms import governs
 
 
 def _written(bullet: Bullet, text: str, memory: ScopeMemory, now: datetime) -> Entry:
     id_ = memory.unused_id("hand edit", text)
     evidence = Evidence(text, "owner", now, "hand edit")
-    return Entry(id_, memory.scope, text, "stated", now, (evidence,), topic=bullet.topic, pinned=True)
+    return Entry(
+        id_, memory.scope, text, "stated", now, (evidence,), kind_of(text, "fact"), topic=bullet.topic, pinned=True
+    )
 
 
 def _under_its_lead(bullet: Bullet, above: list[Block]) -> str:
     """An item listed under "Never do these:" would say the opposite in a summary, where it stands alone."""
-    depth = len(bullet.prefix) - len(bullet.prefix.lstrip())
     for block in reversed(above):
-        sibling = isinstance(block, Bullet) and len(block.prefix) - len(block.prefix.lstrip()) >= depth
+        sibling = isinstance(block, Bullet) and indent(block.prefix) >= indent(bullet.prefix)
         if block and not sibling:
             lead = block if isinstance(block, str) else block.text if isinstance(block, Bullet) else ""
             return f"{lead} {bullet.text}" if lead.endswith(":") and governs(lead) else bullet.text
@@ -44,7 +46,7 @@ def absorb(memory: ScopeMemory, now: datetime) -> ScopeMemory:
         else:
             entry = by_text[text] = _written(bullet, text, memory, now)
             if known and known.state == "active" and known.id not in present:
-                entry = replace(entry, kind=known.kind, overrides=known.overrides, checks=known.checks)
+                entry = replace(entry, kind=kind_of(text, known.kind), overrides=known.overrides, checks=known.checks)
                 entries[known.id] = known.superseded(entry, now)
         entries[entry.id] = entry if entry.topic == bullet.topic else replace(entry, topic=bullet.topic)
         present.add(entry.id)

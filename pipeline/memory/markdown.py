@@ -1,12 +1,13 @@
 """Reads the bullets of a `MEMORY.md`, and writes entries back without disturbing the owner's prose."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, Kind, ScopeMemory, entry_text
 from pipeline.text.clean import fold, one_line
+from pipeline.text.procedures import STEP, Procedure, indent, names_a_job, procedure_in
 from pipeline.text.terms import negative
 
 ID = r"m:[0-9a-z]{6}"
@@ -60,8 +61,14 @@ def tag(entry: Entry) -> str:
     return f"[{entry.id} {entry.authority} {entry.said:%Y-%m-%d}]"
 
 
-def line(entry: Entry, prefix: str = "- ") -> str:
-    return f"{prefix}{entry.text} {tag(entry)}"
+def bulleted(text: str, prefix: str = "- ", ending: str = "") -> str:
+    """The ending follows a procedure's title, and its steps are indented below."""
+    first, *steps = text.split("\n")
+    return f"\n{' ' * len(prefix.expandtabs(4))}".join([f"{prefix}{first}{ending}", *steps])
+
+
+def line(entry: Entry, prefix: str = "- ", note: str = "") -> str:
+    return bulleted(entry.text, prefix, f" {tag(entry)}{note}")
 
 
 def _bullet(source: str, topic: str) -> Bullet:
@@ -119,7 +126,44 @@ def parse(document: str) -> list[Block]:
         else:
             blocks.append(text)
         start = end + 1
-    return blocks
+    return list(_with_procedures(blocks))
+
+
+def _steps_under(head: Bullet, blocks: Sequence[Block], start: int) -> Sequence[Block]:
+    """A numbered line with a tag of its own is an entry. But a model may put the title's tag after the last step."""
+    depth, end = indent(head.prefix), start
+    # An editor may have taken the indent away.
+    may_be_flush = head.text.endswith((":", "：")) and not STEP.match(head.prefix)
+    for place in range(start, len(blocks)):
+        block, text = blocks[place], _source_of(blocks[place])
+        if not text.strip():
+            may_be_flush = may_be_flush and (end == start or indent(_source_of(blocks[end - 1])) <= depth)
+            continue
+        numbered, deeper = STEP.match(text), indent(text) > depth
+        if isinstance(block, Heading) or not ((deeper or may_be_flush) if numbered else deeper and end > start):
+            break
+        if isinstance(block, Bullet) and block.id:
+            return blocks[start : place + 1 if end > start and not head.id and deeper else end]
+        end = place + 1
+    return blocks[start:end]
+
+
+def _with_procedures(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Joins each bullet, and each line of prose that names a job, with the numbered steps under it."""
+    place = 0
+    while place < len(blocks):
+        block, place = blocks[place], place + 1
+        is_title = isinstance(block, str) and block.rstrip().endswith(":") and names_a_job(block)
+        head = Bullet(_source_of(block).strip()) if is_title else block
+        if isinstance(head, Bullet) and head.text and (steps := _steps_under(head, blocks, place)):
+            lines = (f"{step.prefix}{step.text}" if isinstance(step, Bullet) else _source_of(step) for step in steps)
+            if found := procedure_in("\n".join([f"- {head.text}", *lines])):
+                # The last block that is a bullet has the topic, and the tag if the title has none.
+                tagged = head if head.id else next((b for b in reversed(steps) if isinstance(b, Bullet)), head)
+                text = Procedure(head.text, found.steps).text
+                block = replace(tagged, text=text, prefix=head.prefix, source=source([block, *steps])[:-1])
+                place += len(steps)
+        yield block
 
 
 def _continues(lines: list[str], at: int) -> bool:
@@ -143,8 +187,12 @@ def bullets(document: str) -> list[Bullet]:
     return found
 
 
+def _source_of(block: Block) -> str:
+    return block if isinstance(block, str) else block.source
+
+
 def source(blocks: Iterable[Block]) -> str:
-    return "".join(f"{block if isinstance(block, str) else block.source}\n" for block in blocks)
+    return "".join(f"{_source_of(block)}\n" for block in blocks)
 
 
 def topic_of(entry: Entry) -> str:
@@ -195,15 +243,15 @@ def render_archive(memory: ScopeMemory) -> str:
         "Nothing here is current. `nightcap restore ID` brings one back.",
     ]
     for state in ("stale", "superseded", "archived"):
-        if found := [f"{line(e)} ({e.reason})" for e in memory.entries.values() if e.state == state]:
+        if found := [line(e, note=f" ({e.reason})") for e in memory.entries.values() if e.state == state]:
             parts += [f"## {state.title()}", "\n".join(found)]
     return "\n\n".join(parts) + "\n"
 
 
 def merge(base: str, edited: str, new: str) -> str:
-    """`new`, with the line changes that turned `base` into `edited`."""
-    before, theirs, merged = set(base.split("\n")), edited.split("\n"), new.split("\n")
-    removed = before - set(theirs)
+    """`new`, with the changes that turned `base` into `edited`. Not by lines, which two procedures may share."""
+    before, theirs, merged = (list(map(_source_of, parse(document))) for document in (base, edited, new))
+    removed = set(before) - set(theirs)
     merged = [text for text in merged if text not in removed or not text]
     place = 0
     for text in filter(None, theirs):

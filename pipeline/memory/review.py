@@ -1,10 +1,13 @@
 """Scores what waits for the owner's review, and says why."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pipeline.home.project import NO_PROJECT
 from pipeline.memory.entry import IN_REVIEW, Authority, Entry
 
+EXPORTED = "a Nightcap kept it as a memory", 0.6
+FOLLOWS = "the export that you imported has changed", 0.2
 _COMPETES = "it competes with another entry"
 _ORIGIN: dict[Authority, tuple[str, float]] = {
     "stated": ("you typed it", 0.9),
@@ -23,6 +26,16 @@ class Score:
 def lacks_project(entry: Entry) -> bool:
     """Typed in a session with no folder. No agent gets it until the owner says where it belongs."""
     return entry.scope == NO_PROJECT and entry.authority == "stated"
+
+
+def is_teammates(entry: Entry) -> bool:
+    """Whether it came from a line of an export, and the owner has at most approved it."""
+    said = (item for item in entry.evidence if item.speaker in ("user", "owner") and item.source != "review")
+    return EXPORTED in entry.signals and bool(entry.evidence) and not entry.pinned and not any(said)
+
+
+def retires_nothing_typed(entry: Entry, rivals: Iterable[Entry]) -> bool:
+    return not entry.rivals or (FOLLOWS in entry.signals and all(map(is_teammates, rivals)))
 
 
 def awaits_review(entry: Entry) -> bool:

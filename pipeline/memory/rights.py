@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
-from pipeline.memory.entry import RANK, Entry
+from pipeline.memory.entry import RANK, Entry, kind_of
+from pipeline.text import procedures
 from pipeline.text.clauses import Rewrite, foreign
 from pipeline.text.support import LONGEST, Basis, as_written, unsupported
 from pipeline.text.terms import distinctive, negative, terms, values
@@ -49,8 +50,8 @@ def _words_of(entry: Entry) -> list[str]:
 
 def fault_in(text: str, sources: Sequence[Entry]) -> str:
     """Why the text is no rewrite of these sources, or "" when it is one."""
-    if not terms(text) or len(text) > LONGEST:
-        return f"it needs some content, in at most {LONGEST} characters"
+    if len(text) > (most := procedures.LONGEST if procedures.has_steps(text) else LONGEST) or not terms(text):
+        return f"it needs some content, in at most {most} characters"
     if any(source.protected for source in sources) and any(source.authority != "stated" for source in sources):
         return "a protected entry can be rewritten only from what the person stated"
     words = [words for source in sources for words in _words_of(source)]
@@ -84,7 +85,9 @@ def later_than(old: Entry, sources: Sequence[Entry]) -> list[Entry]:
 def rewritten(id_: str, text: str, sources: Sequence[Entry]) -> Entry:
     """One entry with its sources' quotes, ids, checks and pins, and the authority of the weakest."""
     latest = max(sources, key=lambda source: source.said)
-    start = Entry(id_, latest.scope, text, latest.authority, latest.said, kind=latest.kind, topic=latest.topic)
+    start = Entry(
+        id_, latest.scope, text, latest.authority, latest.said, kind=kind_of(text, latest.kind), topic=latest.topic
+    )
     return replace(
         reduce(Entry.absorbing, sorted(sources, key=lambda source: source.said), start),
         authority=min((source.authority for source in sources), key=RANK.__getitem__),

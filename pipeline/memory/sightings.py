@@ -9,6 +9,8 @@ from pipeline.memory.entry import IN_REVIEW, RANK, TOMBSTONES, Entry, ScopeMemor
 from pipeline.memory.index import Index
 from pipeline.memory.settings import HabitsConfig
 from pipeline.text.comparison import Comparison, gist_terms
+from pipeline.text.procedures import has_steps
+from pipeline.text.terms import terms, values
 from pipeline.text.words import wording
 
 
@@ -39,6 +41,10 @@ def _is_again(raw: Entry, entry: Entry) -> bool:
         return False
     if entry.state == "sighted" and raw.aliases:
         return raw.aliases[-1] in entry.aliases
+    if has_steps(raw.text):
+        # An agent that follows a known procedure teaches nothing.
+        known = has_steps(entry.text) and 3 * len(values(raw.text) & terms(entry.text)) >= 2 * len(values(raw.text))
+        return known or raw.aliases[-1] in entry.aliases
     if not raw.trigger:
         return _same_habit(raw, entry)
     if not entry.trigger:
@@ -138,7 +144,7 @@ def without_promoted(memory: ScopeMemory) -> ScopeMemory:
             return True
         # One request can be the evidence of two habits, of which only one has recurred.
         holder = holders.get(sighting.evidence[0]) if sighting.evidence else None
-        if holder is None or sighting.trigger:
+        if holder is None or sighting.trigger or has_steps(sighting.text):
             return holder is not None
         quote = sighting.evidence[0].quote
         return Comparison(sighting.text, holder.text).same_step or Comparison(sighting.text, holder.text).same_step_of(

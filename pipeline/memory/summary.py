@@ -35,14 +35,14 @@ def with_outline(memory: ScopeMemory, summary: str) -> ScopeMemory:
 
 def _text(entry: Entry) -> str:
     mark = HABIT if entry.kind == "habit" else "" if entry.authority == "stated" else "(observed) "
-    return markdown.line(entry, f"- {mark}")
+    return markdown.line(replace(entry, text=mark + entry.text))
 
 
 def _is_general(entry: Entry) -> bool:
     """Whether it reads as a way of working, rather than as something about one piece of code."""
     unfiled_fact = entry.kind == "fact" and entry.pinned and markdown.topic_of(entry).lower() in _CATCH_ALL
     is_rule = entry.kind in ("preference", "convention", "procedure", "habit") or unfiled_fact
-    return is_rule and not _CODE_NAME.search(entry.text)
+    return is_rule and not _CODE_NAME.search(entry.text.partition("\n")[0])
 
 
 def _whole_topics(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
@@ -80,7 +80,8 @@ def _tiers(entries: Sequence[Entry], whole: Mapping[str, list[Entry]], listed: M
 def _search_words(entry: Entry) -> str:
     """The person's own wording may be in another language than the entry, and is how they will ask again."""
     quotes = [item.quote for item in entry.evidence if item.speaker == "user" and item.quote not in entry.text]
-    return " ".join([*entry.search_words, *(quote[:_QUOTE_CHARACTERS] for quote in quotes[:1])])
+    steps = re.sub(r"^.*|\n\d+\.", "", entry.text)
+    return " ".join([*entry.search_words, *(quote[:_QUOTE_CHARACTERS] for quote in quotes[:1]), steps]).strip()
 
 
 def _triggers(entry: Entry) -> list[str]:
@@ -110,7 +111,7 @@ def deliverable_lines(memory: ScopeMemory, usage: Usage, rules: SummaryConfig) -
                 entry.id,
                 heading,
                 text,
-                tokens=count_tokens(text + "\n"),
+                tokens=count_tokens(cap.brief(text) + "\n"),
                 heading_tokens=count_tokens(heading + "\n") + 1,
                 tier=tiers[entry.id],
                 used=int(usage.last_used(entry).timestamp()),

@@ -68,6 +68,15 @@ class Line:
         """When a run put it in the place of a rule of the person's."""
 
 
+def brief(text: str) -> str:
+    """A line's text as the summary has it. A procedure is only named there, and recall gives its steps."""
+    first, _, steps = text.partition("\n")
+    if not steps:
+        return text
+    title, _, tag = first.rpartition(" [")
+    return f"{title} (for its steps, run `nightcap recall {tag.partition(' ')[0]}`) [{tag}"
+
+
 class _Room:
     def __init__(self, tokens: float, size: float) -> None:
         self.tokens, self.size = tokens, size
@@ -81,7 +90,8 @@ class _Room:
             return False
         opened = {line.heading: line.heading_tokens for line in lines if line.heading not in self._headings}
         tokens += sum(opened.values())
-        size = sum(len(line.text.encode()) + 1 for line in lines) + sum(len(text.encode()) + 2 for text in opened)
+        size = sum(len(brief(line.text).encode()) + 1 for line in lines)
+        size += sum(len(text.encode()) + 2 for text in opened)
         if tokens > self.tokens - spare[0] or size > self.size - spare[1]:
             return False
         self.tokens, self.size = self.tokens - tokens, self.size - size
@@ -159,4 +169,4 @@ def fit(
         left_out = [line for line in lines if line not in shown]
         note, _ = _topics_note(left_out, cost, len(longest.encode()) + 16)
         ending = [_OMITTED.format(len(left_out), rest) + note]
-    return "\n".join([*under_headings((line.heading, line.text) for line in chosen), *ending]), chosen
+    return "\n".join([*under_headings((line.heading, brief(line.text)) for line in chosen), *ending]), chosen

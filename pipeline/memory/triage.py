@@ -9,6 +9,7 @@ from pipeline.memory.entry import ACCEPTED, IN_REVIEW, RANK, Entry, ScopeMemory,
 from pipeline.memory.forgetting.tombstones import is_forgotten, turns_of
 from pipeline.memory.index import Index
 from pipeline.text.comparison import Comparison
+from pipeline.text.procedures import has_steps
 from pipeline.text.terms import terms
 from pipeline.text.words import wording
 
@@ -56,7 +57,8 @@ def triage(
             (entries if twin.id in entries else left).pop(twin.id)
             raw = replace(raw.absorbing(twin), topic=twin.topic)
         twins[wording(raw.text)] = raw.id
-        if raw.authority == "unknown":
+        # A skill may be made of it, so steps that only an agent carried out wait for the owner too.
+        if raw.authority == "unknown" or (raw.authority == "tool" and has_steps(raw.text)):
             rivals = rivals_of(raw, protected.near(raw.text))
             entries[raw.id] = for_review(raw, rivals, now, raw.reason or "only read or pasted")
         else:

@@ -16,13 +16,15 @@ from pipeline.memory.entry import (
     Evidence,
     ScopeMemory,
     entry_text,
+    kind_of,
     make_id,
 )
 from pipeline.memory.forgetting.tombstones import share_a_scope
-from pipeline.memory.review import lacks_project
+from pipeline.memory.review import is_teammates, lacks_project
 from pipeline.memory.triage import for_review, rivals_of
 from pipeline.store.memory import StoredMemory
 from pipeline.text.clean import one_line
+from pipeline.text.procedures import amended, has_steps, step_change
 from pipeline.text.words import wording
 
 LONGEST = 2000
@@ -83,15 +85,15 @@ def remember(
     text = _checked(text)
     memory = stored.project(root) if root else stored.scopes[GLOBAL]
     rivals: tuple[str, ...] = (stored.find(replaces).id,) if replaces else ()
-    twin = next(
-        (e for e in memory.entries.values() if e.state not in TOMBSTONES and wording(e.text) == wording(text)), None
+    standing = (
+        e for e in memory.entries.values() if e.state not in TOMBSTONES and has_steps(e.text) >= has_steps(text)
     )
+    twin = next((e for e in standing if wording(e.text) == wording(text)), None)
     evidence = Evidence(text, "assistant" if agent else "owner", now, f"remember, from {agent or 'the terminal'}")
     id_ = _unused_id(stored, memory.scope, "remember", text)
     checks = tuple(replace(check, approved=not agent) for check in checks)
-    entry = Entry(
-        id_, memory.scope, text, "inferred" if agent else "stated", now, (evidence,), "convention", checks=checks
-    )
+    kind = kind_of(text, "convention")
+    entry = Entry(id_, memory.scope, text, "inferred" if agent else "stated", now, (evidence,), kind, checks=checks)
     if agent:
         if twin and twin.state != "sighted":
             return twin
@@ -153,6 +155,11 @@ def restore(stored: StoredMemory, id_: str, now: datetime) -> Entry:
 
 def signed(stored: StoredMemory, entry: Entry, now: datetime) -> Entry:
     """The entry becomes the owner's own word, and replaces its rivals. Its checks need an approval of their own."""
+    if entry.cause == "removal":
+        gone = (e for e in stored.entries() if e.id in entry.rivals and e.state in ACCEPTED and is_teammates(e))
+        stored.put(*(e.moved("dismissed", now, "removed from its export", "withdrawn") for e in gone))
+        stored.put(entry := entry.moved("forgotten", now, "carried out", "removal"))
+        return entry
     evidence = (*entry.evidence, Evidence(entry.text, "owner", now, "review"))
     entry = replace(entry.moved("active", now), authority="stated", evidence=evidence)
     return _retire(stored, entry, entry.rivals, now)
@@ -168,13 +175,17 @@ def changeable(stored: StoredMemory, id_: str) -> Entry:
 def reword(stored: StoredMemory, id_: str, text: str, now: datetime) -> Entry:
     """A `stated` entry with a new id takes the old one's place, with its state, pin and checks."""
     old, text = changeable(stored, id_), _checked(text)
+    if has_steps(old.text) and (change := step_change(text)):
+        if not 0 < change.number <= old.text.count("\n"):
+            raise UsageError(f"{old.id} has no step {change.number}", f"`nightcap show {old.id}` shows its steps.")
+        text = _checked(amended(old.text, change))
     if text == old.text:
         return old
     memory = stored.scopes[old.scope]
     evidence = (Evidence(text, "owner", now, "edit"),)
     new = replace(old, text=text, authority="stated", said=now, evidence=evidence, aliases=(), made_from=(), flag="")
-    new = replace(new, id=_unused_id(stored, old.id, text), displaced_at=None)
-    if old.cause == "unsupported":
+    new = replace(new, id=_unused_id(stored, old.id, text), kind=kind_of(text, old.kind), displaced_at=None)
+    if old.cause in ("unsupported", "removal"):
         new = replace(new, cause="", reason="")
     if old.state == "active" and (twin := _active_twin(memory, new, old.id)):
         new = replace(twin.absorbing(new), aliases=twin.aliases, authority="stated", pinned=twin.pinned or old.pinned)

@@ -1,7 +1,7 @@
 """Erases entries' words for good: from the files, the ledger, the logs and history."""
 
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -31,10 +31,13 @@ class Purged:
     similar: list[Entry]
     """Entries that stay, and say much the same."""
     advice: list[str]
+    skills: Sequence[str] = ()
+    """What became of the files that they were exported to as skills."""
 
     def json(self) -> dict[str, object]:
         first, *others = *self.ids, *self.also
-        return {"id": first, "state": "purged", "also": others, "similar": [entry.json() for entry in self.similar]}
+        similar = [entry.json() for entry in self.similar]
+        return {"id": first, "state": "purged", "also": others, "similar": similar, "skills": self.skills}
 
 
 def _unfinished(home: Home) -> Path:

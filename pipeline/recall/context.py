@@ -8,7 +8,7 @@ from collections.abc import Collection
 from pipeline.agents import NAMES, agent_named
 from pipeline.agents.hook_event import PLAIN_CITING, SUMMARY_OPENING
 from pipeline.home.paths import Home
-from pipeline.memory.summary_cap import Line, choose, fit
+from pipeline.memory.summary_cap import Line, brief, choose, fit
 from pipeline.recall import notices
 from pipeline.recall.published import published, scopes_at, setting
 
@@ -30,7 +30,7 @@ def read_lines(home: Home, scope: str) -> tuple[int | None, list[Line]]:
 
 def bare(line: Line) -> str:
     """An entry's text and tag, without the bullet."""
-    return line.text.removeprefix("- ")
+    return brief(line.text).removeprefix("- ")
 
 
 class Summary:
@@ -69,7 +69,7 @@ class Summary:
     def render(
         self, loaded: str = "", *, beside: Collection[str] = (), spare: int = 0, with_notice: bool = True
     ) -> tuple[str, list[str]]:
-        """The text, within the cap and the agent's limit, and the ids that the agent then holds.
+        """The text, within the cap and the agent's limit, and the ids that the agent then holds whole.
 
         `loaded` is text that reaches the agent by another route; entries that it holds word for word are not repeated.
         Nor are those whose ids are `beside`, which take `spare` bytes of the same answer.
@@ -85,7 +85,9 @@ class Summary:
             lines = [line for line in lines if line.id not in elsewhere]
         size = self._size - spare - len(f"{SUMMARY_OPENING}{preamble}\n{CLOSING}".encode("utf-8", "replace"))
         body, shown = fit(lines, self._cap - spent, size, self._rest)
-        return f"{SUMMARY_OPENING}{preamble}\n{body}{CLOSING}", [*sorted(elsewhere), *(line.id for line in shown)]
+        named = {line.id for line in self._lines if "\n" in line.text}
+        held = [id_ for id_ in (*sorted(elsewhere), *(line.id for line in shown)) if id_ not in named]
+        return f"{SUMMARY_OPENING}{preamble}\n{body}{CLOSING}", held
 
 
 def context(home: Home, cwd: str, agent: str | None = None, *, without: str = "") -> str:

@@ -84,7 +84,7 @@ def deliver(home: Home, agent: str, event: HookEvent) -> str:
     with open_conversation(home, agent, event.conversation) as conversation:
         if event.is_gone:
             conversation.forget(event.is_gone)
-        unloaded = (line for line in called_for if bare(line) not in event.loaded)
+        unloaded = (line for line in called_for if "\n" in line.text or bare(line) not in event.loaded)
         recalled = within(unloaded, conversation.held, agent_named(agent).MOST_BYTES)
         conversation.note(event.moment, [line.id for line in recalled])
     return render(recalled)

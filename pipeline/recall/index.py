@@ -95,7 +95,9 @@ def build(lines: list[Line]) -> SearchIndex:
             holding.setdefault(term, []).append(str(number))
         for term in sorted(title):
             titled.setdefault(term, []).append(str(number))
-        topics.setdefault(topic_key(topic), []).append(str(number))
+        # The summary tells an agent to ask for a procedure by its id.
+        for name in (topic_key(topic), *(line.id for line in members if "\n" in line.text)):
+            topics.setdefault(name, []).append(str(number))
         rows = [(m.id, m.topic, m.text, m.tier, m.used, m.whole, m.dropped) for m in members]
         index.groups.append(json.dumps(rows, ensure_ascii=False))
         index.sizes.append(round(sum(weight(term, places) for term in found), 1))

@@ -11,10 +11,10 @@ from pipeline.errors import UsageError, explained
 from pipeline.home.checkout import git_folder, upward
 from pipeline.home.paths import write_file
 from pipeline.home.project import root_of
-from pipeline.imports.exports import BEGIN, END, exported, marker_lines
+from pipeline.imports.exports import BEGIN, END, change_note, exported, marker_lines
 from pipeline.memory import markdown
 from pipeline.memory.entry import Entry, ScopeMemory, entry_text
-from pipeline.text.clean import decode, fold
+from pipeline.text.clean import decode, fold, one_line
 from pipeline.text.redact import REDACTED
 
 _HOME_PATH = r"(?<![\w.:/-])(?:file://)?(?:~\w*/|\$\{?HOME\b|%USERPROFILE%|/(?:home|Users)/[\w.-]|/root/|\w:\\Users\\)"
@@ -26,13 +26,14 @@ class Export:
     entries: list[Entry] = field(default_factory=list)
     """With their texts as they are written."""
     left_out: list[tuple[Entry, str]] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
 
     def block(self) -> list[str]:
         lines = [BEGIN, _NOTE, "", "## Project notes", ""]
         for topic in dict.fromkeys(map(markdown.topic_of, self.entries)):
-            bullets = (f"- {entry.text}" for entry in self.entries if markdown.topic_of(entry) == topic)
+            bullets = (markdown.bulleted(entry.text) for entry in self.entries if markdown.topic_of(entry) == topic)
             lines += [f"### {entry_text(topic)}", "", *bullets, ""]
-        return [*lines, END]
+        return [*lines, *self.changes, END]
 
 
 def is_for_a_team(entry: Entry) -> bool:
@@ -77,6 +78,15 @@ def prepare(entries: Iterable[Entry], folders: Iterable[str]) -> Export:
     return export
 
 
+def change_notes(export: Export, memory: ScopeMemory, folders: Sequence[str]) -> list[str]:
+    """For each entry that took the place of others."""
+    earlier: dict[str, list[str]] = {}
+    for old in prepare((entry for entry in memory.entries.values() if entry.replaced_by), folders).entries:
+        if heir := memory.heir_of(old.id):
+            earlier.setdefault(heir.id, []).append(old.text)
+    return [change_note(entry.text, earlier[entry.id]) for entry in export.entries if entry.id in earlier]
+
+
 def write(export: Export, file: Path) -> list[str]:
     """Replace the file's block, or add one, and leave every other byte. Gives the texts that the block has lost."""
     file = file.resolve()
@@ -95,7 +105,7 @@ def write(export: Export, file: Path) -> list[str]:
         fix = explained(error).fix or "Give another file."
         raise UsageError(f"{file} cannot be written: {error.strerror}", fix) from error
     kept = {entry.text for entry in export.entries}
-    return [bullet.text for bullet in exported(decode(old)) if bullet.text not in kept]
+    return [one_line(bullet.text) for bullet in exported(decode(old)) if bullet.text not in kept]
 
 
 def _with_block(text: str, block: list[str], file: Path) -> str:

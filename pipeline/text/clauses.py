@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from pipeline.text.clean import fold
-from pipeline.text.terms import COMMON, NEGATION, distinctive, is_value, pieces
+from pipeline.text.procedures import has_steps
+from pipeline.text.terms import COMMON, NEGATION, distinctive, is_value, pieces, unnumbered
 from pipeline.text.words import UNSPACED, stem
 
 _NOT = "not"
@@ -55,7 +56,8 @@ def _words(clause: str) -> Iterable[str]:
 
 @lru_cache(maxsize=4096)
 def clauses(*texts: str) -> tuple[Clause, ...]:
-    parts = (part.strip() for text in texts for part in _END.split(NEGATION.sub(f" {_NOT} ", fold(text))))
+    folded = (fold(unnumbered(text)) for text in texts)
+    parts = (part.strip() for text in folded for part in _END.split(NEGATION.sub(f" {_NOT} ", text)))
     return tuple(Clause(part, words) for part in parts if (words := tuple(_words(part))))
 
 
@@ -93,6 +95,14 @@ class Rewrite:
     def is_whole(self) -> bool:
         return all(self._kept(clause, clause.terms) for clause in clauses(self.old))
 
+    @property
+    def _keeps_steps(self) -> bool:
+        """Whether a procedure is still one, with what is left of its steps in their order."""
+        before, after = ([clause.words for clause in clauses(*texts)] for texts in ([self.old], self.texts))
+        following = iter(after)
+        in_order = all(words in following for words in before if words in after)
+        return in_order and len(self.texts) == 1 and has_steps(self.texts[0])
+
     def _amended(self, clause: Clause, changes: Sequence[Clause]) -> bool:
         """A clause gives up no more than its changes bring, and what is left of it keeps its sense."""
         own, brought = clause.terms - _terms(changes), _terms(changes) - _terms(clauses(self.old))
@@ -115,6 +125,8 @@ class Rewrite:
         word if `verbatim`, and else with all their terms, unless they are being worked into `earlier` statements.
         """
         own, changes = clauses(self.old), clauses(*later)
+        if has_steps(self.old) and not self._keeps_steps:
+            return "its numbered steps"
         addressed = {
             max(own, key=lambda clause: (len(clause.terms & change.terms), -len(clause.terms)))
             for change in changes

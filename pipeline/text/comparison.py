@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pipeline.text.clauses import Clause, clauses
 from pipeline.text.clean import fold
+from pipeline.text.procedures import has_steps
 from pipeline.text.terms import distinctive, is_number, is_value, negative, pieces, terms, values
 
 # "Write a test" and "add a test" ask for the same. "Open the issue" and "close the issue" do not.
@@ -44,6 +45,9 @@ class Comparison(NamedTuple):
     def repeats(self) -> bool:
         """Whether the new is the opening clause of the old, and perhaps others of them, with nothing of its own."""
         said, known = clauses(self.new), clauses(self.old)
+        if has_steps(self.new):
+            # With a step less, or in another order, it is another procedure.
+            return has_steps(self.old) and [clause.words for clause in said] == [clause.words for clause in known]
         # A word such as "suite" or "command" only says what kind of thing is meant.
         kinds = terms(self.new) - distinctive(self.new)
 

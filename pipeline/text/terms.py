@@ -54,10 +54,15 @@ def _digits(number: str) -> str:
     return re.sub(r"^0+(?=\d)", "", number.replace(",", ""))
 
 
+def unnumbered(text: str) -> str:
+    """A procedure's steps as sentences. Their numbers are none of its values."""
+    return re.sub(r"\n\d+\. ", " ; ", text) if "\n" in text else text
+
+
 def pieces(text: str) -> list[str]:
     """The words and values in order, with numbers in digits. Words that a hyphen or a slash joins come apart."""
     found: list[str] = []
-    for token in tokens(_SPELLED_RUN.sub(_spelled, fold(text)).replace("*", " ")):
+    for token in tokens(_SPELLED_RUN.sub(_spelled, fold(unnumbered(text))).replace("*", " ")):
         piece = token.lstrip("':#+").removesuffix("'s")
         if script(token[0]) in RUN_ON:
             continue

@@ -13,7 +13,7 @@ from pipeline.text.clean import encodable
 from pipeline.transcripts.answers import GivenAnswer
 from pipeline.transcripts.clock import in_order
 from pipeline.transcripts.markup import Markup
-from pipeline.transcripts.prompt import split_prompt, without_memory
+from pipeline.transcripts.prompt import memory_in, split_prompt, without_memory
 from pipeline.transcripts.records import Records
 from pipeline.transcripts.session import Session, Speaker, Turn
 from pipeline.transcripts.values import Record, embedded, integer, main_argument, mapping, moment, string
@@ -179,6 +179,8 @@ class SessionBuilder:
         self.understood = True
         if not (output or command or failed):
             return
+        for ours in memory_in(output):
+            self.load(ours)
         output = encodable(head_and_tail(without_memory(output), self._room()))
         command = encodable(head_and_tail(command, OUTPUT_CHARACTERS))
         self._output_size += len(output)

@@ -49,6 +49,10 @@ def without_memory(text: str) -> str:
     return _take_blocks(_unescaped(text), _OUR_MARKUP)[0] if MEMORY_TAG in text else text
 
 
+def memory_in(text: str) -> list[str]:
+    return [body for _, body in _take_blocks(_unescaped(text), _OUR_MARKUP)[1]] if MEMORY_TAG in text else []
+
+
 def _unescaped(text: str) -> str:
     """Agents store our text as HTML or inside JSON, where its tags are spelled otherwise."""
     return _OUR_TAG_ESCAPED.sub(r"<\1>", text) if MEMORY_TAG in text else text

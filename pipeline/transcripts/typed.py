@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pipeline.text.clean import visible
+from pipeline.text.procedures import STEP
 from pipeline.text.redact import redact
 from pipeline.text.words import sentences
 from pipeline.transcripts import introductions
@@ -211,9 +212,10 @@ def _prose_end(lines: list[str], start: int) -> int:
 
 
 def _is_own_command(block: list[str], lead: str) -> bool:
-    """As after "Always run this first:", where one fenced line is the rule's command."""
+    """As after "Always run this first:" or "2. Build it:", where one fenced line is the rule's command."""
     one_line = len(block) == 3 and block[0].lstrip().startswith(_FENCES) and len(block[1]) <= 120
-    return one_line and lead.rstrip().endswith(":") and introductions.introduces_own(lead)
+    in_step = STEP.match(lead) and not introductions.introduces_paste(lead)
+    return one_line and lead.rstrip().endswith(":") and bool(in_step or introductions.introduces_own(lead))
 
 
 def _within_line(line: str) -> Iterator[tuple[str, bool]]:

@@ -32,6 +32,7 @@ CITATION = r"<cc-memory\b(?:(?!</?cc-memory).){0,4000}</cc-memory>"
 # Past 10,000 characters it shows only a preview.
 MOST_BYTES = 9_600
 READS_ANYWHERE = True
+SKILLS = ".claude"
 
 EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUseFailure": FAILURE, "SubagentStart": SUBAGENT}
 _NOT_TYPED = ("<task-notification", "<teammate-message", "<scheduled-task")

@@ -33,7 +33,8 @@ def _topic_file(copy: Copy) -> str:
     entry = copy.entry
     kind = "feedback" if entry.authority == "stated" and entry.kind != "fact" else "project"
     head = f"name: {_name(copy)}\ndescription: {json.dumps(entry.text[:150], ensure_ascii=False)}"
-    return seal(f"---\n{head}\nmetadata:\n  type: {kind}\n---\n\n{copy.text}") + "\n"
+    body = "\n".join([copy.text, *entry.text.split("\n")[1:]])
+    return seal(f"---\n{head}\nmetadata:\n  type: {kind}\n---\n\n{body}") + "\n"
 
 
 def merged(text: str, wanted: Sequence[str]) -> str:

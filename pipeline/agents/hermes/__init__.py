@@ -26,6 +26,7 @@ CITING, CITATION = PLAIN_CITING, ""
 # Past 10,000 characters it shows only a preview.
 MOST_BYTES = 9_600
 READS_ANYWHERE = True
+SKILLS = ""
 
 # Nobody types on these platforms, and Hermes starts them without its memory files.
 _UNATTENDED = {"subagent": SUBAGENT, "cron": START}

@@ -13,14 +13,14 @@ from pipeline.extract.lessons.errors import has_failed, is_from_shell
 from pipeline.extract.lessons.failures import Failure, Worked, failures
 from pipeline.extract.lessons.remedies import Mentions, danger, dictated
 from pipeline.home.paths import GLOBAL
-from pipeline.memory.entry import Entry, Evidence, entry_text, make_id
+from pipeline.memory.entry import Entry, Evidence, entry_text, line_text, make_id
 from pipeline.text.clean import fold
 from pipeline.text.redact import redact
 from pipeline.transcripts.session import Turn
 
 LONGEST_LESSON, LONGEST_QUOTE = 400, 200
 
-_STRAYS = "it says more than the commands show"
+STRAYS = "it says more than the commands show"
 _RUNS_ITS_TEXT = ("ssh", "sh", "bash", "zsh", "docker", "kubectl")
 _FOLDER = re.compile(r"^(?:\[tool\] )?(?:\$ )?cd [^&]{1,200}&& ")
 _DIGEST_MARKS = re.compile(r"^(?:\[tool\] )?\$ | \((?:exit -?\d+|failed)\)|\[…\]|\n", re.M)
@@ -29,7 +29,7 @@ _DIGEST_MARKS = re.compile(r"^(?:\[tool\] )?\$ | \((?:exit -?\d+|failed)\)|\[…
 def raw_lesson(text: str, unread: UnreadSession, shown: Sequence[tuple[Turn, Step]], failure: Failure | None) -> Entry:
     """A raw memory whose evidence is these steps. Its trap's id is an alias, by which other sessions find it."""
     source, first = f"{unread.session.agent} {unread.session.id}", shown[0][0]
-    evidence = (Evidence(entry_text(step.text)[:LONGEST_QUOTE], "tool", t.at, source, t.key) for t, step in shown)
+    evidence = (Evidence(line_text(step.text)[:LONGEST_QUOTE], "tool", t.at, source, t.key) for t, step in shown)
     return Entry(
         make_id(first.key, shown[0][1].text),
         unread.scope,
@@ -39,7 +39,7 @@ def raw_lesson(text: str, unread: UnreadSession, shown: Sequence[tuple[Turn, Ste
         tuple(evidence),
         "pitfall",
         aliases=(failure.trap(text),) if failure else (),
-        trigger=entry_text(failure.trigger(text)) if failure else "",
+        trigger=line_text(failure.trigger(text)) if failure else "",
     )
 
 
@@ -88,11 +88,11 @@ def _spoken_of(text: str, turns: Iterable[Turn]) -> Iterator[Worked]:
     return (call for call in calls if (head := names(" ".join(call.step.head))) and head <= said)
 
 
-def _doubt(text: str, mentions: Mentions, remedies: Sequence[Worked], failure: Failure | None) -> str:
+def doubt_about(text: str, mentions: Mentions, remedies: Sequence[Worked], failure: Failure | None) -> str:
     """Why the owner must see the lesson first; "" if the commands bear it out."""
     failed = failure.step.text if failure else ""
     if len(text) > LONGEST_LESSON:
-        return _STRAYS
+        return STRAYS
     for said in (text, *(remedy.step.text for remedy in remedies)):
         if reason := danger(said, failed):
             return reason
@@ -105,7 +105,7 @@ def _doubt(text: str, mentions: Mentions, remedies: Sequence[Worked], failure: F
     return ""
 
 
-def _tried(calls: Iterable[Worked]) -> list[str]:
+def tried(calls: Iterable[Worked]) -> list[str]:
     """A sentence that a command merely carries, such as a message to print, was not tried out by running it."""
     return [word for _, step in calls for word in step.words if " " not in word or step.program in _RUNS_ITS_TEXT]
 
@@ -131,9 +131,9 @@ def _of_failure(text: str, candidate: Candidate, session: Calls, failure: Failur
         return _judged(lesson, "the command worked once the code was mended")
     if failure.missed and all(remedy.step.only_looks for remedy in remedies):
         return _judged(lesson, "it was only a look that found nothing")
-    doubt = _doubt(text, session.mentions, remedies, failure)
-    if not doubt and strays(text, _tried([Worked(failure.turn, failure.step), *remedies]), failure.error):
-        doubt = _STRAYS
+    doubt = doubt_about(text, session.mentions, remedies, failure)
+    if not doubt and strays(text, tried([Worked(failure.turn, failure.step), *remedies]), failure.error):
+        doubt = STRAYS
     # Only the shell speaks for the whole machine.
     everywhere = candidate.scope == "global" and is_from_shell(failure.error) and not doubt
     return _judged(replace(lesson, scope=GLOBAL) if everywhere else lesson, doubt)
@@ -144,9 +144,9 @@ def _of_success(text: str, candidate: Candidate, session: Calls, turn: Turn) -> 
     named = list(_spoken_of(text, [turn]))
     lesson = raw_lesson(text, session.unread, named[:1] or [(turn, steps_of(turn)[0])], None)
     lesson = replace(lesson, kind="procedure" if candidate.kind == "procedure" else "fact")
-    if not named or turn.exit_code != 0 or strays(text, _tried(named), ""):
-        return _judged(lesson, _STRAYS)
-    return _judged(lesson, _doubt(text, session.mentions, named, None))
+    if not named or turn.exit_code != 0 or strays(text, tried(named), ""):
+        return _judged(lesson, STRAYS)
+    return _judged(lesson, doubt_about(text, session.mentions, named, None))
 
 
 def _unmarked_failures(quoted: set[str], turns: Sequence[Turn]) -> list[Failure]:
@@ -160,7 +160,7 @@ def _unmarked_failures(quoted: set[str], turns: Sequence[Turn]) -> list[Failure]
 
 def ground_lesson(candidate: Candidate, calls: Calls) -> Entry | None:
     """The raw memory for a candidate that quotes a command or its error; None if it quotes neither."""
-    text = entry_text(candidate.text)
+    text = line_text(candidate.text)
     if not (quote := _first_piece(candidate.quote)):
         return None
     ran = [turn for turn, command in calls.commands if quote in command]

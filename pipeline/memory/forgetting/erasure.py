@@ -49,7 +49,8 @@ class Erasure:
 
     @cached_property
     def _phrases(self) -> re.Pattern[str]:
-        phrases = sorted((text.rstrip(".!") for text in self._wordings if len(text) >= SHORTEST_PHRASE), key=len)
+        lines = {line for text in self._wordings for line in re.split(r"\n\d+\. ", text)}
+        phrases = sorted((line.rstrip(".!") for line in sorted(lines) if len(line) >= SHORTEST_PHRASE), key=len)
         return re.compile("|".join(map(re.escape, reversed(phrases))) or "(?!)", re.IGNORECASE)
 
     @cached_property
@@ -189,7 +190,7 @@ def erasure_of(targets: Collection[str], current: Mapping[str, Entry], past: Ite
         by_model = entry.state == "competing" and all(item.speaker == "model" for item in entry.evidence)
         sources = {id_ for version in versions[entry.id] for id_ in (*version.made_from, *version.rivals)}
         derived = entry.id in successors or not sources.isdisjoint(family)
-        if entry.id not in ids and derived and (entry.state in TOMBSTONES or by_model):
+        if entry.id not in ids and derived and (entry.state in TOMBSTONES or by_model or entry.cause == "removal"):
             ids.add(entry.id)
             own += (replace(version, evidence=()) for version in versions[entry.id])
     return Erasure(tuple(sorted(own, key=repr)), frozenset(ids), frozenset(versions.keys() - ids))

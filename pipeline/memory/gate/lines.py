@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from pipeline.memory.changes import change
-from pipeline.memory.entry import entry_text
+from pipeline.memory.entry import Entry, entry_text
 from pipeline.memory.gate.draft import Draft
 from pipeline.memory.markdown import Bullet
 from pipeline.text.comparison import Comparison
@@ -12,12 +12,17 @@ from pipeline.text.comparison import Comparison
 MOST_DELETED = 5
 
 
+def _rewords(bullet: Bullet, entry: Entry) -> bool:
+    """An editor need not copy a procedure's steps in order to file it."""
+    return bullet.text not in ("", entry.text, entry.text.partition("\n")[0])
+
+
 def file_raws(draft: Draft, lines: Mapping[str, list[Bullet]]) -> None:
     """A raw memory goes in with the text and tag that grounding gave it, whatever the editor wrote."""
     for raw in draft.raws.values():
         if found := lines.get(raw.id):
             draft.put(draft.placed(raw, found[-1]))
-            if any(b.id == raw.id and b.text not in ("", raw.text) and not b.marks for b in found):
+            if any(b.id == raw.id and _rewords(b, raw) and not b.marks for b in found):
                 draft.refusals.append(f"{raw.id} keeps its text. To reword it, use the tag [m:new from={raw.id}]")
         elif raw.authority == "stated":
             draft.put(draft.placed(raw, Bullet("")))
@@ -28,7 +33,7 @@ def file_raws(draft: Draft, lines: Mapping[str, list[Bullet]]) -> None:
 def judge_lines(draft: Draft, lines: Mapping[str, list[Bullet]]) -> None:
     for old in draft.before.active():
         found = [bullet for bullet in lines.get(old.id, []) if bullet.id == old.id]
-        for text in dict.fromkeys(entry_text(b.text) for b in found if b.text not in ("", old.text)):
+        for text in dict.fromkeys(entry_text(b.text) for b in found if _rewords(b, old)):
             if text != old.text:
                 draft.revert(old, "its text was changed without a source")
                 if old.protected:

@@ -9,6 +9,7 @@ from pipeline.memory.entry import ACCEPTED, RANK, Entry, entry_text
 from pipeline.memory.gate.draft import Draft
 from pipeline.memory.markdown import Bullet
 from pipeline.text.comparison import Comparison
+from pipeline.text.procedures import has_steps
 from pipeline.text.terms import negative, terms, values
 
 
@@ -104,6 +105,8 @@ def _correct(draft: Draft, new: Entry, old: Entry) -> None:
             draft.hold(new, (*new.rivals, old.id), reason or f"would replace {old.id}")
     elif not draft.may_change(old, new):
         draft.question(new, old, "nothing new was typed about either")
+    elif old.protected and has_steps(old.text) > has_steps(new.text):
+        draft.question(new, old, "one sentence may be about only one of its steps")
     elif not draft.may_retire([old]):
         draft.defer(new if draft.is_new(new) else old)
     elif old.id in draft.shared:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import product, zip_longest
 
 from pipeline.memory import rights
 from pipeline.memory.changes import change
@@ -11,7 +11,9 @@ from pipeline.memory.gate.draft import Draft
 from pipeline.memory.markdown import Bullet
 from pipeline.text.clauses import Rewrite
 from pipeline.text.comparison import Comparison
-from pipeline.text.terms import distinctive
+from pipeline.text.procedures import has_steps
+from pipeline.text.terms import distinctive, negative, terms
+from pipeline.text.words import wording
 
 
 def _sharing_sources(rewrites: Sequence[Bullet]) -> list[list[Bullet]]:
@@ -36,7 +38,10 @@ def _rewrite(draft: Draft, group: Sequence[Bullet]) -> list[Bullet]:
         for source in sources.values()
         if source.protected
     }
-    if fault := _fault_in(group, sources) or _unasked(draft, group, typed) or _unfaithful(draft, group, typed):
+    fault = _fault_in(group, sources)
+    if not fault and not _changes_the_named_step(draft, typed):
+        fault = _unasked(draft, group, typed) or _unfaithful(draft, group, typed)
+    if fault:
         draft.refusals.append(f'"{group[0].text[:80]}" [m:new] is refused: {fault}')
         draft.notes += (change(e, "reverted", f"its rewrite was refused: {fault}") for e in sources.values())
         _question_amendments(draft, list(sources.values()))
@@ -74,6 +79,20 @@ def _fault_in(group: Sequence[Bullet], sources: Mapping[str, Entry]) -> str:
     return ""
 
 
+def _changes_the_named_step(draft: Draft, typed: Mapping[Entry, Rewrite]) -> bool:
+    """Whether a new statement, in any language, gives a step's number, and only that step becomes its words."""
+    if len(typed) != 2:
+        return False
+    old, raw = sorted(typed, key=lambda source: source.last_said)
+    before, after = old.text.split("\n"), "\n\n".join(typed[old].texts).split("\n")
+    changed = [number for number, (was, now) in enumerate(zip_longest(before, after)) if was != now]
+    if len(changed) != 1 or len(before) != len(after) or not changed[0] or rights.refusal(raw, old):
+        return False
+    number, _, step = after[changed[0]].partition(". ")
+    is_news = raw.id in draft.raws and not has_steps(raw.text) and number in terms(raw.text)
+    return is_news and wording(raw.text).endswith(f" {wording(step)}") and negative(step) == negative(raw.text)
+
+
 def _unasked(draft: Draft, group: Sequence[Bullet], typed: Mapping[Entry, Rewrite]) -> str:
     """A run changes a published rule only on account of something newly typed on its subject."""
     raws, published = ([source for source in typed if (source.id in draft.raws) == new] for new in (True, False))
@@ -97,7 +116,7 @@ def _unfaithful(draft: Draft, group: Sequence[Bullet], typed: Mapping[Entry, Rew
     for source, became in typed.items():
         later = [entry.text for entry in rights.later_than(source, [*typed])]
         earlier = [e.text for e in typed if e is not source and e.last_said <= source.last_said]
-        verbatim = source.pinned or not (tidying or source.id in draft.raws)
+        verbatim = source.pinned or has_steps(source.text) or not (tidying or source.id in draft.raws)
         # Phase 1 may have misread the person, whose own words then stand in.
         quotes = [e.quote for e in source.evidence if e.speaker == "user" and len(typed) == 1 and not verbatim]
         loss = became.loss(later, earlier or [""] * tidying, verbatim=verbatim)
