@@ -200,25 +200,24 @@ def _context(work: Sequence[Turn], reply: Turn | None, traps: Container[int]) ->
     return shown
 
 
-def _job(work: Sequence[Turn]) -> dict[int, str]:
-    """The text, by the turn's identity, of the commands of what may be a routine: a short job that edits little."""
-    acts: dict[str, Turn] = {}
-    for turn in work if sum(map(is_edit, work)) <= JOB_EDITS else ():
-        steps = steps_of(turn) if is_shell(turn) and not has_failed(turn) else ()
-        if command := " && ".join(s.text for s in steps if not (s.only_looks or s.joint == "|" or s.program == "cd")):
-            acts[command] = turn
-        if len(acts) > JOB_COMMANDS:
-            return {}
-    # A secret may be known only by the words around it.
-    shown = {turn: part if redact(whole := _whole(turn)) == whole else whole for part, turn in acts.items()}
-    return {id(turn): _call(turn, command) for turn, command in shown.items() if len(shown) > 1}
+def _job(work: Sequence[Turn], known: set[tuple[str, ...]]) -> dict[int, str]:
+    """The same for the commands of what may be a routine: a short job that edits little, and is not yet `known`."""
+    calls = [turn for turn in work if is_shell(turn)]
+    if len(calls) > 2 * JOB_COMMANDS or sum(map(is_edit, work)) > JOB_EDITS:
+        return {}
+    ran = ((turn, step) for turn in calls if not has_failed(turn) for step in steps_of(turn))
+    acts = [(turn, step) for turn, step in ran if not (step.only_looks or step.joint == "|" or step.program == "cd")]
+    if len(acts) > JOB_COMMANDS or len(new := {step.head for _, step in acts} - known) < 2:
+        return {}
+    known |= new
+    return {id(turn): _call(turn, _whole(turn)) for turn, _ in acts}
 
 
 def digest_turns(turns: Sequence[Turn]) -> list[Turn]:
     """The turns without secrets, file contents, narration and routine work."""
-    traps, kept = _traps(turns), []
+    traps, kept, known = _traps(turns), [], set[tuple[str, ...]]()
     for work, reply in _exchanges(turns):
-        context = _job(work) | _context(work, reply, traps)
+        context = _job(work, known) | _context(work, reply, traps)
         kept += [replace(turn, text=text) for turn in work if (text := traps.get(id(turn)) or context.get(id(turn)))]
         kept += [replace(reply, text=_typed(reply.text))] if reply else []
     return [turn for turn in kept if turn.text]

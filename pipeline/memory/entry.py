@@ -45,7 +45,7 @@ Kind = Literal["preference", "convention", "fact", "procedure", "pitfall", "habi
 State = Literal[
     "active", "sighted", "stale", "proposed", "competing", "superseded", "archived", "dismissed", "forgotten"
 ]
-Cause = Literal["", "unused", "check", "audit", "unsupported", "rewritten", "removal", "withdrawn"]
+Cause = Literal["", "unused", "away", "check", "audit", "unsupported", "rewritten", "removal", "withdrawn"]
 CheckKind = Literal["static", "runtime", "log", "fingerprint", "http"]
 
 RANK: dict[Authority, int] = {"unknown": 0, "inferred": 1, "tool": 2, "stated": 3}
