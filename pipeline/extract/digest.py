@@ -21,6 +21,7 @@ LEAD_IN = 1600
 # Commands kept from before each typed turn, which may be correcting them, and from after each failure.
 LAST_COMMANDS, AFTER_FAILURE = 2, 2
 MOST_FAILURES = 12
+JOB_COMMANDS, JOB_EDITS = 10, 4
 
 _WORDY = re.compile(r"[^\W\d_]|[ ,'’，。]")
 _OPTION = re.compile(r"\W{0,6}(?:\w{2,12} ?)??(\d{1,2}|[A-Z]|[a-z](?=\)))(?:[.):|、：]| [|–—(-]|\*\*)(?!\d)")
@@ -199,11 +200,24 @@ def _context(work: Sequence[Turn], reply: Turn | None, traps: Container[int]) ->
     return shown
 
 
+def _job(work: Sequence[Turn], known: set[tuple[str, ...]]) -> dict[int, str]:
+    """The same for the commands of what may be a routine: a short job that edits little, and is not yet `known`."""
+    calls = [turn for turn in work if is_shell(turn)]
+    if len(calls) > 2 * JOB_COMMANDS or sum(map(is_edit, work)) > JOB_EDITS:
+        return {}
+    ran = ((turn, step) for turn in calls if not has_failed(turn) for step in steps_of(turn))
+    acts = [(turn, step) for turn, step in ran if not (step.only_looks or step.joint == "|" or step.program == "cd")]
+    if len(acts) > JOB_COMMANDS or len(new := {step.head for _, step in acts} - known) < 2:
+        return {}
+    known |= new
+    return {id(turn): _call(turn, _whole(turn)) for turn, _ in acts}
+
+
 def digest_turns(turns: Sequence[Turn]) -> list[Turn]:
     """The turns without secrets, file contents, narration and routine work."""
-    traps, kept = _traps(turns), []
+    traps, kept, known = _traps(turns), [], set[tuple[str, ...]]()
     for work, reply in _exchanges(turns):
-        context = _context(work, reply, traps)
+        context = _job(work, known) | _context(work, reply, traps)
         kept += [replace(turn, text=text) for turn in work if (text := traps.get(id(turn)) or context.get(id(turn)))]
         kept += [replace(reply, text=_typed(reply.text))] if reply else []
     return [turn for turn in kept if turn.text]

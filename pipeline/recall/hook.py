@@ -14,7 +14,7 @@ from pipeline.errors import NewerFormat
 from pipeline.home.paths import Home, write_file
 from pipeline.memory.summary_cap import Line
 from pipeline.recall.choice import Recallable, render, within
-from pipeline.recall.context import Summary, bare
+from pipeline.recall.context import Summary
 from pipeline.recall.conversations import clean_up, open_conversation
 from pipeline.recall.moments import speak
 from pipeline.recall.news import news, theirs
@@ -93,7 +93,7 @@ def deliver(home: Home, agent: str, event: HookEvent) -> str:
         if event.is_gone:
             conversation.forget(event.is_gone)
         changes = news(home, conversation, event.loaded, min(size // 2, _MOST_NEWS_BYTES)) if takes_news else ""
-        unloaded = (line for line in called_for if bare(line) not in event.loaded)
+        unloaded = (line for line in called_for if line.text.removeprefix("- ") not in event.loaded)
         recalled = within(unloaded, conversation.held, size - len(changes.encode()))
         conversation.note(event.moment, recalled)
     return changes + render(recalled)

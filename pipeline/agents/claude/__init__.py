@@ -39,6 +39,7 @@ MOST_BYTES = 9_600
 SHELL_TOOLS: tuple[str, ...] = ("Bash",)
 EDIT_TOOLS: tuple[str, ...] = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 READS_ANYWHERE = True
+SKILLS = ".claude"
 
 EVENTS = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUseFailure": FAILURE, "SubagentStart": SUBAGENT}
 EVENTS |= {"PreToolUse": BEFORE, "PostToolUse": AFTER, "Stop": FINISHING}

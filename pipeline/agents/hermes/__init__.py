@@ -28,6 +28,7 @@ MOST_BYTES = 9_600
 SHELL_TOOLS: tuple[str, ...] = ("terminal",)
 EDIT_TOOLS: tuple[str, ...] = ("write_file", "patch")
 READS_ANYWHERE = True
+SKILLS = ""
 
 # Nobody types on these platforms, and Hermes starts them without its memory files.
 _UNATTENDED = {"subagent": SUBAGENT, "cron": START}
