@@ -140,8 +140,8 @@ class Looking(Base):
         """What each run and command changed, newest first."""
         return self.store.repository.log(limit)
 
-    def status(self, cwd: Folder | None = None) -> "Status":
+    def status(self, cwd: Folder | None = None, *, suggest: bool = True) -> "Status":
         """The last run, what waits, what expires and what was spent; with `cwd`, of the entries that apply there."""
         from pipeline.health.status import status
 
-        return status(self.store, self.now, None if cwd is None else root_of(cwd))
+        return status(self.store, self.now, None if cwd is None else root_of(cwd), suggest=suggest)

@@ -36,7 +36,7 @@ class Week:
     learned: int
     """The entries that were first said or met in it."""
     used: int
-    """How often an agent cited an entry, or ran its command."""
+    """How often an agent cited an entry or ran its command, or one spoke at a moment."""
     usd: float
     tokens: int
     """The spending is for all projects."""

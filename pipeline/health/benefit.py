@@ -70,15 +70,16 @@ def _repeats(entry: Entry, by_session: Mapping[str, Sequence[HookDelivery]]) -> 
                 yield session
 
 
-def _speaking(entry: Entry, spoken: Sequence[tuple[str, str]], past: PastCalls) -> Speaking:
+def _speaking(entry: Entry, spoken: Sequence[tuple[str, str]], past: PastCalls | None) -> Speaking:
     kinds = [kind for id_, kind in spoken if id_ in (entry.id, *entry.aliases)]
-    return Speaking(
-        entry.id, entry.text, len(kinds), kinds.count("never") + kinds.count("before"), past.suggestion(entry)
-    )
+    stopped = kinds.count("never") + kinds.count("before")
+    return Speaking(entry.id, entry.text, len(kinds), stopped, past.suggestion(entry) if past else "")
 
 
-def benefit(store: Store, entries: Sequence[Entry], usage: Usage, now: datetime) -> Benefit:
-    home, since, past = store.home, now - timedelta(days=KEPT_DAYS), PastCalls(store.home, store.config)
+def benefit(store: Store, entries: Sequence[Entry], usage: Usage, now: datetime, suggest: bool = True) -> Benefit:
+    """To `suggest` a moment, transcripts have to be read."""
+    home, since = store.home, now - timedelta(days=KEPT_DAYS)
+    past = PastCalls(home, store.config) if suggest else None
     with open_ledger(home) as ledger:
         spoken = [(id_, kind) for id_, at, kind in ledger.spoken() if at >= since]
     recent = [given for given in deliveries(home) if given and given[-1].at >= since.timestamp()]

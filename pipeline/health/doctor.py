@@ -28,7 +28,7 @@ _LEAST_FREE_BYTES = 1_000_000
 
 
 def _runs(home: Home, config: Config, now: datetime) -> Iterator[Diagnosis]:
-    found = status(Store(home, config), now)
+    found = status(Store(home, config), now, suggest=False)
     success = datetime.fromisoformat(found.last_success) if found.last_success else None
     since = f"last success {success:%Y-%m-%d %H:%M} UTC" if success else "no run has succeeded yet"
     if found.last_run and not found.last_run["ok"]:

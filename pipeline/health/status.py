@@ -91,7 +91,7 @@ def _lately(entries: Iterable[Entry], now: datetime) -> datetime:
     return min(latest, now) - timedelta(days=SPEND_DAYS)
 
 
-def status(store: Store, now: datetime, root: str | None = None) -> Status:
+def status(store: Store, now: datetime, root: str | None = None, *, suggest: bool = True) -> Status:
     """With a `root`, what concerns entries is of that project and the global ones only."""
     config, stored = store.config, store.read(now)
     if root:
@@ -130,7 +130,7 @@ def status(store: Store, now: datetime, root: str | None = None) -> Status:
         budget={"daily_usd": config.budget.daily_usd, "daily_tokens": config.budget.daily_tokens},
         spend=[SpendRow(*key, s.calls, s.input_tokens, s.output_tokens, s.usd) for key, s in sums.items()],
         problems=[*map(str, stored.problems()), *([sync.unerased] if sync and sync.unerased else [])],
-        benefit=benefit(store, list(stored.entries()), usage, now),
+        benefit=benefit(store, list(stored.entries()), usage, now, suggest),
         dropped=sorted(dropped, key=lambda entry: entry.at, reverse=True),
         sync=SyncStatus(redact(sync.remote), sync.last_success, sync.error) if sync else None,
         proposed_moments=sum(not m.in_force for e in stored.entries() if e.state == "active" for m in e.moments),

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from starlette.datastructures import QueryParams
@@ -11,6 +12,7 @@ from starlette.datastructures import QueryParams
 from pipeline.agents import NAMES
 from pipeline.app import App
 from pipeline.errors import UsageError
+from pipeline.health.status import Status
 from pipeline.home.paths import GLOBAL
 from pipeline.home.project import root_of
 from pipeline.memory.entry import IN_REVIEW, Entry
@@ -53,6 +55,11 @@ class Visit:
         self.waiting = sum(map(awaits_review, self.entries))
         self.proposed = sum(not m.in_force for e in self.entries if e.state == "active" for m in e.moments)
 
+    @cached_property
+    def status(self) -> Status:
+        # Suggesting moments would read transcripts.
+        return self.app.status(self.cwd, suggest=False)
+
     def number(self, name: str) -> int:
         return int(text) if (text := self.query.get(name, "")).isdecimal() and len(text) < 9 else 0
 
@@ -68,11 +75,9 @@ def opening_place(app: App, folder: str) -> str:
 
 def overview(visit: Visit) -> Values:
     app, active = visit.app, [entry for entry in visit.entries if entry.state == "active"]
-    status = app.status(visit.cwd)
     return {
         "active": sorted(active, key=lambda entry: entry.said, reverse=True),
-        "status": status,
-        "last_run": status.last_run and datetime.fromisoformat(status.last_run["at"]),
+        "last_run": visit.status.last_run and datetime.fromisoformat(visit.status.last_run["at"]),
         "checks": app.health(),
         "weeks": app.weeks(visit.cwd),
         "repeats": app.repeats(visit.cwd),
@@ -90,7 +95,7 @@ def entries(visit: Visit) -> Values:
     for name, facet in facets.items():
         found = [entry for entry in found if facet(entry) == asked[name]] if asked.get(name) else found
     shelves = {name: [entry for entry in found if entry.state in states] for name, states in _SHELVES.items()}
-    soon = {item.id for item in visit.app.status(visit.cwd).expiring}
+    soon = {item.id for item in visit.status.expiring}
     shelves["expiring"] = [entry for entry in found if entry.id in soon]
     shelf = asked["state"] if asked.get("state") in shelves else "current"
     grouped = sorted(by_topic(visit.stored, shelves[shelf]).items(), key=lambda pair: pair[0] == GLOBAL)
@@ -118,7 +123,7 @@ def purge(visit: Visit) -> Values:
 
 
 def repeats(visit: Visit) -> Values:
-    ignored = {rule.id: rule.sessions for rule in visit.app.status(visit.cwd).benefit.repeated}
+    ignored = {rule.id: rule.sessions for rule in visit.status.benefit.repeated}
     return {"repeats": visit.app.repeats(visit.cwd), "ignored": ignored}
 
 
@@ -142,7 +147,7 @@ def history(visit: Visit) -> Values:
 
 
 def health(visit: Visit) -> Values:
-    return {"checks": visit.app.health(), "status": visit.app.status()}
+    return {"checks": visit.app.health()}
 
 
 VIEWS: dict[str, Callable[[Visit], Values]] = {

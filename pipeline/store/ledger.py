@@ -159,11 +159,12 @@ class Ledger:
         return [(session, _time(at)) for session, at in self._rows(query, ids)]
 
     def followed(self, since: datetime) -> list[tuple[str, datetime]]:
-        """The id and time of each turn that cited an entry or ran its command."""
+        """The id and time of each turn that cited an entry or ran its command, and of each moment that spoke."""
         query = (
             "SELECT id, min(cited_at) FROM (FROM citations UNION ALL FROM uses) WHERE cited_at >= ? GROUP BY id, turn"
         )
-        return [(id_, _time(at)) for id_, at in self._rows(query, since.timestamp())]
+        spoken = [(id_, at) for id_, at, _ in self.spoken() if at >= since]
+        return [(id_, _time(at)) for id_, at in self._rows(query, since.timestamp())] + spoken
 
     def set_clocks(self, start: Collection[str], stop: Collection[str], now: datetime) -> None:
         if stop:

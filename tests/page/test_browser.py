@@ -186,6 +186,17 @@ def test_a_moment_is_approved_or_set_beside_its_back_test(nightcap, open_page):
     assert [item["moment"] for item in nightcap.json("when")] == ["before git commit"]
 
 
+def test_a_procedure_is_shown_as_ordered_steps_and_edited_as_lines(nightcap, open_page):
+    text = "To release:\n1. Run `make test`.\n2. Tag it."
+    page = open_page("entry?id=" + nightcap.json("remember", text)["id"])
+    page.get_by_text("Reword or move it").click()
+    expect(page.get_by_label("Wording")).to_have_value(text)
+    page.get_by_label("Wording").fill(text + "\n3. Push the tag.")
+    press(page, "Save wording")
+    expect(page.locator("ol").first.locator("li")).to_have_text(["Run make test.", "Tag it.", "Push the tag."])
+    assert nightcap.texts() == [text + "\n3. Push the tag."]
+
+
 def test_every_view_is_accessible_in_light_and_dark_and_fits_a_narrow_window(open_page):
     page, axe, faults = open_page("entries", "--demo", script=True), Axe(), []
     entry = page.get_by_role("link", name="port 9000").get_attribute("href")
