@@ -147,7 +147,7 @@ def speak(home: Home, agent: str, event: HookEvent) -> str:
     for line in due:
         _append(home.spoken / line.id[2:], [f"{int(time.time())} {kind}"])
     with open_conversation(home, agent, event.conversation) as conversation:
-        conversation.note(AFTER, [line.id for line in due])
+        conversation.note(AFTER, due)
     lifting = _LIFTING.format("; ".join(f"nightcap when {line.id} none" for line in due)) * (kind != AFTER)
     notes = "".join(f"{line.text}\n" for line in due)
     return f"{OPENING}>{_INTRODUCTIONS[kind]}\n{notes}{lifting}{CLOSING}"

@@ -176,7 +176,7 @@ def test_a_moment_is_approved_or_set_beside_its_back_test(nightcap, open_page):
     press(page, "Put in force")
     page.get_by_role("link", name="Never run").click()
     for moment, said in (("whenever", "is not a moment"), ("before git commit", "Matches 1 of 3 past calls")):
-        page.get_by_placeholder("before git commit").fill(moment)
+        page.get_by_label("New moment").fill(moment)
         press(page, "Try on past calls")
         expect(page.locator("#moments > :last-child")).to_contain_text(said)
     assert len(nightcap.json("when")) == 1
@@ -200,7 +200,7 @@ def test_a_procedure_is_shown_as_ordered_steps_and_edited_as_lines(nightcap, ope
 def test_every_view_is_accessible_in_light_and_dark_and_fits_a_narrow_window(open_page):
     page, axe, faults = open_page("entries", "--demo", script=True), Axe(), []
     entry = page.get_by_role("link", name="port 9000").get_attribute("href")
-    views = (*VIEWS, entry, entry.replace("entry?id", "purge?entry"), "nope")
+    views = (*VIEWS, entry + "&try=after+make", entry.replace("entry?id", "purge?entry"), "nope")
 
     def check(view):
         for scheme, width, options in (("light", 1280, {}), ("dark", 360, {"runOnly": ["color-contrast"]})):
