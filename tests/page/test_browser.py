@@ -2,12 +2,19 @@
 
 import os
 import shutil
-from urllib.parse import urljoin
+import socket
+from threading import Thread
+from urllib.parse import urljoin, urlsplit
 
 import pytest
+import uvicorn
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from pipeline.app import App
+from pipeline.home.paths import Home
+from pipeline.page.server import Site
+from pipeline.page.views import opening_place
 from tests.conftest import day, snapshot
 from tests.page.conftest import AGENTS_SHELL, MARKUP, VIEWS, id_of
 from tests.scripted import output
@@ -26,23 +33,33 @@ def browser():
 
 
 @pytest.fixture
-def open_page(browser, serve):
-    """With no script unless it is asked for, since the forms must work without."""
-    errors, contexts = [], []
+def address(nightcap):
+    """Of a server in this process, which saves each test seconds of imports."""
+    site = Site(App(Home(nightcap.home), agent=None), str(nightcap.project), demo=False)
+    server = uvicorn.Server(uvicorn.Config(site.application(), log_config=None, lifespan="off"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        (thread := Thread(target=server.run, args=[[listener]])).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/{opening_place(site.app, site.folder)}/?token={site.token}"
+        server.should_exit = True
+        thread.join()
 
-    def open_(view, *options, script=False):
-        contexts.append(browser.new_context(java_script_enabled=script, reduced_motion="reduce"))
-        page = contexts[-1].new_page()
+
+@pytest.fixture
+def open_page(browser, address):
+    """With no script unless it is asked for, since the forms must work without."""
+    errors, pages = [], []
+
+    def open_(view, start=address, script=False):
+        pages.append(page := browser.new_page(java_script_enabled=script))
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda message: "Content Security" in message.text and errors.append(message.text))
-        page.goto(serve(*options))
+        page.goto(urljoin(start, view) + "?&"["?" in view] + urlsplit(start).query)
         assert "token" not in page.url
-        go(page, view)
         return page
 
     yield open_
-    for context in contexts:
-        context.close()
+    for page in pages:
+        page.close()
     assert errors == []
 
 
@@ -174,7 +191,7 @@ def test_a_moment_is_approved_or_set_beside_its_back_test(nightcap, open_page):
     page = open_page("moments")
     expect(page.locator(".moment")).to_contain_text("git push --force origin x")
     press(page, "Put in force")
-    page.get_by_role("link", name="Never run").click()
+    page.get_by_role("link", name="Never run").first.click()
     for moment, said in (("whenever", "is not a moment"), ("before git commit", "Matches 1 of 3 past calls")):
         page.get_by_label("New moment").fill(moment)
         press(page, "Try on past calls")
@@ -197,16 +214,20 @@ def test_a_procedure_is_shown_as_ordered_steps_and_edited_as_lines(nightcap, ope
     assert nightcap.texts() == [text + "\n3. Push the tag."]
 
 
-def test_every_view_is_accessible_in_light_and_dark_and_fits_a_narrow_window(open_page):
-    page, axe, faults = open_page("entries", "--demo", script=True), Axe(), []
+def test_every_view_is_accessible_in_light_and_dark_and_fits_a_narrow_window(open_page, serve):
+    page, axe, faults = open_page("entries", serve("--demo"), script=True), Axe(), []
     entry = page.get_by_role("link", name="port 9000").get_attribute("href")
     views = (*VIEWS, entry + "&try=after+make", entry.replace("entry?id", "purge?entry"), "nope")
 
     def check(view):
-        for scheme, width, options in (("light", 1280, {}), ("dark", 360, {"runOnly": ["color-contrast"]})):
+        page.evaluate(axe.axe_script)
+        for scheme, width, options in (
+            ("light", 1280, {"resultTypes": ["violations"]}),
+            ("dark", 360, {"runOnly": ["color-contrast"]}),
+        ):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size({"width": width, "height": 800})
-            found = axe.run(page, options=options | {"resultTypes": ["violations"]}).response["violations"]
+            found = page.evaluate("async (options) => (await axe.run(options)).violations", options)
             faults.extend((view, scheme, fault["id"], fault["nodes"][0]["html"]) for fault in found)
             assert page.evaluate("document.documentElement.scrollWidth") <= width, view
 
