@@ -156,6 +156,8 @@ class SettingUp(Base):
         if native and agent and not plan.has_native_form(agent):
             titles = " and ".join(agent_named(name).TITLE for name in NAMES if plan.has_native_form(name))
             raise UsageError(f"--native is for {titles} only", "Leave it out.")
+        if remove and self.agent and any(e.bindings and e.state == "active" for e in self.read().entries()):
+            self.require_owner("take out the hooks that binding moments need")
         chosen = plan.to_disconnect(self.home, agent) if remove else plan.to_connect(self.home, agent, native, mcp)
         if not chosen and not remove:
             places = ", ".join(str(agent_folder(name)) for name in NAMES)

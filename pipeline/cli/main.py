@@ -93,7 +93,8 @@ def build(only: str | None = None) -> Any:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, rich_help_panel=panel, hidden=folded)
         else:
-            app.command(name, rich_help_panel=panel, hidden=folded)(command)
+            settings = {"ignore_unknown_options": name == "when"}
+            app.command(name, rich_help_panel=panel, hidden=folded, context_settings=settings)(command)
     return _without_types_on_flags(typer.main.get_command(app))
 
 

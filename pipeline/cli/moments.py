@@ -34,11 +34,11 @@ def moment_lines(listed: Sequence[ListedMoment]) -> Iterator[str]:
 
 
 def when(
-    id_: Annotated[str | None, typer.Argument(metavar="[ID]", help="An entry's id. Without one, list all.")] = None,
+    id_: Annotated[str | None, typer.Argument(metavar="ID", help="An entry's id. Without one, list all.")] = None,
     moments: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[MOMENT]...",
+            metavar="MOMENT",
             help='Each in quotes: "after X", "before X", "never X" or "finishing", where X is a command or '
             "`editing GLOB`. They replace the entry's moments, and `none` clears them.",
         ),
@@ -52,7 +52,7 @@ def when(
     app, given = App(), moments or []
     if (approve and reject) or ((approve or reject) and not id_):
         raise UsageError("--approve and --reject each take one entry", "Give its id, and one of the two.")
-    # Without quotes, one moment arrives as several words.
+    # Without quotes, one moment arrives as several words, its flags among them.
     if given and " " not in "".join(given):
         given = [" ".join(given)]
     if id_ and (approve or reject):

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from heapq import nlargest
 
 from pipeline.agents.hook_event import START
 from pipeline.memory.decay import Usage
 from pipeline.memory.entry import ACCEPTED, Entry
+from pipeline.memory.moments import KINDS
 from pipeline.owner.back_tests import PastCalls
 from pipeline.recall.conversations import KEPT_DAYS, HookDelivery, deliveries
 from pipeline.store.ledger import open_ledger
@@ -17,6 +19,8 @@ from pipeline.text.clean import plural
 
 # A prompt that states a rule also recalls it, a moment later or, by the agent's clock, a moment earlier.
 _SAME_PROMPT_SECONDS = 10
+# Each may have its project's transcripts read.
+_MOST_SUGGESTED = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,18 +74,25 @@ def _repeats(entry: Entry, by_session: Mapping[str, Sequence[HookDelivery]]) -> 
                 yield session
 
 
-def _speaking(entry: Entry, spoken: Sequence[tuple[str, str]], past: PastCalls) -> Speaking:
-    kinds = [kind for id_, kind in spoken if id_ in (entry.id, *entry.aliases)]
-    return Speaking(
-        entry.id, entry.text, len(kinds), kinds.count("never") + kinds.count("before"), past.suggestion(entry)
-    )
+def _times_repeated(entry: Entry) -> int:
+    return len({item.source for item in entry.evidence[1:] if item.speaker == "user"})
+
+
+def _speaking(store: Store, entries: Sequence[Entry], since: datetime) -> Iterator[Speaking]:
+    with open_ledger(store.home) as ledger:
+        counts = Counter((id_, kind) for id_, at, kind in ledger.spoken() if at >= since)
+    silent = (e for e in entries if e.state == "active" and not any(moment.in_force for moment in e.moments))
+    worst, past = nlargest(_MOST_SUGGESTED, silent, key=_times_repeated), PastCalls(store.home, store.config)
+    suggested = {entry.id: past.suggestion(entry) for entry in worst if _times_repeated(entry) > 1}
+    for entry in entries:
+        times = {kind: sum(counts[id_, kind] for id_ in (entry.id, *entry.aliases)) for kind in KINDS}
+        if (spoke := sum(times.values())) or entry.id in suggested:
+            yield Speaking(entry.id, entry.text, spoke, times["never"] + times["before"], suggested.get(entry.id, ""))
 
 
 def benefit(store: Store, entries: Sequence[Entry], usage: Usage, now: datetime) -> Benefit:
-    home, since, past = store.home, now - timedelta(days=KEPT_DAYS), PastCalls(store.home, store.config)
-    with open_ledger(home) as ledger:
-        spoken = [(id_, kind) for id_, at, kind in ledger.spoken() if at >= since]
-    recent = [given for given in deliveries(home) if given and given[-1].at >= since.timestamp()]
+    since = now - timedelta(days=KEPT_DAYS)
+    recent = [given for given in deliveries(store.home) if given and given[-1].at >= since.timestamp()]
     by_session = {given[0].conversation: given for given in recent}
     delivered = {(delivery.moment, id_) for given in recent for delivery in given for id_ in delivery.ids}
     kept = [entry for entry in entries if entry.state in ACCEPTED]
@@ -94,5 +105,5 @@ def benefit(store: Store, entries: Sequence[Entry], usage: Usage, now: datetime)
         cited=sum((usage.last_cited(entry) or since) > since for entry in kept),
         used=sum((usage.last_run(entry) or since) > since for entry in kept),
         repeated=sorted((rule for rule in repeated if rule.sessions), key=lambda rule: -rule.sessions),
-        moments=[each for entry in kept if (each := _speaking(entry, spoken, past)).spoke or each.suggested],
+        moments=list(_speaking(store, kept, since)),
     )

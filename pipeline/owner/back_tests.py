@@ -1,7 +1,6 @@
 """Tries moments on a project's past calls. These are read from its transcripts when needed, and never stored."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,18 +15,18 @@ from pipeline.home.paths import GLOBAL, Home
 from pipeline.home.projects import Projects
 from pipeline.memory.entry import Entry, Moment, ScopeMemory
 from pipeline.memory.moments import target_of
-from pipeline.recall.moments import Call, in_project
+from pipeline.recall.moments import PATCHED, Call, in_project
 from pipeline.store.ledger import SessionRow, open_ledger
 from pipeline.text.clean import one_line
 from pipeline.text.redact import redact
-from pipeline.text.shell import simple_commands
 from pipeline.transcripts.session import Session, Transcript, Turn
 
 MOST_SHARE = 0.03
 # A short history is judged as if it had this many calls, so that one match in five does not condemn a moment.
 _FEWEST_CALLS = 100
 _MOST_SESSIONS, _ENOUGH_CALLS, _EXAMPLES = 200, 3000, 3
-_SUBCOMMAND = re.compile(r"(?!cd |echo )[a-z]+(?: [a-z][a-z:-]*(?!\S)){1,2}")
+# The steps at which work is handed on, rarest first.
+_STEPS = ("gh pr create", "git push", "git commit")
 
 
 class Task(NamedTuple):
@@ -46,7 +45,8 @@ def _tools(kind: str) -> set[str]:
 def _call(turn: Turn, cwd: str) -> Call:
     tool, argument = (turn.tool or "").lower().partition(" (")[0], turn.command or ""
     if tool in _tools("EDIT_TOOLS"):
-        return Call(paths=in_project(argument.split() if tool == "apply_patch" else [argument], cwd))
+        paths = re.findall(PATCHED, argument) or (argument.split() if tool == "apply_patch" else [argument])
+        return Call(paths=in_project(filter(None, paths), cwd))
     return Call(argument if turn.exit_code is not None or tool in _tools("SHELL_TOOLS") else "")
 
 
@@ -119,10 +119,10 @@ class PastCalls:
     def back_test(self, scope: str, moment: Moment) -> BackTest:
         tasks, target = self.tasks(scope), target_of(moment)
         if target:
-            found = [call for task in tasks for call in reversed(task.calls) if call.matches(target)]
+            found = [part for task in tasks for call in reversed(task.calls) if (part := call.matches(target))]
         else:
-            found = [edits[-1] for task in tasks if (edits := [call for call in task.calls if call.paths])]
-        examples = [one_line(redact(text))[:120] for text in list(dict.fromkeys(map(str, found)))[:_EXAMPLES]]
+            found = [edits[-1] for task in tasks if (edits := [path for call in task.calls for path in call.paths])]
+        examples = [one_line(redact(text))[:120] for text in list(dict.fromkeys(found))[:_EXAMPLES]]
         return BackTest(sum(len(task.calls) for task in tasks), len(found), examples)
 
     def judged(self, memory: ScopeMemory) -> ScopeMemory:
@@ -136,15 +136,12 @@ class PastCalls:
         return memory.with_entries(replace(entry, moments=tuple(map(judge, entry.moments))) for entry in proposed)
 
     def suggestion(self, entry: Entry) -> str:
-        """For an entry that the person keeps repeating: one that is proposed, or the command that came just before."""
-        if len({item.source for item in entry.evidence[1:] if item.speaker == "user"}) < 2 or entry.state != "active":
-            return ""
-        if entry.moments:
-            return "" if any(moment.in_force for moment in entry.moments) else entry.moments[0].text
-        said, seen = {item.turn for item in entry.evidence}, Counter[str]()
-        for calls in (task.calls[:-4:-1] for task in self.tasks(entry.scope) if task.ended_by in said):
-            lines = (" ".join(words) for call in calls for _, _, words in reversed(simple_commands(call.command)))
-            seen.update({head[0]: None for line in lines if (head := _SUBCOMMAND.match(line))}.keys())
-        ranked = (head for head, times in seen.most_common() if times > 1)
-        moments = (Moment(f"after {head}") for head in ranked)
-        return next((m.text for m in moments if not self.back_test(entry.scope, m).is_noisy), "finishing")
+        """For an entry that keeps being repeated: one that is proposed or named, or the step that led up to it."""
+        if proposed := [moment.text for moment in entry.moments if moment.waits != "noisy"]:
+            return proposed[0]
+        if named := re.search(r"\b(before|after)\b[\w ]{1,20}`([a-z]+ [\w -]+)`", entry.text, re.I):
+            return f"{named[1].lower()} {named[2]}"
+        said = {item.turn for item in entry.evidence}
+        led_up = [task.calls for task in self.tasks(entry.scope) if task.ended_by in said]
+        times = {step: sum(any(call.matches(step.split()) for call in calls) for calls in led_up) for step in _STEPS}
+        return next((f"after {step}" for step in _STEPS if 2 * times[step] > len(led_up)), "finishing")

@@ -40,34 +40,32 @@ _INTRODUCTIONS = {
 }
 _LIFTING = "Only the person can lift this, in their own terminal: {}\n"
 _MOST_BYTES = 6000
-_PATCHED = r"(?m)^\*\*\* (?:\w+ File|Move to): (.+?)\s*$"
+PATCHED = r"(?m)^\*\*\* (?:\w+ File|Move to): (.+?)\s*$"
 
 
 class Call:
-    """A shell command, or an edit of files, whose paths are from the project's root."""
+    """A shell command, or an edit of files, whose paths are as `in_project` gives them."""
 
     def __init__(self, command: str = "", paths: Sequence[str] = ()) -> None:
         self.command, self.paths = command, paths
 
-    def __str__(self) -> str:
-        return self.command or f"editing {' '.join(self.paths)}"
-
-    def matches(self, target: Sequence[str]) -> bool:
-        """`target` is a command's words, or `editing` and a pattern."""
+    def matches(self, target: Sequence[str]) -> str:
+        """The command or the path that does, or "". `target` is a command's words, or `editing` and a pattern."""
         if target[0] == "editing":
             # Brackets may be part of a name, and a folder stands for all that is in it.
             globs = {target[1], target[1].replace("**/", ""), target[1].replace("[", "[[]")}
             globs |= {f"{glob.rstrip('/')}/*" for glob in globs}
-            return any(fnmatchcase(path, glob) for path in self.paths for glob in globs)
+            inside = (path for path in self.paths if not os.path.isabs(path))
+            return next((path for path in inside for glob in globs if fnmatchcase(path, glob)), "")
         # Loading the parser would take longer than all the rest of the hook.
         words = (target[0].rpartition("/")[2], *(word for word in target[1:] if not word.startswith("-")))
         if not all(word.removeprefix("./") in self.command for word in words):
-            return False
-        return any(is_run_of(run, tuple(target)) for run in runs(self.command))
+            return ""
+        return next((" ".join(run) for run in runs(self.command) if is_run_of(run, tuple(target))), "")
 
 
 def in_project(paths: Iterable[str], cwd: str) -> list[str]:
-    """Those that lie in the project at `cwd`, from its root or their worktree's. A link counts by both its names."""
+    """From the root of the project at `cwd` or of its worktree, and else whole. A link counts by both its names."""
     root, found = project_root(cwd), []
     for given in paths:
         folder, name = os.path.split(os.path.join(cwd, os.path.expanduser(given.replace("\0", ""))))
@@ -76,6 +74,9 @@ def in_project(paths: Iterable[str], cwd: str) -> list[str]:
             if path.startswith(os.path.join(top, "")):
                 # A transcript may name a worktree that is gone.
                 found.append(re.sub(r"^\.(?:claude/)?worktrees/[^/]+/", "", os.path.relpath(path, top)))
+            elif "/." not in path or "/worktrees/" in path:
+                # A hidden folder elsewhere holds an agent's own plans and notes, which are no work on a project.
+                found.append(path)
     return found
 
 
@@ -119,7 +120,7 @@ def _call_in(event: HookEvent, agent: str) -> Call:
         return Call(text_field(given, "command") if event.tool in agent_named(agent).SHELL_TOOLS else event.command)
     paths = [text_field(given, key) for key in ("file_path", "filePath", "notebook_path", "path")]
     patches = (text_field(given), *(text_field(given, key) for key in ("command", "patch", "patchText", "input")))
-    return Call(paths=in_project(filter(None, [*paths, *re.findall(_PATCHED, "\n".join(patches))]), event.cwd))
+    return Call(paths=in_project(filter(None, [*paths, *re.findall(PATCHED, "\n".join(patches))]), event.cwd))
 
 
 def _append(path: Path, rows: Sequence[str]) -> bool:
@@ -147,7 +148,7 @@ def speak(home: Home, agent: str, event: HookEvent) -> str:
     for line in due:
         _append(home.spoken / line.id[2:], [f"{int(time.time())} {kind}"])
     with open_conversation(home, agent, event.conversation) as conversation:
-        conversation.note(AFTER, [line.id for line in due])
+        conversation.note(AFTER, due)
     lifting = _LIFTING.format("; ".join(f"nightcap when {line.id} none" for line in due)) * (kind != AFTER)
     notes = "".join(f"{line.text}\n" for line in due)
     return f"{OPENING}>{_INTRODUCTIONS[kind]}\n{notes}{lifting}{CLOSING}"

@@ -61,25 +61,26 @@ def test_a_wrong_moment_is_refused_with_its_cause(written, cause):
 def test_the_owner_sets_and_clears_moments_and_an_agents_shell_only_looks(nightcap, guard):
     for words in (["none"], ["after make"], ["--approve"], ["--reject"]):
         assert "only the owner" in nightcap("when", guard, *words, env=AGENTS_SHELL, code=2).stderr
+    assert "only the owner" in nightcap("connect", "--remove", "--yes", env=AGENTS_SHELL, code=2).stderr
     assert NEVER in nightcap("when", env=AGENTS_SHELL).stdout
     nightcap("when", guard, "finishing", "sometimes", code=2)
     assert states(nightcap) == IN_FORCE
-    nightcap("when", guard, "before", "git", "commit")
-    assert states(nightcap) == {"before git commit": True}
+    nightcap("when", guard, "before", "git", "commit", "--amend", "-a")
+    assert states(nightcap) == {"before git commit --amend -a": True}
     nightcap("when", guard, "none")
     assert states(nightcap) == {}
     nightcap("undo")
-    assert states(nightcap) == {"before git commit": True}
+    assert states(nightcap) == {"before git commit --amend -a": True}
 
 
 def test_the_back_test_counts_this_projects_calls_and_shows_no_secret(nightcap, guard, tmp_path):
     token = "ghp_" + "aB3x" * 9
-    calls = ["git push", f"GH_TOKEN={token} git push -f", "echo git push --force", "ls"]
+    calls = ["git push", f"make && git push -f {token}", "echo git push --force", "ls"]
     nightcap.session("s", "ship it", *(output("", command) for command in calls))
     nightcap.session("t", "ship it", output("", "git push --force"), cwd=tmp_path)
     nightcap.run(day(0))
     never, after = (row["back_test"] for row in nightcap.json("when"))
-    assert never == {"calls": 4, "matches": 1, "examples": ["GH_TOKEN=[redacted] git push -f"]}
+    assert never == {"calls": 4, "matches": 1, "examples": ["git push -f [redacted]"]}
     assert after["matches"] == 2 and "2 of 4 past calls" in nightcap("when").stdout
     assert not holders(nightcap, "echo git push")
 

@@ -166,7 +166,7 @@ def test_the_moments_own_command_does_not_count_as_following_the_entry(nightcap)
     ],
 )
 def test_a_pattern_starts_at_the_projects_root(glob, path, matches):
-    assert Call(paths=[path]).matches(["editing", glob]) == matches
+    assert bool(Call(paths=[path]).matches(["editing", glob])) == matches
 
 
 def test_a_path_is_the_same_from_a_subfolder_a_worktree_or_a_link(tmp_path):
@@ -176,7 +176,8 @@ def test_a_path_is_the_same_from_a_subfolder_a_worktree_or_a_link(tmp_path):
     git(shop, "worktree", "add", tmp_path / "tree")
     for cwd, path in ((shop / "src", "a.py"), (tmp_path / "tree", "src/a.py"), (shop, "x/../link/a.py")):
         assert in_project([path], str(cwd)) == ["src/a.py"]
-    assert in_project([str(tmp_path / "shop2/a.py")], str(shop)) == []
+    outside = in_project(["/srv/shop2/a.py", "/srv/.claude/plans/a.md"], str(shop))
+    assert outside == ["/srv/shop2/a.py"] and not Call(paths=outside).matches(["editing", "*.py"])
 
 
 def test_speaking_is_counted_and_keeps_an_entry_and_a_never_does_not_expire(nightcap):
