@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+from functools import cache
 from threading import Thread
 from urllib.parse import urljoin, urlsplit
 
@@ -27,9 +28,19 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
+def window():
+    """One with scripts and one without, shared because each takes seconds to open."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+
+        @cache
+        def opened(script):
+            page = browser.new_page(java_script_enabled=script)
+            page.on("pageerror", lambda error: opened.errors.append(error))
+            page.on("console", lambda said: "Content Security" in said.text and opened.errors.append(said.text))
+            return page
+
+        yield opened
 
 
 @pytest.fixture
@@ -45,22 +56,18 @@ def address(nightcap):
 
 
 @pytest.fixture
-def open_page(browser, address):
+def open_page(window, address):
     """With no script unless it is asked for, since the forms must work without."""
-    errors, pages = [], []
+    window.errors = []
 
     def open_(view, start=address, script=False):
-        pages.append(page := browser.new_page(java_script_enabled=script))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: "Content Security" in message.text and errors.append(message.text))
+        (page := window(script)).set_viewport_size({"width": 1280, "height": 800})
         page.goto(urljoin(start, view) + "?&"["?" in view] + urlsplit(start).query)
         assert "token" not in page.url
         return page
 
     yield open_
-    for page in pages:
-        page.close()
-    assert errors == []
+    assert window.errors == []
 
 
 def go(page, view):
