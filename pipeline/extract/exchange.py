@@ -70,7 +70,7 @@ def _asked(reply: str, borrowed: frozenset[str], session: SessionText, before: r
 def _miscopied(text: str, said: str) -> bool:
     """Whether it is the person's sentence word for word, but for a negation, its lead or its exception."""
     one, other = (wording(re.sub(r"\b(?:always|do|don)\b", " ", NEGATION.sub(" ", fold(t)))) for t in (text, said))
-    lead, copied, rest = fold(said).partition(fold(text).rstrip(".。"))
+    lead, copied, rest = fold(said).partition(fold(text).rstrip(".。") or "\n")
     governed = lead.endswith(": ") and governs(lead) and not negative(text)
     cut = governed or re.search("(?:never|not|n't|不要) ?$", lead) or re.match(r"\W+(?:unless|except|only)\b", rest)
     return bool(copied and cut) or (one == other and negative(text) != negative(said))

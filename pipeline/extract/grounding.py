@@ -65,6 +65,7 @@ def _of_typed(
 ) -> Entry | None:
     """The raw memory, if the person typed the quote."""
     first = None
+    judged: Judged | None
     typed = (found for found in session.occurrences(candidate, "user") if found.speaker == "user")
     for found in islice(typed, MOST_TRIED):
         if len(found.words) > COPIED and session.read_verbatim.holds(found.words, found.place):
@@ -73,9 +74,10 @@ def _of_typed(
             found, judged = judge_procedure(steps, found, session)
         else:
             judged = judge_typed(candidate.text, found, session)
-        raw = _raw(
-            candidate, found, judged, "inferred" if found.turn.headless and not trust_headless else "stated", session
-        )
+        if not judged:
+            continue
+        authority: Authority = "inferred" if found.turn.headless and not trust_headless else "stated"
+        raw = _raw(candidate, found, judged, authority, session)
         if not judged.doubt:
             return raw
         first = first or raw
@@ -97,11 +99,11 @@ def _ground_one(candidate: Candidate, session: SessionText, trust_headless: bool
     if not terms(candidate.text):
         return "it says nothing"
     raw = _of_typed(candidate, steps, session, trust_headless)
-    if steps and not raw:
-        # A quote of a whole list is easily miscopied.
-        raw = _of_typed(candidate.model_copy(update={"quote": steps.steps[0]}), steps, session, trust_headless)
     if steps and (not raw or raw.authority == "unknown"):
-        raw = sighting_of(steps, session.calls) or raw
+        # A quote of a whole list is easily miscopied, and the request for a job shows none of its steps.
+        candidate = candidate.model_copy(update={"quote": steps.steps[0]})
+        raw = raw or _of_typed(candidate, steps, session, trust_headless)
+        raw = raw if raw and raw.authority != "unknown" else sighting_of(steps, session.calls) or raw
         if not raw and not any(session.occurrences(candidate, "user", "pasted")):
             return "its steps were neither typed nor seen to work"
     if candidate.kind == "habit" and (not raw or raw.authority == "unknown"):

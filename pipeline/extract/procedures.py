@@ -32,8 +32,11 @@ def typed_lists(turn: Turn, unread: UnreadSession) -> Iterator[Procedure]:
             yield Procedure(title if wording(title) in typed else "", steps)
 
 
-def judge_procedure(said: Procedure, found: Found, session: SessionText) -> tuple[Found, Judged]:
-    """Where the person typed a list, their steps stand in for the model's, so that none is lost, added or moved."""
+def judge_procedure(said: Procedure, found: Found, session: SessionText) -> tuple[Found, Judged | None]:
+    """Where the person typed a list, their steps stand in for the model's, so that none is lost, added or moved.
+
+    There is no judgement if the exchange bears out too little of it to be worth the owner's time.
+    """
     wanted = terms(" ".join(said.steps))
     lists = (own for own in typed_lists(found.turn, session.unread) if 2 * len(wanted & terms(own.text)) > len(wanted))
     if own := max(lists, key=lambda own: len(terms(said.text) & terms(own.text)), default=None):
@@ -45,6 +48,8 @@ def judge_procedure(said: Procedure, found: Found, session: SessionText) -> tupl
     else:
         text, parts = said.text, [(part, judge_typed(part, found, session)) for part in (said.title, *said.steps)]
         doubts = [judged.doubt or "it is not as you typed it" * (judged.text != part) for part, judged in parts]
+        if 2 * sum(bool(judged.doubt) for _, judged in parts) > len(parts):
+            return found, None
         borrowed = any(judged.borrowed & values(part) for part, judged in parts)
         turned = foreign(text, session.typed_before(found.place + 1, text)).startswith('"')
         doubts += ["its commands came from the assistant" * borrowed, "it is not as you typed it" * turned]

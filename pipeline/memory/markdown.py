@@ -169,7 +169,7 @@ def _with_procedures(blocks: Sequence[Block]) -> Iterator[Block]:
 def _continues(lines: list[str], at: int) -> bool:
     """Whether an editor wrapped the bullet on this line onto the next."""
     following = lines[at + 1] if at + 1 < len(lines) else ""
-    plain = following.strip() and not (_BULLET.match(following) or _FENCE.fullmatch(following))
+    plain = following.strip()[:4] not in ("", "<!--") and not (_BULLET.match(following) or _FENCE.fullmatch(following))
     return bool(plain and following[0] in " \t" and not (_TAG.search(lines[at]) and _TAG.search(following)))
 
 

@@ -59,7 +59,7 @@ def _follow(stored: StoredMemory, export: Exported, scope: str, now: datetime) -
             if returns or (rivals, signals) != (entry.rivals, entry.signals):
                 yield for_review(replace(entry, signals=signals, cause=""), rivals, now, "imported")
             claimed.update(rivals)
-        elif holds and entry.state not in ACCEPTED:
+        elif holds and not removes and entry.state not in ACCEPTED:
             claimed.update(entry.rivals)
     removals = (_removal(entry, export.file, now) for id_, entry in gone.items() if id_ not in claimed)
     yield from (new for new in removals if new.id not in entries or entries[new.id].state == "dismissed")

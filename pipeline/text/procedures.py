@@ -12,7 +12,7 @@ LONGEST = 2000
 STEP = re.compile(r"\s*(?:(?:\(?\d{1,3}[.)]|step \d{1,2}[.:])\s+|\d{1,2}[、．])", re.I)
 
 _INLINE_STEP = re.compile(r"(?<!\S)\(?(\d{1,2})[.)] ")
-_COMMENT = re.compile(r"(?m)^\s*<!--.*-->\s*$")
+_COMMENT = re.compile(r"(?ms)^ *\t*<!--.{0,2000}?-->")
 _FENCES = ("```", "~~~")
 # What is listed under such a title is a set of rules, of which none may be out of sight.
 _FORBIDS = re.compile(r"\W*(?:never|don't|do not|avoid)\b")
