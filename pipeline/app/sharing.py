@@ -170,13 +170,13 @@ class Sharing(Base):
             active = stored.scopes[scope].active() if scope in stored.scopes else []
             entries = [entry for entry in active if has_steps(entry.text) and export.is_for_a_team(entry)]
             prepared = export.prepare(entries, [top, root, *stored.projects.folders_of(scope)])
+            if scope == GLOBAL:
+                # They are the owner's alone, so they stay out of the repository.
+                barred = [(e, "it is global") for e in entries if folder and min(places).is_relative_to(top)]
+                prepared = export.Export([] if barred else entries, barred)
+            done.warnings += (f"{entry.id} was left out: {reason}." for entry, reason in prepared.left_out)
             for place in sorted(places):
-                # What is the owner's alone stays out of the repository.
-                in_project = place.is_relative_to(top) if folder else scope != GLOBAL
-                left_out = prepared.left_out if scope != GLOBAL else [(e, "it is global") for e in entries]
-                done.warnings += (f"{e.id} was left out of {place}: {why}." for e, why in left_out if in_project)
-                shown = entries if not in_project else prepared.entries if scope != GLOBAL else []
-                skills.write(self.home, place, scope, shown, done)
+                skills.write(self.home, place, scope, prepared.entries, done)
         return done
 
     def import_(

@@ -10,7 +10,7 @@ from pipeline.extract.candidates import Candidate, UnreadSession
 from pipeline.extract.exchange import Judged, judge_assistants, judge_typed
 from pipeline.extract.lessons.grounding import ground_lesson
 from pipeline.extract.procedures import judge_procedure, sighting_of
-from pipeline.extract.quotes import Found, SessionText, squeezed
+from pipeline.extract.quotes import COPIED, Found, SessionText, squeezed
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Authority, Entry, Evidence, entry_text, kind_of, line_text, make_id
 from pipeline.memory.review import lacks_project
@@ -19,8 +19,6 @@ from pipeline.text.support import LONGEST
 from pipeline.text.terms import terms
 from pipeline.text.words import wording
 
-# A sentence this long that the agent had already read was copied, not typed.
-COPIED = 100
 # A short quote, such as "yes", can be in many turns. So many are tried for one that bears the statement out.
 MOST_TRIED = 8
 NO_FOLDER = "its session names no folder; in `nightcap review`, move it to its project or approve it for all"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from pipeline.extract.candidates import UnreadSession
 from pipeline.extract.exchange import Judged, judge_typed
@@ -11,7 +10,7 @@ from pipeline.extract.lessons.commands import is_shell, steps_of
 from pipeline.extract.lessons.errors import error_line, has_failed
 from pipeline.extract.lessons.failures import Worked, is_edit
 from pipeline.extract.lessons.grounding import STRAYS, Calls, doubt_about, raw_lesson, tried
-from pipeline.extract.quotes import Found, SessionText
+from pipeline.extract.quotes import COPIED, Found, SessionText
 from pipeline.memory.entry import Entry, make_id
 from pipeline.text.clauses import foreign
 from pipeline.text.clean import visible
@@ -45,6 +44,8 @@ def judge_procedure(said: Procedure, found: Found, session: SessionText) -> tupl
         borne_out = title == Judged(said.title) and said.title and governs(said.title) >= governs(own.title)
         text = Procedure(said.title if borne_out else own.title or said.title, own.steps).text
         doubt = "" if borne_out or own.title else title.doubt
+        if len(steps := text.partition("\n")[2]) > COPIED and session.read_verbatim.holds(steps, found.place):
+            doubt = "copied from what the agent read"
     else:
         text, parts = said.text, [(part, judge_typed(part, found, session)) for part in (said.title, *said.steps)]
         doubts = [judged.doubt or "it is not as you typed it" * (judged.text != part) for part, judged in parts]
@@ -62,16 +63,20 @@ def _carried_out(steps: Sequence[str], turns: Sequence[Turn]) -> list[list[Worke
     worked = (
         turn for turn in turns if (is_shell(turn) or is_edit(turn)) and not (has_failed(turn) or error_line(turn))
     )
-    calls = (Worked(turn, step) for turn in worked for step in steps_of(turn))
+    left = [Worked(turn, step) for turn in worked for step in steps_of(turn)]
     found: list[list[Worked]] = []
     for step in steps:
         found.append([])
-        for code in step.split("`")[1::2]:
-            for part in code.split("&&"):
-                claim = claimed(f"`{part}`", "")
-                found[-1] += islice((call for call in calls if claim <= names(call.step.text)), bool(claim))
-                if claim and not (found[-1] and claim <= names(found[-1][-1].step.text)):
-                    return None
+        for code in "&&".join(step.split("`")[1::2]).split("&&"):
+            claim = claimed(f"`{code}`", "")
+            # One word alone may be a file or a branch, which is no reason to look for a later call.
+            if not claim or (" " not in code and found[-1]):
+                continue
+            place = next((n for n, call in enumerate(left) if claim <= names(call.step.text)), -1)
+            if place < 0 and " " in code:
+                return None
+            found[-1] += left[place : place + 1] if place >= 0 else []
+            del left[: place + 1]
     return found
 
 

@@ -22,6 +22,8 @@ from pipeline.transcripts.session import Speaker, Turn
 from pipeline.transcripts.typed import MessageSentence
 
 MOST_IN_A_TURN = 5
+# A sentence this long that the agent had already read was copied, not typed.
+COPIED = 100
 # A statement may draw on so many of the last characters typed with other endings or typos, and on older ones exactly.
 RECENTLY_TYPED = 4000
 

@@ -112,7 +112,8 @@ def notice_changes(run: Run, store: Store) -> None:
             harvest.found = [proposal for proposal in harvest.found if EXPORTED in proposal.signals]
             with store.edit("import", run.now) as stored:
                 new = take_in(stored, harvest, run.now)
-            watch(run.home, harvest)
+            if not harvest.errors:
+                watch(run.home, harvest)
             run.report.changes += stored.changes
             run.report.warnings += [f"{path} has changed: {plural(len(new), 'proposal')} for `nightcap review`."][
                 : len(new)

@@ -49,11 +49,11 @@ def folders(home: Home, checkout: str, warnings: list[str]) -> tuple[set[Path], 
     for connection in connections(home):
         agent = agent_named(connection.agent)
         place = getattr(agent, "SKILLS", None)
-        shared.add(Path(Path.home() / ".agents" if place is None else connection.folder, "skills"))
+        shared.add(Path(Path.home() / ".agents" if place is None else connection.folder, "skills").resolve())
         if place == "":
             warnings.append(f"{agent.TITLE} reads no project's skills. Give a folder that it reads, with --skills DIR.")
         else:
-            own.add(Path(checkout, place or ".agents", "skills"))
+            own.add(Path(checkout, place or ".agents", "skills").resolve())
     if not shared:
         raise UsageError("No agent is connected", "Run `nightcap connect`, or give a folder: --skills DIR.")
     return own, shared
@@ -136,4 +136,4 @@ def check(home: Home, entries: Mapping[str, Entry]) -> Iterator[str]:
             del listed[path]
             save(home.root / "skills.json", listed)
         elif entry and entry.state != "active" and os.path.exists(file):
-            yield f"{entry.id} is {entry.state}, but still a skill in {file.parents[1]}: run `export --skills`."
+            yield f"{entry.id} is {entry.state}, but still a skill in {file.parents[1]}: export it again."

@@ -10,7 +10,7 @@ from pipeline.memory.entry import Entry, Evidence, ScopeMemory
 from pipeline.memory.gate import Limits, gate
 from pipeline.text.procedures import step_change
 from tests.conftest import day, outcomes
-from tests.extract.work import answered, ran, unread
+from tests.extract.work import answered, edited, ran, unread
 from tests.procedures.release import RELEASE, RESTORE, SIGNED, SIGNING, STEPS, numbered
 from tests.scripted import memory, output, said
 
@@ -108,6 +108,8 @@ def test_steps_said_in_prose_are_held_to_its_words(steps, authority):
 
 def test_steps_that_were_pasted_wait_and_those_only_read_or_made_up_are_not_kept():
     assert [raw.authority for raw in grounded(RELEASE, RELEASE, f"A blog says:\n{RELEASE}")] == ["unknown"]
+    (copied,) = grounded(RELEASE, "To cut a release:", "look", ran("cat README.md", 0, RELEASE), RELEASE)
+    assert copied.authority == "unknown"
     assert grounded(RELEASE, RELEASE, "how?", answered(RELEASE)) == []
     assert grounded(RELEASE, RELEASE, "look", ran("cat README.md", 0, RELEASE)) == []
 
@@ -266,6 +268,13 @@ def test_such_steps_are_held_to_the_checks_on_a_remedy(first, second, doubt):
 def test_steps_that_were_not_seen_to_work_are_not_kept(calls, quote):
     text = numbered(["Run `make dist`.", "Run `make publish`."], "To ship:")
     assert grounded(text, quote, "ship it", *calls) == []
+
+
+def test_a_step_may_name_a_file_or_a_branch_beside_its_command():
+    text = numbered(["Bump `app.toml`.", "Run `make dist && make sign`.", "Run `git push` on `main`."], "To ship:")
+    calls = edited("app.toml"), ran("make dist && make sign", 0), ran("git push origin main", 0)
+    (raw,) = grounded(text, "make dist", "ship it", *calls)
+    assert (len(raw.evidence), raw.signals) == (4, ())
 
 
 def test_a_thank_you_does_not_make_the_agents_steps_the_persons():
