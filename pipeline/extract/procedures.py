@@ -1,5 +1,6 @@
 """Holds a procedure to what its session shows: a list that the person typed, their words, or commands that worked."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -20,13 +21,18 @@ from pipeline.text.terms import governs, terms, values
 from pipeline.text.words import sentences, wording
 from pipeline.transcripts.session import Turn
 
+# Few messages have one, and this is far quicker to look for than a list.
+_SECOND_STEP = re.compile(r"\b2[.):、．]|\n *1\. ")
+
 
 def typed_lists(turn: Turn, unread: UnreadSession) -> Iterator[Procedure]:
     """Those of which the person typed every step. A title that they did not type is left out."""
-    lists = list(lists_in(redact(visible(turn.text)))) if turn.speaker == "user" and "2" in turn.text else []
+    lists = (
+        list(lists_in(redact(visible(turn.text)))) if turn.speaker == "user" and _SECOND_STEP.search(turn.text) else []
+    )
     typed = wording(" ".join(unread.typed(turn))) if lists else ""
     for title, steps in lists:
-        if all(wording(step) in typed for step in steps):
+        if sum(map(len, steps)) <= 5 * LONGEST and all(wording(step) in typed for step in steps):
             title = "".join(sentences(title)[-1:]).strip("#*_ ")
             yield Procedure(title if wording(title) in typed else "", steps)
 
@@ -55,6 +61,7 @@ def judge_procedure(said: Procedure, found: Found, session: SessionText) -> tupl
         turned = foreign(text, session.typed_before(found.place + 1, text)).startswith('"')
         doubts += ["its commands came from the assistant" * borrowed, "it is not as you typed it" * turned]
         doubt = next(filter(None, doubts), "")
+    doubt = "it has no title" if text.startswith(":") else doubt
     return found, Judged(text, f"it is longer than {LONGEST:,} characters" if len(text) > LONGEST else doubt)
 
 

@@ -53,9 +53,8 @@ def _follow(stored: StoredMemory, export: Exported, scope: str, now: datetime) -
             beside = {other.id for other in theirs} - gone.keys()
             earlier = (standing.get(key) for key in export.lines[keys[entry.id]] if key not in export.lines)
             rivals = tuple(dict.fromkeys(id_ for id_ in (*entry.rivals, *earlier) if id_ and id_ not in beside))
-            signals = tuple(s for s in entry.signals if s != FOLLOWS) + (FOLLOWS,) * (
-                set() < set(rivals) <= gone.keys()
-            )
+            follows = bool(rivals) and gone.keys() >= set(rivals)
+            signals = tuple(signal for signal in entry.signals if signal != FOLLOWS) + (FOLLOWS,) * follows
             if returns or (rivals, signals) != (entry.rivals, entry.signals):
                 yield for_review(replace(entry, signals=signals, cause=""), rivals, now, "imported")
             claimed.update(rivals)
