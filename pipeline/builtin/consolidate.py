@@ -1,6 +1,6 @@
 """Phase 2 without a model: files every raw memory, and marks those that plainly restate or correct an entry."""
 
-from pipeline.builtin.cues import changes_rule, plainly_corrects, restates
+from pipeline.builtin.cues import changes_rule, extends, plainly_corrects, restates
 from pipeline.consolidate.briefing import EditRequest, StagedEdit
 from pipeline.memory.entry import Entry
 from pipeline.memory.index import Index
@@ -10,15 +10,15 @@ from pipeline.text.comparison import Comparison
 
 def _corrects(new: Entry, old: Entry) -> bool:
     """Two values in one breath are two rules."""
-    return (
-        old.said != new.said and (not old.protected or changes_rule(new.text)) and plainly_corrects(new.text, old.text)
-    )
+    may_change = old.said != new.said and (not old.protected or changes_rule(new.text))
+    return may_change and any(test(new.text, old.text) for test in (plainly_corrects, extends, restates))
 
 
 def _is_again(raw: Entry, other: Entry) -> bool:
     """In other words, a typed statement would take the older one's place."""
-    may_reword = not (raw.protected and other.protected) or raw.kind == "habit" or changes_rule(raw.text)
-    return Comparison(raw.text, other.text).repeats or (may_reword and restates(raw.text, other.text))
+    texts, both_typed = Comparison(raw.text, other.text), raw.protected and other.protected and raw.kind != "habit"
+    may_reword = not both_typed or (changes_rule(raw.text) and texts.rewords)
+    return texts.repeats or (may_reword and restates(*texts))
 
 
 def _marks(raw: Entry, others: list[Entry]) -> tuple[tuple[str, str], ...]:

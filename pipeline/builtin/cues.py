@@ -2,10 +2,11 @@
 
 import re
 from functools import lru_cache
+from itertools import permutations
 
 from pipeline.text.clean import fold
 from pipeline.text.comparison import Comparison
-from pipeline.text.terms import NEGATION, negative, terms
+from pipeline.text.terms import NEGATION, distinctive, negative, terms
 
 CHANGE = re.compile(
     r"\b(?:switch(?:ed|ing)?|moved|moving|migrat(?:ed|ing)|changed|replaced|renamed|instead|no longer|any ?more"
@@ -55,7 +56,8 @@ _RECURRING = re.compile(
     rf"|{_OPENING}(?:stop (?:using|adding|putting|writing|asking|apologi)"
     r"|we (?:always|never|don't|do not|only) (?!\w+ed\b"
     r"|need|have|know|see|get|want)|i(?:'m| am) on (?:an? )?(?:windows|mac|linux|wsl|nixos|arch|ubuntu|fedora|debian)"
-    r"|(?:all )?my (?:laptop|machines?|shell) (?:is|runs?|has|uses?)\b|i (?:hate|don't like|dislike) (?!th|it\b|how))"
+    r"|(?:all )?my (?:laptop|machines?|shell) (?:is|runs?|has|uses?)\b"
+    r"|i (?:hate|don't like|dislike) (?!th|it\b|how|\w\b))"
     r"|\bbitte (?:immer|nie)\b|(?:常に|必ず).*(?:ください|して)|一律"
 )
 _DIRECTIVE = re.compile(
@@ -72,6 +74,8 @@ _ONE_OFF = re.compile(
     r"|wonder\w*|maybe|perhaps|what if|should we|thinking (?:about|of)"
     r"|(?:for|in) this (?!repo|project|codebase)\w+|this (?:task|pr|change|one|function|test|file|bug|ticket))\b|[?:]$"
 )
+_SUBORDINATE = re.compile(r"(?<!^ok)(?<!^okay) (?:so|because|since|which|whether|how) ")
+_MUSING = re.compile(r"\b(?:i (?:think|guess|feel)(?!.{0,30} (?:should|must))|seems?|looks like|we (?:can|could) )")
 _MAKING = re.compile(
     rf"{_OPENING}(?:now )?(?:\w+ly )?"
     r"(?:implement|add|fix|build|write|make|change|convert|generate|port|plot|draw|replace|set up|i need)\b"
@@ -116,8 +120,11 @@ def sets_rule(sentence: str, in_brief: bool) -> bool:
     said = re.sub(r'"[^"]*"|“[^“”]*”', '""', fold(sentence))
     if _HABIT_RULE.search(said) or _CUSTOM.search(said) or (directs(sentence) and re.search(_PLACE, said)):
         return True
-    general = (_RECURRING.search(said) or re.search(_PLACE, said)) and not is_brief([sentence])
-    worded_as_rule = general or looks_ahead(sentence) or (not in_brief and _OTHER_RULE.search(said))
+    # Words about the future make a rule only of a main clause that they frame, and only of one that is meant firmly.
+    first, *others = _SUBORDINATE.split(said)
+    main = next(filter(_AHEAD.match, others), "" if _MUSING.search(first) else first)
+    general = (_RECURRING.search(main) or re.search(_PLACE, main)) and not is_brief([sentence])
+    worded_as_rule = general or _AHEAD.search(main) or (not in_brief and _OTHER_RULE.search(said))
     return bool(worded_as_rule and not _BEHAVIOUR.search(said))
 
 
@@ -138,11 +145,15 @@ _ANNOUNCING = terms(
     " i'd like ensure"
 )
 
+# Verbs that only carry their object, and words that only stress.
+_PADDING = terms("create open write try sure directly straight really branch")
+
 
 @lru_cache(maxsize=16384)
 def _sides(text: str) -> tuple[frozenset[str], frozenset[str]]:
     """The terms that a rule asks for, and those that it forbids."""
-    clauses = [NEGATION.split(clause, maxsplit=1) for clause in _CLAUSE.split(fold(text).replace("don't", "not"))]
+    said = re.sub(r"\bprs\b", "pr", fold(text).replace("don't", "not"))
+    clauses = [NEGATION.split(clause, maxsplit=1) for clause in _CLAUSE.split(said)]
     asked, forbidden = (terms(" ".join(" ".join(c[side : side + 1]) for c in clauses)) for side in (0, 1))
     return asked - _ANNOUNCING, forbidden - _ANNOUNCING
 
@@ -153,7 +164,19 @@ def _limits(text: str) -> frozenset[str]:
 
 
 def restates(new: str, old: str) -> bool:
-    return any(_sides(new)) and _sides(new) == _sides(old) and _limits(new) == _limits(old)
+    """Whether they ask for and forbid the same. One of them may say so at more length."""
+    both = f"{new}\n{old}"
+    gained, lost = (
+        (one[0] - other[0]) | (one[1] - other[1]) for one, other in permutations((_sides(new), _sides(old)))
+    )
+    padding = not (gained and lost) and gained | lost <= _PADDING | (terms(both) - distinctive(both))
+    return any(_sides(new)) and any(_sides(old)) and padding and _limits(new) == _limits(old)
+
+
+def extends(new: str, old: str) -> bool:
+    """Whether it asks for just the same, and also names what not to do instead."""
+    (asks, forbids), (asked, forbade) = _sides(new), _sides(old)
+    return bool(asks) and asks == asked and bool(forbids) and not forbade and _limits(new) == _limits(old)
 
 
 def plainly_corrects(new: str, old: str) -> bool:

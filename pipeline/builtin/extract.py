@@ -16,6 +16,8 @@ from pipeline.text.terms import distinctive, terms
 
 # A longer message is a brief or a specification, where "always" describes the code and not the way of working.
 LONGEST_MESSAGE, LONGEST_SENTENCE = 1200, 260
+# Some agents take a whole message that starts with `#` as one to remember.
+_COMMENT = re.compile(r"(?:^[ \t]*|[;{)] +)(?:/\*(?s:.{0,1200}?)\*/|(?://|# |-- |<!--).*)", re.M)
 
 
 def _kind(sentence: str) -> Kind:
@@ -52,6 +54,9 @@ class Builtin:
         for turn in unread.turns:
             parts = unread.split(turn.text) if turn.speaker == "user" else []
             sentences = {place: part.text for place, part in enumerate(parts) if part.typed}
+            if "\n" in turn.text.strip() or turn.text.startswith(("//", "/*")):
+                comments = "\n".join(_COMMENT.findall(turn.text))
+                sentences = {place: text for place, text in sentences.items() if text not in comments}
             if sum(map(len, sentences.values())) > LONGEST_MESSAGE:
                 sentences = {place: text for place, text in sentences.items() if cues.looks_ahead(text)}
             in_brief = cues.is_brief(list(sentences.values()))

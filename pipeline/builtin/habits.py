@@ -1,13 +1,15 @@
 """What counts without a model once the person repeats its words: a routine step after some work, or a directive."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from pipeline.builtin import cues, extract
 from pipeline.extract.candidates import Candidate, UnreadSession
 from pipeline.extract.grounding import ground
-from pipeline.memory.entry import Entry, make_id
+from pipeline.extract.recurrence import Recurrences
+from pipeline.memory.entry import REPEAT, Entry, Evidence, make_id
+from pipeline.memory.settings import HabitsConfig
 from pipeline.text.terms import is_number, negative, terms
 from pipeline.text.words import sentences
 
@@ -24,6 +26,10 @@ _REQUEST = re.compile(
 _POINTS_BACK = re.compile(r"\b(?:it|this|that|them|these|those)\b|[?/]", re.I)
 
 
+def _sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:].rstrip('.! ')}."
+
+
 def _requests(unread: UnreadSession) -> Iterator[Candidate]:
     # An opening prompt that comes twice is as often one task, begun again.
     worked = bool(unread.earlier)
@@ -38,7 +44,7 @@ def _requests(unread: UnreadSession) -> Iterator[Candidate]:
                     continue
                 routine = terms(step.partition(" ")[2]) and not any(map(is_number, terms(step)))
                 if routine and not cues.sets_rule(sentence, False):
-                    yield Candidate(text=f"{step[0].upper()}{step[1:]}.", quote=clause, kind="habit", scope="project")
+                    yield Candidate(text=_sentence(step), quote=clause, kind="habit", scope="project")
 
 
 def _directives(unread: UnreadSession) -> Iterator[Candidate]:
@@ -47,7 +53,7 @@ def _directives(unread: UnreadSession) -> Iterator[Candidate]:
     for sentence in (sentence for turn in short for sentence in unread.typed(turn)):
         directs = len(sentence) <= extract.LONGEST_SENTENCE and cues.directs(sentence)
         if directs and not (cues.is_one_off(sentence) or cues.sets_rule(sentence, True)):
-            yield Candidate(text=sentence, quote=sentence, kind="convention", scope="project")
+            yield Candidate(text=_sentence(sentence), quote=sentence, kind="convention", scope="project")
 
 
 def _words_id(text: str) -> str:
@@ -62,3 +68,23 @@ def habits_in(unread: UnreadSession) -> list[Entry]:
         for raw in found
         if raw.authority == "stated"
     ]
+
+
+class Habits:
+    """Most requests are made once, so the first time leaves only a hash. Give it sessions one at a time."""
+
+    def __init__(self, stored: Iterable[Entry], recurrences: Recurrences, config: HabitsConfig) -> None:
+        self._known = {alias for entry in stored for alias in entry.aliases}
+        self._recurrences, self._keeps_all = recurrences, config.sessions == 1
+
+    def __call__(self, unread: UnreadSession) -> list[Entry]:
+        found = []
+        for raw in habits_in(unread):
+            others = self._recurrences.others(unread, words := raw.aliases[0])
+            if words in self._known or self._keeps_all:
+                found.append(raw)
+            elif others:
+                earlier = (Evidence("", REPEAT, trace.at, trace.source) for trace in others)
+                found.append(replace(raw, evidence=(*raw.evidence, *earlier)))
+                self._known.add(words)
+        return found

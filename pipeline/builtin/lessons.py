@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from pipeline.extract.candidates import UnreadSession
 from pipeline.extract.lessons.commands import is_shell
-from pipeline.extract.lessons.failures import failures
 from pipeline.extract.lessons.grounding import raw_lesson
 from pipeline.extract.lessons.remedies import Mentions, change_of, danger, dictated, way_round, worded
 from pipeline.memory.entry import Entry, make_id
@@ -16,7 +15,7 @@ def lessons_in(unread: UnreadSession) -> list[Entry]:
     """A sighting of each trap that the session got round. They are grounded already."""
     lessons: dict[str, Entry] = {}
     mentions = Mentions(unread.session.turns)
-    for failure in failures(unread.turns):
+    for failure in unread.failures:
         if not (is_shell(failure.turn) and failure.may_be_a_trap and (way := way_round(failure))):
             continue
         text = worded(failure, way)

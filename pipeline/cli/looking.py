@@ -11,7 +11,7 @@ from pipeline.app import App
 from pipeline.app.looking import Shown
 from pipeline.cli.output import Id, Json, Now, chosen_folder, emit, hanging, say, warn
 from pipeline.home.paths import GLOBAL
-from pipeline.memory.entry import Entry
+from pipeline.memory.entry import REPEAT, Entry
 from pipeline.memory.markdown import topic_of
 from pipeline.memory.review import awaits_review
 from pipeline.memory.sightings import sessions_of
@@ -32,7 +32,8 @@ def place(scope: str, root: str | None) -> str:
 def evidence_lines(entry: Entry) -> Iterator[str]:
     for item in entry.evidence:
         origin = ", ".join(filter(None, [f"{item.at:%Y-%m-%d}", item.speaker, item.source]))
-        yield f"{origin}: “{item.quote}”" if item.quote else f"{origin}: (purged)"
+        lacking = "the same words" if item.speaker == REPEAT else "purged"
+        yield f"{origin}: “{item.quote}”" if item.quote else f"{origin}: ({lacking})"
         if item.asked:
             yield f"  in answer to “{item.asked}”"
 

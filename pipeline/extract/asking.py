@@ -15,6 +15,7 @@ from pipeline.config import Config, load_prompt
 from pipeline.errors import UsageError
 from pipeline.extract.candidates import SCHEMA, Answer, Candidate, UnreadSession
 from pipeline.extract.digest import Chunk, chunks
+from pipeline.extract.hints import with_hints
 from pipeline.models.base import Message, Model, ModelError, Overflow, Reply, Request
 from pipeline.models.chat_completions import CUT_OFF
 from pipeline.models.meter import largest_input
@@ -93,15 +94,16 @@ class Asker:
         self.room = min(self.room, max(largest_input(settings.budget, config), 2 * SMALLEST_CHUNK))
 
     def chunks(self, unread: UnreadSession) -> list[Chunk]:
-        return chunks(unread.earlier, unread.turns, redact(os.path.basename(unread.root or "unknown")), self.room)
+        project = redact(os.path.basename(unread.root or "unknown"))
+        return with_hints(unread, chunks(unread.earlier, unread.turns, project, self.room, unread.failures), self.room)
 
     def request(self, chunk: Chunk) -> Request:
         return Request("extract", (Message("system", self.prompt), Message("user", chunk.text)), self.output, SCHEMA)
 
     def key(self, chunk: Chunk, unread: UnreadSession) -> str:
-        return hashlib.sha256("\0".join((unread.uid, self.model.name, self.prompt, chunk.text)).encode()).hexdigest()[
-            :40
-        ]
+        """Hints are no part of it, or an answer that was paid for could be lost while it waits."""
+        parts = (unread.uid, self.model.name, self.prompt, Chunk(chunk.header, chunk.lines).text)
+        return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:40]
 
     def ask(self, chunk: Chunk) -> list[Candidate]:
         size = len(chunk.text.encode())

@@ -1,13 +1,13 @@
 """Reduces a session to what Phase 1 sees: all typed text, what it answers, and failures with their ways round."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice, takewhile
 
-from pipeline.extract.lessons.commands import Step, is_shell, steps_of
+from pipeline.extract.lessons.commands import Step, is_edit, is_shell, steps_of
 from pipeline.extract.lessons.errors import has_failed
-from pipeline.extract.lessons.failures import Failure, failures, is_edit
+from pipeline.extract.lessons.failures import Failure, failures
 from pipeline.text.clean import visible
 from pipeline.text.redact import ends_are_clean, redact
 from pipeline.text.tokens import count_tokens
@@ -35,10 +35,15 @@ class Chunk:
 
     header: str
     lines: tuple[str, ...]
+    hints: tuple[tuple[int, str], ...] = ()
+    """What has come up in other sessions, each after the line with this number. It changes as sessions are read."""
 
     @property
     def text(self) -> str:
-        return "\n".join((self.header, *self.lines))
+        lines = list(self.lines)
+        for number, hint in self.hints:
+            lines[number] += f"\n{hint}"
+        return "\n".join((self.header, *lines))
 
 
 def shorten(text: str, most: int) -> str:
@@ -108,7 +113,7 @@ def _answered(text: str, reply: str) -> str:
     return "\n".join(kept[i] if not i or i - 1 in kept else f"[…] {kept[i]}" for i in sorted(kept))
 
 
-def _call(turn: Turn, command: str, output: str = "", failed: bool = False) -> str:
+def shown_call(turn: Turn, command: str, output: str = "", failed: bool = False) -> str:
     outcome = " (failed)" if failed or has_failed(turn) else ""
     # A pipe or a `;` can leave a failed command with the code 0.
     if turn.exit_code or (turn.exit_code == 0 and not outcome):
@@ -120,7 +125,7 @@ def _whole(turn: Turn) -> str:
     return (turn.command or "") if is_shell(turn) else f"{turn.tool} {turn.command or ''}"
 
 
-def _focus(turn: Turn, step: Step) -> str:
+def focus(turn: Turn, step: Step) -> str:
     """The whole command if it fits, else the step that matters, and the folder in which it ran."""
     whole = _whole(turn)
     if len(whole) <= COMMAND or step.text not in whole or redact(whole) != whole:
@@ -129,7 +134,7 @@ def _focus(turn: Turn, step: Step) -> str:
     return " && ".join([*(_PARENTS.sub("…/", move) for move in moves[-1:]), step.text])
 
 
-def _way_round(failure: Failure) -> Iterator[tuple[Turn, str]]:
+def calls_round(failure: Failure) -> Iterator[tuple[Turn, str]]:
     """The retry that worked, and the calls before it that are likeliest to have helped or to have done the job."""
     retry, step = failure.retry, failure.step
     unchanged = retry and retry.step.words == step.words
@@ -148,13 +153,13 @@ def _way_round(failure: Failure) -> Iterator[tuple[Turn, str]]:
         for turn in (calls[::-1] if unchanged else sorted(calls, key=shared, reverse=True))[:AFTER_FAILURE]:
             yield turn, _whole(turn)
     if retry:
-        yield retry.turn, _focus(retry.turn, retry.step)
+        yield retry.turn, focus(retry.turn, retry.step)
 
 
-def _traps(turns: Sequence[Turn]) -> dict[int, str]:
+def _traps(failed: Iterable[Failure]) -> dict[int, str]:
     """The text, by the turn's identity, of each failure that may be a trap, once, and of what worked after it."""
     best: dict[str, Failure] = {}
-    for failure in failures(turns):
+    for failure in failed:
         if not failure.may_be_a_trap:
             continue
         trap = failure.trap(failure.error)
@@ -165,9 +170,9 @@ def _traps(turns: Sequence[Turn]) -> dict[int, str]:
                 break
     shown: dict[int, str] = {}
     for failure in sorted(best.values(), key=lambda failure: not (failure.culprits or failure.retry))[:MOST_FAILURES]:
-        shown |= {id(turn): _call(turn, command) for turn, command in _way_round(failure)}
-        command = _focus(failure.turn, failure.step)
-        shown[id(failure.turn)] = _call(failure.turn, command, shorten(failure.error, ERROR), failed=True)
+        shown |= {id(turn): shown_call(turn, command) for turn, command in calls_round(failure)}
+        command = focus(failure.turn, failure.step)
+        shown[id(failure.turn)] = shown_call(failure.turn, command, shorten(failure.error, ERROR), failed=True)
     return shown
 
 
@@ -191,7 +196,7 @@ def _context(work: Sequence[Turn], reply: Turn | None, traps: Container[int]) ->
     few = len(commands) <= LAST_COMMANDS
     for turn in commands[:LAST_COMMANDS] if reply or few else ():
         if id(turn) not in traps:
-            shown[id(turn)] = _call(turn, _whole(turn), _clean(turn.text, OUTPUT) if few else "")
+            shown[id(turn)] = shown_call(turn, _whole(turn), _clean(turn.text, OUTPUT) if few else "")
     answers = [turn for turn in work if turn.speaker == "assistant"]
     # A proposal is often followed by a line that only waits for the answer.
     for turn in answers[-2:] if reply and answers and len(answers[-1].text) < OPTION else answers[-1:]:
@@ -199,9 +204,9 @@ def _context(work: Sequence[Turn], reply: Turn | None, traps: Container[int]) ->
     return shown
 
 
-def digest_turns(turns: Sequence[Turn]) -> list[Turn]:
+def digest_turns(turns: Sequence[Turn], failed: Iterable[Failure] | None = None) -> list[Turn]:
     """The turns without secrets, file contents, narration and routine work."""
-    traps, kept = _traps(turns), []
+    traps, kept = _traps(failures(turns) if failed is None else failed), []
     for work, reply in _exchanges(turns):
         context = _context(work, reply, traps)
         kept += [replace(turn, text=text) for turn in work if (text := traps.get(id(turn)) or context.get(id(turn)))]
@@ -209,13 +214,13 @@ def digest_turns(turns: Sequence[Turn]) -> list[Turn]:
     return [turn for turn in kept if turn.text]
 
 
-def _line(label: str, text: str) -> str:
+def turn_line(label: str, text: str) -> str:
     # Only a real turn starts at the margin, so no text can pass itself off as another speaker.
     return f"[{label}] " + text.replace("\n", "\n ")
 
 
 def _pieces(label: str, text: str, room: int) -> Iterator[tuple[str, int]]:
-    line = _line(label, text)
+    line = turn_line(label, text)
     size = count_tokens(line) + 1
     if size <= room or len(text) < 100:
         yield line, size
@@ -226,21 +231,26 @@ def _pieces(label: str, text: str, room: int) -> Iterator[tuple[str, int]]:
     yield from _pieces(label, text[middle - overlap :], room)
 
 
-def chunks(earlier: Sequence[Turn], turns: Sequence[Turn], project: str, room: int) -> list[Chunk]:
+def chunks(
+    earlier: Sequence[Turn], turns: Sequence[Turn], project: str, room: int, failed: Sequence[Failure] | None = None
+) -> list[Chunk]:
     """The digest of `turns` in pieces of at most `room` tokens, each with a little of what came before it."""
     header = f"Project folder: {project}"
     lead_room = min(LEAD_IN, room // 8)
     # The first unread turn may be the reply that decides how much of the turn before it is kept.
     before, keys = digest_turns([*earlier[-2:], *turns[:1]]) if earlier else [], {turn.key for turn in turns[:1]}
-    lead = [_line(f"earlier {t.speaker}", shorten(t.text, lead_room // 2)) for t in before if t.key not in keys]
+    lead = [turn_line(f"earlier {t.speaker}", shorten(t.text, lead_room // 2)) for t in before if t.key not in keys]
+    # A failure that the last part left open is shown again, with what was tried then.
+    tried = {id(turn) for failure in failed or () for turn in (failure.turn, *failure.between)}
+    reopened = [turn for turn in earlier if id(turn) in tried]
     found: list[Chunk] = []
     lines: list[str] = []
     used, day = 0, ""
-    for turn in digest_turns(turns):
+    for turn in digest_turns([*reopened, *turns], failed):
         for line, size in _pieces(turn.speaker, turn.text, room // 2):
             if lines and used + size > room:
                 found.append(Chunk(header, tuple(lines)))
-                lead, lines = [_line("earlier", lines[-1][-lead_room // 2 :])], []
+                lead, lines = [turn_line("earlier", lines[-1][-lead_room // 2 :])], []
             if not lines:
                 lines, used, day = list(lead), count_tokens("\n".join([header, *lead])) + 30, ""
             if day != (today := f"Date: {turn.at.astimezone():%A %Y-%m-%d}"):

@@ -38,7 +38,7 @@ def _raw(candidate: Candidate, found: Found, judged: Judged, authority: Authorit
     text = dates.dated(judged.text, turn.at.astimezone().date())
     if _THIS_BRANCH.search(text) and (branch := session.branch) and branch not in text.replace("`", " ").split():
         text = _THIS_BRANCH.sub(lambda _: f"the `{branch}` branch", text)
-    quote, source = entry_text(found.words)[:LONGEST], f"{unread.session.agent} {unread.session.id}"
+    quote, source = entry_text(found.words)[:LONGEST], unread.source
     evidence = Evidence(quote, found.speaker, said, source, turn.key, judged.asked, tuple(sorted(judged.borrowed)))
     authority = "unknown" if judged.doubt else authority
     # A bare "yes" answers a question about this project.

@@ -14,6 +14,7 @@ from pipeline.extract import idle
 from pipeline.extract.asking import Asker
 from pipeline.extract.candidates import Extractor, UnreadSession, Waiting
 from pipeline.extract.grounding import Grounded, ground
+from pipeline.extract.remembering import with_requests
 from pipeline.extract.scan import Due, Scan
 from pipeline.home.projects import Projects
 from pipeline.memory.entry import Entry
@@ -59,6 +60,8 @@ class Finders:
     """What code finds by itself, which needs no grounding."""
     in_order: bool = False
     """Whether the sessions must come oldest first and one at a time."""
+    first: Callable[[UnreadSession], None] = lambda unread: None
+    """Is shown each session before the others are, and always in the same order."""
 
 
 @dataclass
@@ -140,8 +143,9 @@ def extract(run: Run, found: Scan, purged: Sequence[Entry], finders: Finders) ->
     purged_turns = {turn for tombstone in purged for turn in turns_of(tombstone)}
 
     def read(unread: UnreadSession) -> Grounded:
-        grounded = ground(finders.extractor(unread), unread, run.config.trusts(unread.session.front_end))
-        raws = grounded.raws + finders.sightings(unread)
+        trusted = run.config.trusts(unread.session.front_end)
+        grounded = ground(finders.extractor(unread), unread, trusted)
+        raws = with_requests(grounded.raws, unread, trusted) + finders.sightings(unread)
         # What is not kept is named in the log, where purged words must not come back.
         nameable = purged_turns.isdisjoint(turn.key for turn in unread.turns)
         return Grounded(without_purged(raws, purged), grounded.dropped if nameable else [])
@@ -175,6 +179,8 @@ def extract(run: Run, found: Scan, purged: Sequence[Entry], finders: Finders) ->
                 finish(due, unread, partial(read, unread))
                 outcomes.save()
             else:
+                if purged_turns.isdisjoint(turn.key for turn in unread.turns):
+                    finders.first(unread)
                 running[pool.submit(read, unread)] = due, unread
                 # A few more wait in the pool's queue, so that no worker idles while the ledger is written.
                 collect(leave=width + width // 2)

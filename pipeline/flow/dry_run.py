@@ -6,6 +6,7 @@ from pipeline.config import BUILTIN
 from pipeline.extract import idle
 from pipeline.extract.asking import Asker
 from pipeline.extract.phase import unread_sessions
+from pipeline.extract.recurrence import Recurrences
 from pipeline.extract.scan import scan
 from pipeline.flow.spending import calls_of, total
 from pipeline.flow.steps import Options
@@ -24,13 +25,15 @@ def dry_run(run: Run, options: Options) -> Report:
     report.dry_run = True
     found = scan(run, options.transcripts, options.by_hand, {})
     asker = None if config.model == BUILTIN else Asker(open_model(config), run.config, {})
-    calls: list[Call] = []
+    calls, recurrences = list[Call](), Recurrences(run.home)
     for due, unread in unread_sessions(run, found):
         if isinstance(unread, Exception):
             report.sessions.append(SessionOutcome(due.row.id, "failed", str(unread)))
         elif unread is None:
             report.sessions.append(idle.NotDue(NOTHING_NEW).outcome(due.row.id))
         else:
+            if asker:
+                recurrences.meet(unread)
             requests = (
                 [replace(asker.request(c), max_output_tokens=ASSUMED_ANSWER) for c in asker.chunks(unread)]
                 if asker

@@ -7,7 +7,7 @@ from functools import partial
 
 from pipeline.builtin.consolidate import edit_by_rule
 from pipeline.builtin.extract import Builtin
-from pipeline.builtin.habits import habits_in
+from pipeline.builtin.habits import Habits
 from pipeline.builtin.lessons import lessons_in
 from pipeline.config import BUILTIN, ModelConfig
 from pipeline.consolidate.loop import ModelEditor
@@ -15,6 +15,7 @@ from pipeline.consolidate.phase import Consolidation, Editor, consolidate
 from pipeline.extract.asking import Asker
 from pipeline.extract.batch import Batches
 from pipeline.extract.phase import Finders, extract
+from pipeline.extract.recurrence import Recurrences
 from pipeline.extract.scan import Scan
 from pipeline.flow.steps import Options, take_hand_edits
 from pipeline.memory.entry import ACCEPTED
@@ -36,17 +37,21 @@ def phase_one(run: Run, options: Options, meter: Meter, stored: StoredMemory, fo
     config, purged = run.config.extract, list(filter(is_purged, stored.entries()))
     if options.extractor:
         return extract(run, found, purged, Finders(options.extractor))
+    recurrences = Recurrences(run.home)
     if config.model == BUILTIN:
         rules = Builtin(entry for entry in stored.entries() if entry.state in ACCEPTED)
-        keyless = Finders(rules, lambda unread: lessons_in(unread) + habits_in(unread), in_order=True)
-        return extract(run, found, purged, keyless)
+        habits = Habits(stored.entries(), recurrences, run.config.habits)
+        keyless = Finders(rules, lambda unread: lessons_in(unread) + habits(unread), in_order=True)
+        extract(run, found, purged, keyless)
+        return recurrences.save()
     batches = Batches(run, meter, submitting=options.batch)
     batches.collect()
     with open_ledger(run.home) as ledger:
         answers, meter.backlog = ledger.answers(), bool(ledger.pending())
     asker = Asker(_model(config, options, meter), run.config, answers, options.defer or batches.defer)
     # A trap that the model passes over still counts if it recurs.
-    extract(run, found, purged, Finders(asker, lessons_in))
+    extract(run, found, purged, Finders(asker, lessons_in, first=recurrences.meet))
+    recurrences.save()
     return batches.submit()
 
 

@@ -23,6 +23,7 @@ from pipeline.verify.phase import apply, inspect
 
 # Most runs find nothing due, and need not wait for these.
 if TYPE_CHECKING:
+    from pipeline.consolidate.phase import Consolidation
     from pipeline.extract.asking import Deferral
     from pipeline.extract.candidates import Extractor
     from pipeline.models.base import Model
@@ -39,10 +40,6 @@ class Options:
     extractor: "Extractor | None" = None
     defer: "Deferral | None" = None
     meter: "Meter | None" = None
-
-
-if TYPE_CHECKING:
-    from pipeline.consolidate.phase import Consolidation
 
 
 def run_once(run: Run, options: Options | None = None) -> Report:
@@ -98,10 +95,6 @@ def _check_setup(run: Run, options: Options) -> None:
         open_sandbox(required=True)
 
 
-if TYPE_CHECKING:
-    from pipeline.consolidate.phase import Consolidation
-
-
 def take_hand_edits(run: Run, store: Store) -> StoredMemory:
     with store.edit(RUN, run.now) as stored:
         pass
@@ -145,6 +138,10 @@ def publish(
     results = inspect(run, {**before, **{done.memory.scope: done.memory for done in consolidations}})
     with store.edit(RUN, run.now) as stored:
         used = [raw for done in consolidations for raw in _file(run, stored, done)]
+        if used:
+            from pipeline.memory.proposals import answered
+
+            stored.put(*(entry for entry in answered(stored.scopes, before, run.now) if entry.scope not in stored.lost))
         for scope in stored.scopes.keys() - stored.lost.keys():
             memory = apply(stored.scopes[scope], results, run.now)
             if may_drop:

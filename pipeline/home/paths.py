@@ -9,6 +9,7 @@ from pathlib import Path
 from pipeline.errors import NewerFormat, UsageError
 
 FORMAT = 3
+RECURRENCES = "recurrences"
 GLOBAL = "global"
 
 

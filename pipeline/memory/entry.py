@@ -48,6 +48,8 @@ Cause = Literal["", "unused", "away", "check", "audit", "unsupported", "rewritte
 CheckKind = Literal["static", "runtime", "log", "fingerprint", "http"]
 
 RANK: dict[Authority, int] = {"unknown": 0, "inferred": 1, "tool": 2, "stated": 3}
+REPEAT = "user, before"
+"""The speaker of evidence that has no quote, since only a hash of the same words was kept."""
 # What a new memory may restate or replace.
 ACCEPTED: tuple[State, ...] = ("active", "stale", "archived")
 IN_REVIEW: tuple[State, ...] = ("proposed", "competing")

@@ -19,6 +19,7 @@ from pipeline.memory.entry import (
     make_id,
 )
 from pipeline.memory.forgetting.tombstones import share_a_scope
+from pipeline.memory.proposals import REMEMBERED
 from pipeline.memory.review import lacks_project
 from pipeline.memory.triage import for_review, rivals_of
 from pipeline.store.memory import StoredMemory
@@ -86,7 +87,7 @@ def remember(
     twin = next(
         (e for e in memory.entries.values() if e.state not in TOMBSTONES and wording(e.text) == wording(text)), None
     )
-    evidence = Evidence(text, "assistant" if agent else "owner", now, f"remember, from {agent or 'the terminal'}")
+    evidence = Evidence(text, "assistant" if agent else "owner", now, REMEMBERED + (agent or "the terminal"))
     id_ = _unused_id(stored, memory.scope, "remember", text)
     checks = tuple(replace(check, approved=not agent) for check in checks)
     entry = Entry(

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from pipeline.home.paths import Home, write_file
+from pipeline.home.paths import RECURRENCES, Home, write_file
 from pipeline.memory.entry import Entry
 from pipeline.memory.forgetting.erasure import Erasure, erasure_of
 from pipeline.store import database, files, locks, repair
@@ -95,6 +95,8 @@ def _clean_home(home: Home, erasure: Erasure) -> None:
     with open_ledger(home, write=True) as ledger:
         ledger.purge(erasure.covers)
     database.compact(home.ledger)
+    # Hashes cannot be searched for words, so all of them go.
+    shutil.rmtree(home.root / RECURRENCES, ignore_errors=True)
     for log in home.root.glob("*.log*"):
         write_file(log, _cleaned_text(erasure, log.read_bytes()))
     for folder in (repair.damaged_folder(home), home.root / "staging"):

@@ -179,7 +179,8 @@ class SessionBuilder:
         self.understood = True
         if not (output or command or failed):
             return
-        output = encodable(head_and_tail(without_memory(output), self._room()))
+        # A runner of checks may print what failed anywhere in its output.
+        output = encodable(head_and_tail(without_memory(output), self._room() * (4 if failed or exit_code else 1)))
         command = encodable(head_and_tail(command, OUTPUT_CHARACTERS))
         self._output_size += len(output)
         # Copies may shorten the output differently, so it is no part of a key that has an id.

@@ -98,3 +98,44 @@ def test_a_correction_of_a_stored_value_needs_no_cue_word():
 )
 def test_only_another_value_for_the_same_thing_is_a_plain_correction(old, new, corrects):
     assert plainly_corrects(new, old) == corrects
+
+
+@pytest.mark.parametrize(
+    ("typed", "is_rule"),
+    [
+        ("1 does seem like a decent path going forward", False),
+        ("I don't like 2.", False),
+        ("ok, but after every release, i think the dist files show as untracked", False),
+        ("i want tests for the cart so we don't miss this going forward", False),
+        ("in future, we can learn from more examples", False),
+        ("why is this here?\n// Always use the cached client\nconst c = cache.get()", False),
+        ("this is wrong:\n  # never commit the session here\n  session.flush()", False),
+        ("/**\n * Always use the factory.\n */\nwhat does it mean", False),
+        ("# always use pnpm", True),
+        ("I think we should use pnpm going forward", True),
+        ("it seems broken again so from now on run the tests first", True),
+        ("ok so after every commit, run the linter", True),
+    ],
+)
+def test_a_musing_a_passing_word_about_the_future_or_a_code_comment_is_no_rule(typed, is_rule):
+    assert bool(kept(typed)) == is_rule
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "entries"),
+    [
+        ("Never make draft PRs.", "From now on, don't create draft PRs!", 1),
+        ("Never push directly to main.", "Don't ever push to main.", 1),
+        ("Always run the tests before committing.", "Always run the test suite before each commit.", 1),
+        ("Always use pnpm in this repo.", "We use pnpm here, not npm.", 1),
+        ("Never make draft PRs.", "Never delete draft PRs.", 2),
+        ("Never push to main.", "Never force push to main.", 2),
+        ("Never open the lock file.", "Never write the lock file.", 2),
+    ],
+)
+def test_a_reworded_repeat_is_no_second_entry(nightcap, first, second, entries):
+    nightcap.configure()
+    for number, typed in enumerate([first, second]):
+        nightcap.session(f"s{number}", typed, at=day(number))
+        nightcap.run(day(number + 1))
+    assert len(nightcap.texts()) == entries and nightcap.json("review") == []

@@ -87,7 +87,8 @@ def test_a_habit_from_sessions_with_no_folder_waits_once_it_recurs_and_is_global
 
 
 def test_a_session_with_only_a_sighting_kept_nothing(nightcap):
-    nightcap.configure()
-    nightcap.session("one", "Fix the cart.", said("Done."), "now add a changelog entry for this")
-    (session,) = nightcap.run(day(1))["sessions"]
-    assert (session["outcome"], session["reason"]) == ("empty", "1 sighting")
+    nightcap.configure(habits={"sessions": 3})
+    for name in ("one", "two"):
+        nightcap.session(name, "Fix the cart.", said("Done."), "now add a changelog entry for this")
+    outcomes = [(session["outcome"], session["reason"]) for session in nightcap.run(day(1))["sessions"]]
+    assert outcomes == [("empty", "nothing to keep"), ("empty", "1 sighting")]

@@ -47,16 +47,19 @@ def claimed(text: str, error: str) -> set[str]:
     return {name for name in names(exact) if name[1:]} - names(_CLAUSE_END.split(_told(error))[0])
 
 
-def strays(text: str, commands: Iterable[str], error: str) -> bool:
-    """Whether a clause goes beyond the commands. The one that describes the trap may explain it, from the error too."""
-    ran = Basis([_OF_ANY_LESSON, *commands])
+def strays(text: str, commands: Iterable[str], error: str, recurs: bool = False) -> bool:
+    """Whether a clause goes beyond the commands. The one that describes the trap may explain it, from the error too.
+
+    Where the error `recurs`, the way round may be no command, such as to match the tabs that the first clause names.
+    """
+    ran, said = Basis([_OF_ANY_LESSON, *commands]), frozenset[str]()
     for place, clause in enumerate(clauses(_FURTHER_STEP.sub(", ", _PLACEHOLDER.sub(" ", text)))):
         own = distinctive(clause)
         explains = not place or clause.startswith(("as ", "because ", "since ", "which "))
         new = own - ran.holds(own) - (Basis([_told(error)]).holds(own) if explains else set())
-        most = (
-            _TO_EXPLAIN if explains and ("`" in clause or place) else _BESIDE_CODE if "`" in clause else len(own - new)
-        )
+        new, said = new - said, (said | own if recurs else said)
+        has_code = "`" in clause or recurs
+        most = _TO_EXPLAIN if explains and (has_code or place) else _BESIDE_CODE if has_code else len(own - new)
         # In another language, the words of grammar are among the new ones.
         if len(new) > most * (1 if is_english(text) else 2) + (not is_english(text)):
             return True

@@ -17,6 +17,7 @@ _NO_COMMAND_LINE = re.compile(r'\{"|.{0,80}\bawait \w+\.\w+\(|const \w+ ?=')
 _ONLY_LOOKS = re.compile(
     r"(?:ls|cat|nl|pwd|echo|head|tail|sed|grep|rg|find|wc|which|sleep|git (?:status|diff|log|show|branch))(?: |$)"
 )
+_EDITS = re.compile(r"edit|write(?!_stdin)|patch|replace|create", re.I)
 _VARIABLE = re.compile(r"\w+=")
 _SUBCOMMAND = re.compile(r"[a-z]+(?:[:-][a-z]+)*")
 # After these comes what they work on, however much it looks like a subcommand.
@@ -77,6 +78,10 @@ def is_shell(turn: Turn) -> bool:
     """Whether the turn is a command line, and not some other tool's call."""
     named = turn.exit_code is not None or _SHELL_TOOL.search(turn.tool or "shell")
     return bool(turn.command and named and not _NO_COMMAND_LINE.match(turn.command))
+
+
+def is_edit(turn: Turn) -> bool:
+    return bool(_EDITS.search(turn.tool or "")) or "*** Begin Patch" in (turn.command or "")
 
 
 @lru_cache(maxsize=4096)

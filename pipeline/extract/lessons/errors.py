@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
-from pipeline.extract.lessons.commands import Step, is_shell, steps_of
+from pipeline.extract.lessons.commands import Step, is_edit, is_shell, steps_of
 from pipeline.text.clean import visible
+from pipeline.text.redact import redact
 from pipeline.text.shell import flags_of
 from pipeline.transcripts.session import Turn
 
@@ -91,6 +93,8 @@ def error_line(turn: Turn) -> str:
     if not is_shell(turn):
         refused = _TOOL_REFUSED.match(turn.text[:LONGEST_LINE])
         text = turn.text[refused.end() if refused else 0 :].removesuffix("</tool_use_error>")
+        # An edit that misses goes on to print what it looked for.
+        text = text.partition("\n")[0] if is_edit(turn) else text
         return " ".join(visible(text[: 2 * LONGEST_LINE]).split())[:LONGEST_LINE] if failed or refused else ""
     # Most commands are one step that worked, and are not worth parsing.
     if turn.exit_code == 0 and not _MAY_JOIN.search(turn.command or ""):
@@ -113,3 +117,14 @@ def error_line(turn: Turn) -> str:
         return next(filter(COMPLAINT.search, labelled), labelled[0])
     # A short output is one message, which opens with its point. A long one ends with it.
     return next(filter(COMPLAINT.search, edges), "") or "".join(lines[:1] if len(lines) <= 2 * EDGE else lines[-1:])
+
+
+def complaints(turn: Turn) -> dict[str, str]:
+    """The lines anywhere in a long output that say that something failed, each with the lines that go on from it."""
+    if not is_shell(turn) or turn.text.count("\n") < EDGE:
+        return {}
+    lines = [_LEADER.sub(" ... ", line.strip()[:LONGEST_LINE]) for line in redact(visible(turn.text)).split("\n")]
+    telling = (
+        i for i, line in enumerate(lines) if _LABELLED.match(line) or _VERDICT.search(line) or is_from_shell(line)
+    )
+    return {lines[i]: " ".join(lines[i : i + 3]) for i in islice(telling, 2 * EDGE)}

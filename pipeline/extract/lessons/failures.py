@@ -1,12 +1,13 @@
 """Finds each failed command in a session, the step of it that failed, and what worked after it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, reduce
+from itertools import islice
 from typing import NamedTuple
 
-from pipeline.extract.lessons.commands import Step, is_shell, steps_of
+from pipeline.extract.lessons.commands import Step, is_edit, is_shell, steps_of
 from pipeline.extract.lessons.errors import (
     COMPLAINT,
     NO_SUCH_PATH,
@@ -25,7 +26,6 @@ from pipeline.transcripts.session import Turn
 # How many calls after a failure may hold its way round.
 WINDOW = 16
 
-_EDITS = re.compile(r"edit|write(?!_stdin)|patch|replace|create", re.I)
 _ONLY_ASKS = frozenset({"--help", "help", "--version", "which", "command", "type", "where", "echo"})
 _PLACE_IN_CODE = re.compile(r"\w\.[a-z]{1,4}[:(]\d+[:,)]")
 GLOB = re.compile(r"[*?\[]")
@@ -104,6 +104,8 @@ class Failure:
     @property
     def missed(self) -> bool:
         """Whether it was a look that found nothing, or a wrong guess at a file. A missing top folder is the layout."""
+        if _on_a_file(self.turn):
+            return True
         if not self.step.only_looks or is_from_shell(self.error):
             return False
         if NO_SUCH_PATH.search(self.error):
@@ -113,6 +115,12 @@ class Failure:
     @property
     def may_be_a_trap(self) -> bool:
         return not (self.in_the_work or self.missed)
+
+    @property
+    def may_recur(self) -> bool:
+        """What looks like a slip or a fault in the work is a trap after all if other sessions meet it too."""
+        looked = self.missed and (is_shell(self.turn) or NO_SUCH_PATH.search(self.error))
+        return not (looked or "assert" in self.error.lower())
 
     def trigger(self, lesson: str) -> str:
         """The error as the next session will see it: without the names that the lesson has no use for."""
@@ -148,21 +156,23 @@ class Failure:
         return bool(arguments) and other.call[-len(arguments) :] == arguments
 
 
-def is_edit(turn: Turn) -> bool:
-    return bool(_EDITS.search(turn.tool or "")) or "*** Begin Patch" in (turn.command or "")
+def _on_a_file(turn: Turn) -> bool:
+    arguments = turn.command or "{"
+    return not is_shell(turn) and (is_edit(turn) or not arguments.startswith("{") or 'path"' in arguments)
 
 
 def _counts(turn: Turn) -> bool:
-    """A file tool that misses, or a poll of a running command, says nothing about the project."""
-    if is_shell(turn):
-        return bool(steps_of(turn))
-    arguments = turn.command or "{"
-    return turn.exit_code is None and not is_edit(turn) and arguments.startswith("{") and 'path"' not in arguments
+    """A poll of a running command says nothing about the project."""
+    return bool(steps_of(turn)) if is_shell(turn) else turn.exit_code is None
+
+
+def _calls(turns: Iterable[Turn]) -> Iterator[Turn]:
+    return (turn for turn in turns if turn.speaker == "tool" and (turn.command or turn.tool))
 
 
 def failures(turns: Sequence[Turn]) -> Iterator[Failure]:
     """The calls that failed and said why, in order. Their errors hold no secrets."""
-    calls = [turn for turn in turns if turn.speaker == "tool" and (turn.command or turn.tool)]
+    calls = list(_calls(turns))
     erred = cache(lambda index: bool(error_line(calls[index])))
     # A shell's start-up files may complain before every command, whether it works or not.
     opening = enumerate(turn.text[:300].partition("\n")[0] for turn in calls)
@@ -176,3 +186,12 @@ def failures(turns: Sequence[Turn]) -> Iterator[Failure]:
             window = range(index + 1, min(index + 1 + WINDOW, len(calls)))
             working = (calls[i] for i in window if not (erred(i) or has_failed(calls[i])))
             yield Failure(turn, error, tuple(calls[i] for i in window), tuple(working))
+
+
+def left_open(earlier: Sequence[Turn], later: Sequence[Turn]) -> list[Failure]:
+    """The failures at the end of one part of a session whose way round, if any, is in the next."""
+    last, first = list(islice(_calls(reversed(earlier)), WINDOW))[::-1], list(islice(_calls(later), WINDOW))
+    if not (last and first):
+        return []
+    old = (failure for failure in failures([*last, *first]) if failure.turn in last)
+    return [f for f in old if (f.retry.turn not in last if f.retry else not set(f.following[:4]) <= set(last))]

@@ -10,7 +10,7 @@ from pipeline.extract.candidates import Candidate, UnreadSession
 from pipeline.extract.lessons.claims import claimed, names, strays, words
 from pipeline.extract.lessons.commands import Step, is_shell, steps_of
 from pipeline.extract.lessons.errors import has_failed, is_from_shell
-from pipeline.extract.lessons.failures import Failure, Worked, failures
+from pipeline.extract.lessons.failures import WINDOW, Failure, Worked, failures
 from pipeline.extract.lessons.remedies import Mentions, danger, dictated
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry, Evidence, entry_text, make_id
@@ -28,10 +28,12 @@ _DIGEST_MARKS = re.compile(r"^(?:\[tool\] )?\$ | \((?:exit -?\d+|failed)\)|\[…
 
 def raw_lesson(text: str, unread: UnreadSession, shown: Sequence[tuple[Turn, Step]], failure: Failure | None) -> Entry:
     """A raw memory whose evidence is these steps. Its trap's id is an alias, by which other sessions find it."""
-    source, first = f"{unread.session.agent} {unread.session.id}", shown[0][0]
+    source, first = unread.source, shown[0][0]
+    # The part before may have given a lesson of the same failure, without its way round.
+    later = [unread.turns[0].key] * (first.at <= unread.turns[0].at and first in unread.earlier[-4 * WINDOW :])
     evidence = (Evidence(entry_text(step.text)[:LONGEST_QUOTE], "tool", t.at, source, t.key) for t, step in shown)
     return Entry(
-        make_id(first.key, shown[0][1].text),
+        make_id(first.key, shown[0][1].text, *later),
         unread.scope,
         entry_text(text),
         "tool",
@@ -63,12 +65,19 @@ class Calls:
     @cached_property
     def commands(self) -> list[tuple[Turn, str]]:
         """Each call as it was written, and as the digest may show its steps."""
-        calls = (turn for turn in self.unread.turns if turn.speaker == "tool")
+        failed = (failure.turn for failure in self.unread.failures)
+        calls = dict.fromkeys([*(turn for turn in self.unread.turns if turn.speaker == "tool"), *failed])
         return [(t, fold(redact("\n".join((t.command or "", *(s.text for s in steps_of(t))))))) for t in calls]
 
     @cached_property
     def errors(self) -> list[tuple[Failure, str]]:
-        return [(failure, fold(failure.error)) for failure in failures(self.unread.turns)]
+        again = self.recurring
+        return [(f, fold(f"{f.error}\n{again.get(f.turn.key, '')}")) for f in self.unread.failures]
+
+    @cached_property
+    def recurring(self) -> dict[str, str]:
+        """By its turn's key, what a failure printed that other sessions have met too."""
+        return {again.turn: again.words for again in self.unread.met_again}
 
 
 def _showing(claim: set[str], turns: Iterable[Turn]) -> list[Worked]:
@@ -115,7 +124,7 @@ def _judged(lesson: Entry, doubt: str) -> Entry:
 
 
 def _of_failure(text: str, candidate: Candidate, session: Calls, failure: Failure) -> Entry:
-    unread = session.unread
+    unread, recurs = session.unread, session.recurring.get(failure.turn.key, "")
     # The way round is most often just after the failure, but may have been found later in the session.
     calls = (turn for turn in unread.turns if is_shell(turn) and not has_failed(turn) and turn.key != failure.turn.key)
     claim = claimed(text, failure.error) - names(failure.step.text)
@@ -125,14 +134,15 @@ def _of_failure(text: str, candidate: Candidate, session: Calls, failure: Failur
         prescribed = [*islice(spoken, 1)]
     remedies = prescribed or [*filter(None, [failure.retry])]
     lesson = raw_lesson(text, unread, [(failure.turn, failure.step), *remedies[:1]], failure)
-    if not (words(f"{failure.step.text} {failure.error}") & words(text) or is_from_shell(failure.error)):
+    if not (words(f"{failure.step.text} {failure.error} {recurs}") & words(text) or is_from_shell(failure.error)):
         return _judged(lesson, "it is not about the command that failed")
-    if failure.in_the_work and not prescribed:
+    if failure.in_the_work and not (prescribed or recurs):
         return _judged(lesson, "the command worked once the code was mended")
-    if failure.missed and all(remedy.step.only_looks for remedy in remedies):
+    if failure.missed and not recurs and all(remedy.step.only_looks for remedy in remedies):
         return _judged(lesson, "it was only a look that found nothing")
     doubt = _doubt(text, session.mentions, remedies, failure)
-    if not doubt and strays(text, _tried([Worked(failure.turn, failure.step), *remedies]), failure.error):
+    tried = _tried([Worked(failure.turn, failure.step), *remedies])
+    if not doubt and strays(text, tried, f"{failure.error} {recurs}", recurs=bool(recurs)):
         doubt = _STRAYS
     # Only the shell speaks for the whole machine.
     everywhere = candidate.scope == "global" and is_from_shell(failure.error) and not doubt
@@ -172,7 +182,7 @@ def ground_lesson(candidate: Candidate, calls: Calls) -> Entry | None:
         quoted = _unmarked_failures(keys, calls.unread.turns)
     if quoted:
         # The same command may have failed several times, and for several reasons.
-        likeliest = sorted(quoted, key=lambda f: (f.in_the_work, not f.retry))[:5]
+        likeliest = sorted(quoted, key=lambda f: (f.turn.key not in calls.recurring, f.in_the_work, not f.retry))[:5]
         lessons = [_of_failure(text, candidate, calls, failure) for failure in likeliest]
         return min(lessons, key=lambda lesson: lesson.authority != "tool")
     for turn in reversed(ran):

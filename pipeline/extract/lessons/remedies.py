@@ -8,9 +8,9 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import pairwise, takewhile
 
-from pipeline.extract.lessons.commands import Step, is_shell, steps_of
+from pipeline.extract.lessons.commands import Step, is_edit, is_shell, steps_of
 from pipeline.extract.lessons.errors import description, is_from_shell
-from pipeline.extract.lessons.failures import TOO_MANY, Failure, Worked, is_edit
+from pipeline.extract.lessons.failures import TOO_MANY, Failure, Worked
 from pipeline.transcripts.session import Turn
 
 _DANGERS = {
