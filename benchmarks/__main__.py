@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import growth, hooks, long_session, size, speed
+from benchmarks import growth, hooks, long_session, replay, size, speed
 from benchmarks.figure import Figure, Invalid, Settings
 
 BENCHMARKS = {
@@ -19,6 +19,7 @@ BENCHMARKS = {
     for benchmark in (
         speed.hook,
         hooks.prompt,
+        hooks.news,
         speed.digest,
         speed.idle,
         speed.calls,
@@ -29,6 +30,7 @@ BENCHMARKS = {
         growth.credentials,
         size.phase1,
         size.phase2,
+        replay.replay,
     )
 }
 _ROW = "| {:<52} | {:>12} | {:>12} | {:>6} | {:>7} | {:<3} |"
@@ -45,7 +47,7 @@ def main(
     scale: Annotated[float, typer.Option(min=0.001, help="Multiplies every size. The targets are for 1.")] = 1,
     repeats: Annotated[int, typer.Option(min=1, help="How many tries each best time is taken from.")] = 2,
     sessions: Annotated[
-        Path | None, typer.Option(exists=True, file_okay=False, help="Real sessions for phase1, as `messages` files.")
+        Path | None, typer.Option(exists=True, file_okay=False, help="`messages` files for phase1 and replay.")
     ] = None,
     against: Annotated[
         Path | None,

@@ -32,3 +32,21 @@ def prompt(settings: Settings) -> Iterator[Figure]:
         )
         require(entry["id"].encode() in ours.stdout, "the hook did not recall the entry that the prompt names")
         yield Figure(f"Prompt hook, {size:,} entries", ours.seconds, bare.seconds, "s", most)
+
+
+def news(settings: Settings) -> Iterator[Figure]:
+    """The usual prompt of a running conversation, to which nothing is new."""
+    machine = Machine(settings.folder)
+    write_rules(machine.transcripts, size := settings.scaled(500), machine.project)
+    machine.run()
+
+    def call(name: str) -> Timed:
+        event = json.dumps({"hook_event_name": name, "session_id": "running", "prompt": "yes, go on"})
+        return machine.nightcap("context", "--hook", "claude", "--home", machine.home, stdin=event.encode())
+
+    call("SessionStart")
+    bare_start = partial(machine.python, "import json, pathlib")
+    ours, bare = fastest(20 * settings.repeats, partial(call, "UserPromptSubmit"), bare_start)
+    machine.nightcap("remember", "Never touch the vendor folder.", "--cwd", machine.project)
+    require(b"vendor" in call("UserPromptSubmit").stdout and not ours.stdout, "the conversation is not kept current")
+    yield Figure(f"Prompt hook in a running conversation, {size:,} entries", ours.seconds, bare.seconds, "s", 2)

@@ -40,7 +40,7 @@ def phase1(settings: Settings) -> Iterator[Figure]:
     if sessions != CODEX_SESSIONS:
         print(f"Codex's figure is for {CODEX_SESSIONS} other sessions, so this ratio means little.", file=sys.stderr)
     name = f"Phase 1, {sessions} sessions ({sum(map(_tokens, bodies)) // sessions:,} tokens each)"
-    yield Figure(name, sum(map(len, bodies)), CODEX_PHASE_1_BYTES, "B", 0.2)
+    yield Figure(name, sum(map(len, bodies)), CODEX_PHASE_1_BYTES, "B", 0.08)
 
 
 def phase2(settings: Settings) -> Iterator[Figure]:

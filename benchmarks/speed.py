@@ -11,12 +11,11 @@ from benchmarks import long_transcript
 from benchmarks.figure import Figure, Settings, require
 from benchmarks.machine import OURS, Machine, Timed, fastest
 from benchmarks.server import serving
-from benchmarks.synthetic import write_rules, write_session
+from benchmarks.synthetic import NOW, write_rules, write_session
 
-_CONNECT_AND_STAT = """
-import os, sys, duckdb, pydantic, typer
-duckdb.connect(sys.argv[1]).close()
-for entry in os.scandir(sys.argv[2]):
+_STAT = """
+import os, sys
+for entry in os.scandir(sys.argv[1]):
     entry.stat()
 """
 _PARSE = """
@@ -61,12 +60,13 @@ def idle(settings: Settings) -> Iterator[Figure]:
     with serving() as (model, bodies):
         # Entries come from the built-in rules. A model for Phase 1 would make every session due again.
         machine.configure(consolidate=model)
-        bare_run = partial(machine.python, _CONNECT_AND_STAT, machine.home / "ledger.duckdb", machine.transcripts)
-        ours, bare = fastest(4 * settings.repeats, machine.run, bare_run)
         imports = machine.run(PYTHONPROFILEIMPORTTIME="1").stderr
-    require(not bodies and not _read(ours), "something was due")
+        tick = partial(machine.nightcap, "run", "--quiet", "--now", NOW.isoformat())
+        tick()
+        ours, bare = fastest(10 * settings.repeats, tick, partial(machine.python, _STAT, machine.transcripts))
+    require(not bodies and not _read(machine.run()), "something was due")
     require(not re.search(rb"\| +(?:litellm|openai)\b", imports), "litellm or openai was imported")
-    yield Figure(f"Nothing due, {sessions:,} sessions", ours.seconds, bare.seconds, "s", 1.5)
+    yield Figure(f"A tick with nothing due, {sessions:,} sessions", ours.seconds, bare.seconds, "s", 2)
 
 
 def digest(settings: Settings) -> Iterator[Figure]:
