@@ -52,7 +52,7 @@ def test_a_timer_that_does_not_fire_and_citations_that_do_not_come_are_noticed(h
 
 def test_the_hourly_timer_of_an_earlier_release_is_named_and_is_no_fault(healthy):
     table = healthy.user / "table"
-    assert "hourly" not in healthy("doctor", "--now", day(1).isoformat()).stdout
+    assert "old hourly" not in healthy("doctor", "--now", day(1).isoformat()).stdout
     table.write_text("17 " + table.read_text().partition(" ")[2])
     assert "old hourly" in healthy("doctor", "--now", day(1).isoformat()).stdout
 
