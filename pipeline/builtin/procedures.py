@@ -40,12 +40,16 @@ class Procedures:
 
     def __init__(self, stored: Iterable[Entry], rules: Extractor) -> None:
         self.known = [(entry.scope, entry.text) for entry in stored if has_steps(entry.text)]
-        self.rules = rules
+        self.rules, self._taken = rules, ""
+
+    def has(self, quote: str) -> bool:
+        """Whether the words are part of what it found in the last session, and so no rule or habit of their own."""
+        return wording(quote) in self._taken
 
     def __call__(self, unread: UnreadSession) -> list[Candidate]:
         """With the rules that are no step of one."""
         found = [procedure for turn in unread.turns for procedure in _procedures(turn, unread)]
         self.known += ((GLOBAL if new.scope == "global" else unread.scope, new.text) for new in found)
         found += _changes(unread, [text for scope, text in self.known if scope in (unread.scope, GLOBAL)])
-        taken = "\n".join(wording(candidate.text) for candidate in found)
-        return found + [rule for rule in self.rules(unread) if wording(rule.quote) not in taken]
+        self._taken = "\n".join(wording(candidate.text) for candidate in found)
+        return found + [rule for rule in self.rules(unread) if not self.has(rule.quote)]

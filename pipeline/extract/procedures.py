@@ -7,9 +7,9 @@ from dataclasses import replace
 from pipeline.extract.candidates import UnreadSession
 from pipeline.extract.exchange import Judged, judge_typed
 from pipeline.extract.lessons.claims import claimed, names, strays
-from pipeline.extract.lessons.commands import is_shell, steps_of
+from pipeline.extract.lessons.commands import is_edit, is_shell, steps_of
 from pipeline.extract.lessons.errors import error_line, has_failed
-from pipeline.extract.lessons.failures import Worked, is_edit
+from pipeline.extract.lessons.failures import Worked
 from pipeline.extract.lessons.grounding import STRAYS, Calls, doubt_about, raw_lesson, tried
 from pipeline.extract.quotes import COPIED, Found, SessionText
 from pipeline.memory.entry import Entry, make_id

@@ -178,7 +178,7 @@ def test_a_change_to_a_pinned_procedure_waits_whole_and_one_to_a_global_one_hold
 def test_typed_again_in_another_order_it_replaces_the_old_one(nightcap):
     nightcap.configure()
     for number, text in enumerate((RELEASE, RESTORE, RELEASE, swapped := numbered([STEPS[1], STEPS[0], *STEPS[2:]]))):
-        nightcap.session(f"s{number}", text, at=day(number))
+        nightcap.session(f"s{number}", "fix it", said("Done."), text, at=day(number))
     nightcap.run(day(5))
     assert (nightcap.texts(), nightcap.texts("superseded")) == ([swapped, RESTORE], [RELEASE])
 
