@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import growth, hooks, long_session, page, size, speed
+from benchmarks import growth, hooks, long_session, page, replay, size, speed
 from benchmarks.figure import Figure, Invalid, Settings
 
 BENCHMARKS = {
@@ -20,6 +20,7 @@ BENCHMARKS = {
         speed.hook,
         hooks.prompt,
         hooks.tool,
+        hooks.news,
         speed.digest,
         speed.idle,
         speed.calls,
@@ -31,6 +32,7 @@ BENCHMARKS = {
         growth.credentials,
         size.phase1,
         size.phase2,
+        replay.replay,
     )
 }
 _ROW = "| {:<52} | {:>12} | {:>12} | {:>6} | {:>7} | {:<3} |"
@@ -47,7 +49,7 @@ def main(
     scale: Annotated[float, typer.Option(min=0.001, help="Multiplies every size. The targets are for 1.")] = 1,
     repeats: Annotated[int, typer.Option(min=1, help="How many tries each best time is taken from.")] = 2,
     sessions: Annotated[
-        Path | None, typer.Option(exists=True, file_okay=False, help="Real sessions for phase1, as `messages` files.")
+        Path | None, typer.Option(exists=True, file_okay=False, help="`messages` files for phase1 and replay.")
     ] = None,
     against: Annotated[
         Path | None,

@@ -10,7 +10,7 @@ from pipeline.extract.candidates import Candidate, UnreadSession
 from pipeline.extract.exchange import Judged, judge_assistants, judge_typed
 from pipeline.extract.lessons.grounding import ground_lesson
 from pipeline.extract.procedures import judge_procedure, sighting_of
-from pipeline.extract.quotes import Found, SessionText, squeezed
+from pipeline.extract.quotes import COPIED, Found, SessionText, squeezed
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Authority, Entry, Evidence, entry_text, kind_of, line_text, make_id
 from pipeline.memory.review import lacks_project
@@ -19,8 +19,6 @@ from pipeline.text.support import LONGEST
 from pipeline.text.terms import terms
 from pipeline.text.words import wording
 
-# A sentence this long that the agent had already read was copied, not typed.
-COPIED = 100
 # A short quote, such as "yes", can be in many turns. So many are tried for one that bears the statement out.
 MOST_TRIED = 8
 NO_FOLDER = "its session names no folder; in `nightcap review`, move it to its project or approve it for all"
@@ -41,7 +39,7 @@ def _raw(candidate: Candidate, found: Found, judged: Judged, authority: Authorit
     if _THIS_BRANCH.search(text) and (branch := session.branch) and branch not in text.replace("`", " ").split():
         text = _THIS_BRANCH.sub(lambda _: f"the `{branch}` branch", text)
     text = entry_text(text)
-    quote, source = entry_text(found.words)[:LONGEST], f"{unread.session.agent} {unread.session.id}"
+    quote, source = entry_text(found.words)[:LONGEST], unread.source
     evidence = Evidence(quote, found.speaker, said, source, turn.key, judged.asked, tuple(sorted(judged.borrowed)))
     authority = "unknown" if judged.doubt else authority
     # A bare "yes" answers a question about this project.
@@ -65,6 +63,7 @@ def _of_typed(
 ) -> Entry | None:
     """The raw memory, if the person typed the quote."""
     first = None
+    judged: Judged | None
     typed = (found for found in session.occurrences(candidate, "user") if found.speaker == "user")
     for found in islice(typed, MOST_TRIED):
         if len(found.words) > COPIED and session.read_verbatim.holds(found.words, found.place):
@@ -73,9 +72,10 @@ def _of_typed(
             found, judged = judge_procedure(steps, found, session)
         else:
             judged = judge_typed(candidate.text, found, session)
-        raw = _raw(
-            candidate, found, judged, "inferred" if found.turn.headless and not trust_headless else "stated", session
-        )
+        if not judged:
+            continue
+        authority: Authority = "inferred" if found.turn.headless and not trust_headless else "stated"
+        raw = _raw(candidate, found, judged, authority, session)
         if not judged.doubt:
             return raw
         first = first or raw
@@ -97,11 +97,11 @@ def _ground_one(candidate: Candidate, session: SessionText, trust_headless: bool
     if not terms(candidate.text):
         return "it says nothing"
     raw = _of_typed(candidate, steps, session, trust_headless)
-    if steps and not raw:
-        # A quote of a whole list is easily miscopied.
-        raw = _of_typed(candidate.model_copy(update={"quote": steps.steps[0]}), steps, session, trust_headless)
     if steps and (not raw or raw.authority == "unknown"):
-        raw = sighting_of(steps, session.calls) or raw
+        # A quote of a whole list is easily miscopied, and the request for a job shows none of its steps.
+        candidate = candidate.model_copy(update={"quote": steps.steps[0]})
+        raw = raw or _of_typed(candidate, steps, session, trust_headless)
+        raw = raw if raw and raw.authority != "unknown" else sighting_of(steps, session.calls) or raw
         if not raw and not any(session.occurrences(candidate, "user", "pasted")):
             return "its steps were neither typed nor seen to work"
     if candidate.kind == "habit" and (not raw or raw.authority == "unknown"):

@@ -23,6 +23,7 @@ from pipeline.memory.entry import (
 from pipeline.memory.forgetting.tombstones import share_a_scope
 from pipeline.memory.markdown import topic_of
 from pipeline.memory.moments import prohibitions, proposing
+from pipeline.memory.proposals import REMEMBERED
 from pipeline.memory.review import is_teammates, lacks_project
 from pipeline.memory.triage import for_review, rivals_of
 from pipeline.store.memory import StoredMemory
@@ -92,7 +93,7 @@ def remember(
         e for e in memory.entries.values() if e.state not in TOMBSTONES and has_steps(e.text) >= has_steps(text)
     )
     twin = next((e for e in standing if wording(e.text) == wording(text)), None)
-    evidence = Evidence(text, "assistant" if agent else "owner", now, f"remember, from {agent or 'the terminal'}")
+    evidence = Evidence(text, "assistant" if agent else "owner", now, REMEMBERED + (agent or "the terminal"))
     id_ = _unused_id(stored, memory.scope, "remember", text)
     checks = tuple(replace(check, approved=not agent) for check in checks)
     kind = kind_of(text, "convention")

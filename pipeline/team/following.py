@@ -53,13 +53,12 @@ def _follow(stored: StoredMemory, export: Exported, scope: str, now: datetime) -
             beside = {other.id for other in theirs} - gone.keys()
             earlier = (standing.get(key) for key in export.lines[keys[entry.id]] if key not in export.lines)
             rivals = tuple(dict.fromkeys(id_ for id_ in (*entry.rivals, *earlier) if id_ and id_ not in beside))
-            signals = tuple(s for s in entry.signals if s != FOLLOWS) + (FOLLOWS,) * (
-                set() < set(rivals) <= gone.keys()
-            )
+            follows = bool(rivals) and gone.keys() >= set(rivals)
+            signals = tuple(signal for signal in entry.signals if signal != FOLLOWS) + (FOLLOWS,) * follows
             if returns or (rivals, signals) != (entry.rivals, entry.signals):
                 yield for_review(replace(entry, signals=signals, cause=""), rivals, now, "imported")
             claimed.update(rivals)
-        elif holds and entry.state not in ACCEPTED:
+        elif holds and not removes and entry.state not in ACCEPTED:
             claimed.update(entry.rivals)
     removals = (_removal(entry, export.file, now) for id_, entry in gone.items() if id_ not in claimed)
     yield from (new for new in removals if new.id not in entries or entries[new.id].state == "dismissed")
@@ -112,7 +111,8 @@ def notice_changes(run: Run, store: Store) -> None:
             harvest.found = [proposal for proposal in harvest.found if EXPORTED in proposal.signals]
             with store.edit("import", run.now) as stored:
                 new = take_in(stored, harvest, run.now)
-            watch(run.home, harvest)
+            if not harvest.errors:
+                watch(run.home, harvest)
             run.report.changes += stored.changes
             run.report.warnings += [f"{path} has changed: {plural(len(new), 'proposal')} for `nightcap review`."][
                 : len(new)
