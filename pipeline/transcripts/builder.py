@@ -180,7 +180,8 @@ class SessionBuilder:
         # A call that Nightcap stopped never ran, so it shows nothing about the command or the project.
         if not (output or command or failed) or (exit_code != 0 and STOPPED in output[:_STOPPED_WITHIN]):
             return
-        output = encodable(head_and_tail(without_memory(output), self._room()))
+        # A runner of checks may print what failed anywhere in its output.
+        output = encodable(head_and_tail(without_memory(output), self._room() * (4 if failed or exit_code else 1)))
         command = encodable(head_and_tail(command, OUTPUT_CHARACTERS))
         self._output_size += len(output)
         # Copies may shorten the output differently, so it is no part of a key that has an id.
