@@ -19,8 +19,8 @@ BENCHMARKS = {
     for benchmark in (
         speed.hook,
         hooks.prompt,
-        hooks.tool,
         hooks.news,
+        hooks.tool,
         speed.digest,
         speed.idle,
         speed.calls,
