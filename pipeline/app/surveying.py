@@ -13,7 +13,7 @@ from pipeline.app.moments import ListedMoment
 from pipeline.home.paths import GLOBAL
 from pipeline.home.project import root_of
 from pipeline.memory.changes import Change, from_lines
-from pipeline.memory.entry import ACCEPTED, Entry, Evidence
+from pipeline.memory.entry import ACCEPTED, REPEAT, Entry, Evidence
 from pipeline.memory.moments import parse
 from pipeline.owner.history import UNDO, standing
 from pipeline.owner.listing import for_project
@@ -96,7 +96,7 @@ def _wordings(entry: Entry, replaced: Mapping[str, Entry]) -> Iterator[Entry]:
 
 def _occasions(wordings: list[Entry]) -> list[Evidence]:
     """The first in each session."""
-    heard = (item for entry in wordings for item in entry.evidence if item.speaker in ("user", "tool"))
+    heard = (item for entry in wordings for item in entry.evidence if item.speaker in ("user", REPEAT, "tool"))
     return list({item.source: item for item in sorted(heard, key=lambda item: item.at, reverse=True)}.values())
 
 
@@ -130,7 +130,7 @@ class Surveying(Base):
             if len(occasions := _occasions(wordings)) > 1:
                 ids = (id_ for each in wordings for id_ in (each.id, *each.aliases, *each.made_from))
                 learned = min((added[id_] for id_ in ids if id_ in added), default=log[-1].at if log else self.now)
-                times, typed = sorted(item.at for item in occasions), any(item.speaker == "user" for item in occasions)
+                times, typed = sorted(item.at for item in occasions), any(item.speaker != "tool" for item in occasions)
                 before = [at for at in times if at <= learned]
                 found.append(Repeat(entry.id, entry.text, typed, learned, before, times[len(before) :]))
         return sorted(found, key=lambda repeat: (-len(repeat.before + repeat.after), -len(repeat.after), repeat.id))

@@ -130,7 +130,8 @@ def test_the_demo_needs_no_setup_calls_no_model_and_leaves_nothing(nightcap, mod
     (scratch := tmp_path / "scratch").mkdir()
     before = snapshot(nightcap.user)
     client = visitor(serve("--demo", env={"TMPDIR": str(scratch)}))
-    assert "changelog" in client.get("repeats").text and "Would replace" in client.get("review").text
+    assert re.search(r"(?s)<b>4</b> sessions.{0,200}changelog", client.get("repeats").text)
+    assert "Would replace" in client.get("review").text and "--force origin staging" in client.get("moments").text
     assert "Sign tags." in client.post("add", data={"do": "add", "text": "Sign tags."}).text
     serve.process.terminate()
     assert serve.process.wait() == 0 and not any(scratch.iterdir())
