@@ -38,9 +38,13 @@ class Measure:
         return f"${figure.value:.4f}" if self.form == "dollars" else f"{figure.value:,.0f}"
 
 
-MEASURES = {
+OF_HISTORIES = {
     "repeats": Measure("Repeats covered", "share", True),
     **{f"{kind}_repeats": Measure(f"  of {kind}s", "share", True) for kind in REPEAT_KINDS},
+    "things": Measure("Distinct things covered", "share", True),
+    **{f"{kind}_things": Measure(f"  of {kind}s", "share", True) for kind in REPEAT_KINDS},
+}
+MEASURES = OF_HISTORIES | {
     "recall": Measure("Recall", "share", True),
     "handed": Measure("Handed to the agent", "share", True),
     "needless": Measure("Unrelated prompts given something", "share"),

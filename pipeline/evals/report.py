@@ -6,7 +6,7 @@ import jinja2
 import msgspec
 
 from pipeline.evals.datasets.cases import Dataset
-from pipeline.evals.measures import MEASURES, Difference
+from pipeline.evals.measures import MEASURES, OF_HISTORIES, Difference
 from pipeline.evals.results import CaseResult, Results
 from pipeline.home.paths import write_file
 from pipeline.text.clean import visible
@@ -17,8 +17,13 @@ _TURN_CHARACTERS, _MOST_TURNS = 600, 40
 
 
 def table(results: Results) -> list[list[str]]:
-    """A heading row, then a row for each measure that the dataset supports."""
+    """A heading row, then a row for each measure that the dataset supports. Several histories also get rows apart."""
     rows = [[m.title, *(m.show(v.measures[name]) for v in results.variants)] for name, m in MEASURES.items()]
+    histories = [case for case in results.cases if any(s.tallies["repeats"][1] for s in case.variants.values())]
+    for case in histories if len(histories) > 1 else ():
+        rows += [[heading, *[""] * len(case.variants)] for heading in ("", f"{case.id} alone")]
+        for name, m in OF_HISTORIES.items():
+            rows.append([m.title, *(m.show(m.figure([scored.tallies[name]])) for scored in case.variants.values())])
     return [["", *(variant.name for variant in results.variants)], *(row for row in rows if set(row[1:]) != {"-"})]
 
 

@@ -61,6 +61,10 @@ class _Judge:
             for label in self.labels("durable")
         }
         self.reaching = set[str]().union(*outcome.delivery.summaries.values(), *outcome.delivery.recalled.values())
+        self.things: dict[tuple[str, str], list[list[str]]] = {}
+        """For each thing that came up again, by kind and memory, the entries that cover each of its repeats."""
+        for repeat in case.repeats:
+            self.things.setdefault((repeat.kind, repeat.memory), []).append(self.covering(repeat))
         self.hits = {entry.id for entries in self.found.values() for entry in entries}
         for label in case.labels:
             if label.label != "durable":
@@ -142,6 +146,11 @@ def _share(flags: Sequence[bool]) -> Tally:
     return sum(flags), len(flags)
 
 
+def _by_kind(name: str, flags: Sequence[tuple[str, bool]]) -> dict[str, Tally]:
+    apart = {f"{kind}_{name}": _share([flag for its, flag in flags if its == kind]) for kind in REPEAT_KINDS}
+    return {name: _share([flag for _, flag in flags])} | apart
+
+
 def _tallies(judge: _Judge, verdicts: Sequence[tuple[Entry, str]]) -> dict[str, Tally]:
     case, outcome, judged = judge.case, judge.outcome, judge.case.judged != "none"
     recall = _share([any(judge.found[label] for label in group) for group in judge.memories("durable")])
@@ -149,11 +158,12 @@ def _tallies(judge: _Judge, verdicts: Sequence[tuple[Entry, str]]) -> dict[str, 
     littered = {origin for entry, verdict in verdicts if verdict in WRONG for origin in origins(entry)}
     # A session that was never read was not kept empty.
     empty = [s.id not in littered and not outcome.failures for s in case.sessions if judged and s.id not in labelled]
-    repeats = [(repeat.kind, bool(judge.covering(repeat))) for repeat in case.repeats]
+    repeats = [(kind, bool(ids)) for (kind, _), each in judge.things.items() for ids in each]
+    things = [(kind, any(each)) for (kind, _), each in judge.things.items()]
     own = [group for group in judge.memories("durable") if group[0].scope == "project"]
     return {
-        "repeats": _share([covered for _, covered in repeats]),
-        **{f"{kind}_repeats": _share([covered for its, covered in repeats if its == kind]) for kind in REPEAT_KINDS},
+        **_by_kind("repeats", repeats),
+        **_by_kind("things", things),
         "recall": recall,
         "handed": _share([any(map(judge.handed, group)) for group in judge.memories("durable")]),
         "needless": _share(outcome.delivery.needless),
@@ -192,8 +202,7 @@ def score(case: Case, outcome: PlayedCase) -> CaseScore:
             withheld = "delivered" if any(map(judge.delivered, group)) else "withheld"
             verdict = withheld if kind != "durable" else "hit" if ids else "missed"
             labels.append(JudgedLabel(group[0].memory, kind, verdict, ids))
-    for kind, memory in dict.fromkeys((repeat.kind, repeat.memory) for repeat in case.repeats):
-        each = [judge.covering(repeat) for repeat in case.repeats if repeat.memory == memory]
+    for (kind, memory), each in judge.things.items():
         told = f"{memory} ({sum(map(bool, each))} of {len(each)} repeats covered)"
         labels.append(JudgedLabel(told, kind, "hit" if any(each) else "missed", sorted(set().union(*each))))
     return CaseScore(entries, labels, outcome.failures, _tallies(judge, verdicts))

@@ -1,6 +1,7 @@
 """Repeats covered: what an agent would have been handed by the time that something came up again."""
 
 import json
+import shutil
 
 import pytest
 
@@ -54,3 +55,42 @@ def test_only_later_occurrences_of_earlier_things_count_and_each_kind_has_its_fi
 )
 def test_a_wrong_label_is_named(nightcap, history, tmp_path, topic, cause):
     assert cause in nightcap("eval", history(topic), "--out", tmp_path / "out", code=2).stderr
+
+
+def counted(results, *names):
+    return [tuple(results["variants"][0]["measures"][name][part] for part in ("count", "of")) for name in names]
+
+
+def test_things_are_counted_once_and_each_history_has_its_own_rows(nightcap, history, tmp_path):
+    folder = history(("rule", "Use pnpm.", "pnpm", ["z:2", "b:2", "a"]), ("habit", "Tabs.", "tabs", ["y:2", "b:3"]))
+    shutil.copytree(folder, tmp_path / "both/first")
+    shutil.copytree(history(("habit", "Tabs.", "tabs", ["y:2", "b:3"])), tmp_path / "both/second")
+    table = nightcap("eval", tmp_path / "both", "--model", "builtin", "--out", tmp_path / "out").stdout
+    results = json.loads((tmp_path / "out/results.json").read_text())
+    assert counted(results, "things", "rule_things", "habit_things") == [(1, 3), (1, 1), (0, 2)]
+    first, second = table.split("first alone")[1].split("second alone")
+    assert "67% (2/3)" in first and "50% (1/2)" in first and "0% (0/1)" in second
+
+
+def test_an_entry_that_comes_with_the_repeat_itself_is_too_late(nightcap, tmp_path):
+    nightcap.transcripts = tmp_path / "history/sessions"
+    nightcap.transcripts.mkdir(parents=True)
+    shell = {"role": "tool", "name": "shell"}
+    failure = shell | {"command": "python x.py", "exit_code": 127, "content": "bash: python: command not found"}
+    remedy = shell | {"command": "python3 x.py", "exit_code": 0, "content": "ok"}
+    deploy, answer = "Deploy staging with harbor.", {"role": "assistant", "content": "On it."}
+    nightcap.session("a", "Always deploy staging with the harbor script.", failure, remedy, at=day(0))
+    nightcap.session("b", "run it", failure, remedy, at=day(1))
+    nightcap.session("c", "run it", failure, failure, at=day(2))
+    nightcap.session("d", deploy, answer | {"timestamp": day(3).isoformat()}, deploy, at=day(3))
+    nightcap.configure(summary={"max_tokens": 50})
+
+    def covered(lesson, rule):
+        topics = [("lesson", "python3", ["a:2", lesson]), ("rule", "harbor", ["a:1", *rule])]
+        rows = [{"kind": kind, "memory": word, "match": word, "seen": seen} for kind, word, seen in topics]
+        (tmp_path / "history/labels.json").write_text(json.dumps(rows))
+        results = nightcap.json("eval", tmp_path / "history", "--model", "builtin", "--out", tmp_path / "out")
+        return counted(results, "lesson_repeats", "rule_repeats")
+
+    assert covered("c:2", ["d:1", "d"]) == [(0, 1), (0, 2)]
+    assert covered("c:3", ["d:3"]) == [(1, 1), (1, 1)]

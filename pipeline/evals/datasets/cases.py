@@ -51,7 +51,7 @@ class Repeat:
     match: str
     cwd: str | None
     cues: tuple[Cue, ...]
-    """What had happened in its session by then."""
+    """What had happened in its session before it."""
 
 
 @dataclass(frozen=True, slots=True)

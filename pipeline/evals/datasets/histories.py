@@ -1,8 +1,9 @@
 """Loads a project's history, with labels for what came up in it more than once. Its first half is learned."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +12,7 @@ from pipeline.errors import UsageError
 from pipeline.evals.datasets.cases import Case, Cue, Dataset, Label, Repeat
 from pipeline.evals.datasets.labelled import read_json
 from pipeline.text.clean import decode
-from pipeline.transcripts.session import Session, Turn
+from pipeline.transcripts.session import Session
 from pipeline.transcripts.values import embedded, mapping, moment
 
 
@@ -24,22 +25,18 @@ class _Topic:
     """Each occurrence, as SESSION or SESSION:LINE."""
 
 
-def _turns_until(session: Session, path: str, line: int) -> Sequence[Turn]:
-    """The turns up to that line of the transcript, going by its time."""
+def _time_of(path: str, line: int) -> datetime:
     lines = decode(Path(path).read_bytes()).split("\n")
     at = moment(mapping(embedded(lines[line - 1])).get("timestamp")) if 0 < line <= len(lines) else None
     if at is None:
         raise UsageError(f"line {line} of {path} has no timestamp", "In labels.json, name the session without a line.")
-    return [turn for turn in session.turns if turn.at <= at]
+    return at
 
 
-def _cues(session: Session, turns: Sequence[Turn]) -> Iterator[Cue]:
-    """A memory that comes with the very prompt that repeats it has come too late. A lesson may come with its error."""
-    for turn in turns:
-        if turn.speaker == "user" and turn is not turns[-1]:
-            yield Cue(session.cwd, turn.text)
-        elif turn.failed and turn.command:
-            yield Cue(session.cwd, turn.text, turn.command)
+def _cues_before(session: Session, at: datetime) -> tuple[Cue, ...]:
+    """What comes with the repeat itself is too late, and so is what comes with a call made at the same time."""
+    turns = (turn for turn in session.turns if turn.speaker == "user" or (turn.failed and turn.command))
+    return tuple(Cue(session.cwd, turn.text, turn.command or "") for turn in turns if turn.at < at)
 
 
 def _case(folder: Path) -> Case:
@@ -67,8 +64,8 @@ def _case(folder: Path) -> Case:
         for name, line in places:
             if name not in learned and topic.kind != "once":
                 session, path = files[name]
-                turns = _turns_until(session, path, int(line)) if line else session.turns[:2]
-                repeats.append(Repeat(topic.kind, topic.memory, topic.match, session.cwd, tuple(_cues(session, turns))))
+                cues = _cues_before(session, _time_of(path, int(line))) if line else ()
+                repeats.append(Repeat(topic.kind, topic.memory, topic.match, session.cwd, cues))
     return Case(folder.name, tuple(learned.values()), tuple(labels), judged="none", repeats=tuple(repeats))
 
 
