@@ -25,7 +25,7 @@ def recall(
     json: Json = False,
 ) -> None:
     """Print the entries that bear on some text, as a prompt's hook would choose them."""
-    lines = Recallable(Home(), str(cwd)).for_prompt(" ".join(text))
+    lines = Recallable(Home(), str(cwd)).for_prompt(" ".join(text), explicit=True)
     if json:
         return emit({"recall": render(lines), "ids": [line.id for line in lines]})
     if not lines and sys.stdout.isatty():

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
 from pipeline.agents import NAMES, agent_named
 from pipeline.evals.datasets.cases import Case, Cue
 from pipeline.home.paths import Home
-from pipeline.recall.choice import recall, recall_lessons
+from pipeline.recall.choice import Recallable
 from pipeline.recall.context import context
 from pipeline.text.tokens import count_tokens
 
@@ -35,21 +36,24 @@ def _ids(text: str) -> Ids:
     return frozenset(re.findall(r"\[(m:[0-9a-z]{6})\b", text))
 
 
-def _recalled(home: Home, cue: Cue) -> Ids:
-    return _ids((recall_lessons if cue.command else recall)(home, cue.cwd or "/", cue.text))
-
-
 def delivery_of(home: Home, case: Case) -> Delivery:
     agent = min(NAMES, key=lambda name: agent_named(name).MOST_BYTES)
     folders = dict.fromkeys([*(session.cwd for session in case.sessions), *(repeat.cwd for repeat in case.repeats)])
     texts = {cwd: context(home, cwd or "/", agent).replace(str(home.root), "~/.nightcap") for cwd in folders}
     summaries = {cwd: _ids(text) for cwd, text in texts.items()}
-    cues = {*map(case.cue_of, case.labels), *(cue for repeat in case.repeats for cue in repeat.cues)}
+    cues = {*map(case.cue_of, case.labels), *case.others}
+    cues.update(cue for repeat in case.repeats for cue in (*repeat.cues, repeat.prompt) if cue)
+    recallable = cache(partial(Recallable, home))
+
+    def recalled(cue: Cue) -> Ids:
+        memory = recallable(cue.cwd or "/")
+        return Ids(line.id for line in (memory.for_failure if cue.command else memory.for_prompt)(cue.text))
+
     fullest = max(summaries, key=lambda cwd: len(summaries[cwd]))
     unrelated = Path(__file__).with_name("unrelated-prompts.txt").read_text("utf-8").splitlines()
     return Delivery(
         summaries,
-        {cue: _recalled(home, cue) for cue in cues if cue.text},
+        {cue: recalled(cue) for cue in cues if cue.text},
         max(map(count_tokens, texts.values())),
-        tuple(bool(_recalled(home, Cue(fullest, text)) - summaries[fullest]) for text in unrelated if texts[fullest]),
+        tuple(bool(recalled(Cue(fullest, text)) - summaries[fullest]) for text in unrelated if texts[fullest]),
     )

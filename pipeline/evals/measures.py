@@ -43,6 +43,8 @@ OF_HISTORIES = {
     **{f"{kind}_repeats": Measure(f"  of {kind}s", "share", True) for kind in REPEAT_KINDS},
     "things": Measure("Distinct things covered", "share", True),
     **{f"{kind}_things": Measure(f"  of {kind}s", "share", True) for kind in REPEAT_KINDS},
+    "related_prompts": Measure("Repeating prompts that find their entry", "share", True),
+    "other_prompts": Measure("Other own prompts that recall anything", "share"),
 }
 MEASURES = OF_HISTORIES | {
     "recall": Measure("Recall", "share", True),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline.evals.datasets.cases import Case, Label, Repeat
+from pipeline.evals.delivery import Ids
 from pipeline.evals.play import PlayedCase
 from pipeline.home.paths import GLOBAL
 from pipeline.home.project import former_root, slug
@@ -92,9 +93,12 @@ class _Judge:
         ids = self.outcome.delivery.handed(cue.cwd, [cue])
         return bool(matches(label, [entry for entry in self.found[label] if entry.id in ids]))
 
+    def holding(self, repeat: Repeat) -> list[str]:
+        return [entry.id for entry in self.active if re.search(repeat.match, entry.text, re.I)]
+
     def covering(self, repeat: Repeat) -> list[str]:
         ids = self.outcome.delivery.handed(repeat.cwd, repeat.cues)
-        return [entry.id for entry in self.active if entry.id in ids and re.search(repeat.match, entry.text, re.I)]
+        return [id_ for id_ in self.holding(repeat) if id_ in ids]
 
     def memories(self, kind: str) -> list[list[Label]]:
         """A memory that is said twice has two labels, and counts once."""
@@ -160,10 +164,14 @@ def _tallies(judge: _Judge, verdicts: Sequence[tuple[Entry, str]]) -> dict[str, 
     empty = [s.id not in littered and not outcome.failures for s in case.sessions if judged and s.id not in labelled]
     repeats = [(kind, bool(ids)) for (kind, _), each in judge.things.items() for ids in each]
     things = [(kind, any(each)) for (kind, _), each in judge.things.items()]
+    recalled = outcome.delivery.recalled
+    related = [(repeat.prompt, ids) for repeat in case.repeats if repeat.prompt and (ids := judge.holding(repeat))]
     own = [group for group in judge.memories("durable") if group[0].scope == "project"]
     return {
         **_by_kind("repeats", repeats),
         **_by_kind("things", things),
+        "related_prompts": _share([not recalled.get(cue, Ids()).isdisjoint(ids) for cue, ids in related]),
+        "other_prompts": _share([bool(recalled.get(cue)) for cue in case.others]),
         "recall": recall,
         "handed": _share([any(map(judge.handed, group)) for group in judge.memories("durable")]),
         "needless": _share(outcome.delivery.needless),

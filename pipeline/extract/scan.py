@@ -1,10 +1,14 @@
 """Reads every changed transcript, idle or not, for its citations and its place in the queue."""
 
 import os
+import shutil
+import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from functools import cache, partial
+from pathlib import Path
 
 from msgspec import structs
 
@@ -13,9 +17,11 @@ from pipeline.agents.sources import MESSAGES, discover
 from pipeline.config import BUILTIN, Source
 from pipeline.errors import NightcapError, UsageError
 from pipeline.extract import idle
+from pipeline.home.paths import write_file
 from pipeline.home.project import former_root, refusal
 from pipeline.home.projects import Projects
 from pipeline.memory.entry import ScopeMemory
+from pipeline.recall import counts
 from pipeline.recall.use import UseFinder
 from pipeline.report import Run, SessionOutcome
 from pipeline.store import identities
@@ -26,6 +32,7 @@ from pipeline.transcripts.session import Session, Transcript
 
 # Reading again costs less than holding a whole backlog in memory.
 _KEPT_CHARACTERS = 30_000_000
+_RECOUNTED_SESSIONS = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +53,8 @@ class Scan:
     """Commands that an entry prescribes, and that an agent ran."""
     activity: dict[tuple[str | None, str | None], set[date]] = field(default_factory=dict)
     """The days on which the person worked, by project folder and remote."""
+    prompts: dict[tuple[str | None, str | None], list[counts.Prompt]] = field(default_factory=dict)
+    """What the person typed there, for recall's counts."""
     complete: bool = True
     """False when a source could not be listed, or has sessions that were missed, so citations may be missing."""
     listed: list[tuple[Source, list[Transcript]]] = field(default_factory=list)
@@ -122,6 +131,28 @@ def _citations(session: Session) -> Iterator[Citation]:
         yield from (Citation(id_, turn.key, session.id, turn.at.timestamp()) for id_ in ids)
 
 
+def _note_prompts(run: Run, found: Scan, row: SessionRow, session: Session) -> None:
+    if not idle.why_not_due(row, run.config, 0, by_hand=True):
+        typed = (turn for turn in session.turns if turn.speaker == "user" and not turn.headless)
+        prompts = found.prompts.setdefault((row.root, session.remote), [])
+        prompts += ((turn.at.timestamp(), turn.key, turn.text[: counts.CHARACTERS]) for turn in typed)
+
+
+def _counts_mark(run: Run) -> Path:
+    """Counts cannot be taken apart, so they start anew when the settings that choose their sessions change."""
+    settings = f"{run.config.exclude} {run.config.read_opted_out}"
+    return counts.folder(run.home) / f"{zlib.crc32(settings.encode()):x}.settings"
+
+
+def _to_recount(run: Run, rows: Collection[SessionRow]) -> set[str]:
+    """Each project's newest sessions, if they were read before there were counts."""
+    uids: dict[str | None, list[str]] = {}
+    for row in () if _counts_mark(run).exists() else sorted(rows, key=lambda row: row.last_at):
+        if not idle.why_not_due(row, run.config, 0, by_hand=True):
+            uids.setdefault(row.root, []).append(row.uid)
+    return {uid for each in uids.values() for uid in each[-_RECOUNTED_SESSIONS:]}
+
+
 def scan(
     run: Run, transcripts: Sequence[Transcript] | None, by_hand: Collection[str], memories: Mapping[str, ScopeMemory]
 ) -> Scan:
@@ -144,7 +175,7 @@ def scan(
         return roots.get(cwd)
 
     room, projects, finder = _KEPT_CHARACTERS, Projects(run.home), UseFinder(memories)
-    scope_of = cache(projects.scope_of)
+    scope_of, recount = cache(projects.scope_of), _to_recount(run, rows.values())
     parts = ((done, *part) for done, whole in enumerate(transcripts) for part in _parts(whole, rows))
     for done, transcript, read in parts:
         row = old = rows.get(transcript.uid) or SessionRow(transcript.uid, transcript.id, "")
@@ -178,6 +209,10 @@ def scan(
             days = found.activity.setdefault((root, session.remote), set())
             days.update(turn.at.date() for turn in session.turns if turn.speaker == "user")
             run.report.warnings += session.warnings
+            _note_prompts(run, found, row, session)
+        elif row.uid in recount:
+            with suppress(NightcapError, OSError):
+                _note_prompts(run, found, row, transcript.read())
         named = bool(by_hand) and row.id.startswith(tuple(by_hand))
         unnamed = idle.NotDue("not named by --session")
         reason = idle.why_not_due(row, run.config, now, named) if named or not by_hand else unnamed
@@ -196,10 +231,16 @@ def scan(
 
 
 def save(run: Run, found: Scan) -> None:
-    if found.rows:
+    if not (is_current := (mark := _counts_mark(run)).exists()):
+        shutil.rmtree(mark.parent, ignore_errors=True)
+    if found.rows or found.prompts:
         projects = identities.meet(run.home, list(found.activity))
+        for place, prompts in found.prompts.items():
+            counts.Counts(run.home, projects.scope_of(*place)).add(prompts)
         scopes = {place: projects.scope_of(*place) for place in found.activity}
         activity = {(scopes[place], day) for place, days in found.activity.items() for day in days}
         with open_ledger(run.home, write=True) as ledger:
             ledger.save_sessions(found.rows)
             ledger.add_use(found.citations, activity, found.uses)
+    if not is_current:
+        write_file(mark, b"")

@@ -6,10 +6,12 @@ from collections.abc import Collection, Iterable, Sequence
 from pipeline.home.paths import Home
 from pipeline.memory.summary_cap import Line, under_headings
 from pipeline.recall.context import CLOSING
+from pipeline.recall.counts import Counts
 from pipeline.recall.index import SearchIndex, load
 from pipeline.recall.published import scopes_at
 from pipeline.recall.ranking import ranked
 from pipeline.recall.triggers import occurs, passages
+from pipeline.text.words import tokens
 
 # No line break follows the tag, which is how an agent's history shows that this was not the summary.
 INTRODUCTION = (
@@ -49,7 +51,9 @@ class Recallable:
     """What can be recalled in one folder: global and project entries, less those that the project overrides."""
 
     def __init__(self, home: Home, cwd: str) -> None:
-        shared, own = (load(home, scope) for scope in scopes_at(home, cwd))
+        scopes = scopes_at(home, cwd)
+        shared, own = (load(home, scope) for scope in scopes)
+        self._counts = Counts(home, scopes[1])
         self._indexes, self._hidden = (own, shared), set(own.hides)
 
     def _lines(self, index: SearchIndex, group: int) -> list[Line]:
@@ -82,14 +86,18 @@ class Recallable:
                 kept.append(line)
         return kept
 
-    def for_prompt(self, text: str) -> list[Line]:
-        """The one or two topics that the text is clearly about, and the lessons for any error in it."""
+    def for_prompt(self, text: str, *, explicit: bool = False) -> list[Line]:
+        """The one or two topics that the text is clearly about, and the lessons for any error in it.
+
+        One word is looked up however common it is, if it is an `explicit` search. As a prompt it is mostly a reply.
+        """
         text = _ends(text, _PROMPT_ENDS)
         if named := self._named(text):
             return named
         chosen = {line.id: line for line in self.for_failure(text)}
         left = {True: MOST_TOPICS, False: MOST_SINGLE_ENTRIES}
-        for place, holder in enumerate(ranked(self._indexes, text)[: MOST_TOPICS + MOST_SINGLE_ENTRIES]):
+        groups = ranked(self._indexes, text, self._counts.share, look_up=explicit and len(tokens(text, "")) == 1)
+        for place, holder in enumerate(groups[: MOST_TOPICS + MOST_SINGLE_ENTRIES]):
             lines = self._lines(*holder)
             if lines and left[lines[0].whole] and (not place or _size([*chosen.values(), *lines]) <= MOST_BYTES):
                 left[lines[0].whole] -= 1
@@ -107,7 +115,7 @@ def within(lines: Iterable[Line], held: Collection[str], size: int) -> list[Line
 
 def recall(home: Home, cwd: str, text: str) -> str:
     """What a prompt or a question brings to a conversation that holds nothing yet, or ""."""
-    return render(Recallable(home, cwd).for_prompt(text))
+    return render(Recallable(home, cwd).for_prompt(text, explicit=True))
 
 
 def recall_lessons(home: Home, cwd: str, output: str) -> str:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import msgpack
 
-from pipeline.recall.terms import COMMON_WORDS, terms
+from pipeline.recall.terms import COMMON_WORDS, terms, terms_in_order
 from pipeline.text.tokens import _encoding
 from pipeline.text.words import HAN, KATAKANA, LATIN, RUN_ON, script, tokens
 
@@ -29,7 +29,7 @@ _ENGLISH = "small_en.msgpack.gz"
 def _ranking(frequencies: Iterable[tuple[str, float]], most: int) -> list[str]:
     totals: defaultdict[str, float] = defaultdict(float)
     for word, frequency in frequencies:
-        for term in terms(word):
+        for term in dict.fromkeys(terms_in_order(word)):
             totals[term] += frequency
     return sorted(totals, key=totals.__getitem__, reverse=True)[:most]
 

@@ -12,11 +12,11 @@ from pipeline.errors import NightcapError
 from pipeline.home.paths import GLOBAL, Home
 from pipeline.memory.summary_cap import Line
 from pipeline.recall.published import LINES, published
-from pipeline.recall.terms import compound_parts, places_in, terms, weight
+from pipeline.recall.terms import compound_parts, places_in, terms, terms_in_order, weight
 from pipeline.recall.triggers import error_words
 
 # Raise it with any change to what is indexed, or how.
-_VERSION = b"6"
+_VERSION = b"7"
 
 
 class SearchIndex:
@@ -27,14 +27,16 @@ class SearchIndex:
         groups: list[str],
         sizes: list[float],
         holding: dict[str, str],
-        titled: dict[str, str],
+        wordings: list[str],
         topics: dict[str, str],
         triggers: list[tuple[int, str, list[str]]],
         hides: list[str],
         common: list[str],
     ) -> None:
         # Groups and lists of their numbers stay text until they are needed, since few ever are.
-        self.groups, self.holding, self.titled, self.topics = groups, holding, titled, topics
+        self.groups, self.holding, self.topics = groups, holding, topics
+        self.wordings = wordings
+        """For each group, three lines of terms: its topic's name, all forms of that, and its text in order."""
         self.sizes = sizes
         """The weight of all the terms of each group."""
         self.triggers = triggers
@@ -51,9 +53,6 @@ class SearchIndex:
 
     def groups_with(self, term: str) -> list[int]:
         return list(map(int, self.holding.get(term, "").split()))
-
-    def groups_titled(self, term: str) -> list[int]:
-        return list(map(int, self.titled.get(term, "").split()))
 
     def groups_of(self, topic: str) -> list[int]:
         return list(map(int, self.topics.get(topic_key(topic), "").split()))
@@ -79,9 +78,8 @@ def build(lines: list[Line]) -> SearchIndex:
     for line in lines:
         groups.setdefault(f"## {line.topic}" if line.whole else line.id, []).append(line)
     holding: dict[str, list[str]] = {}
-    titled: dict[str, list[str]] = {}
     topics: dict[str, list[str]] = {}
-    index = SearchIndex([], [], {}, {}, {}, [], [id_ for line in lines if not line.dropped for id_ in line.hides], [])
+    index = SearchIndex([], [], {}, [], {}, [], [id_ for line in lines if not line.dropped for id_ in line.hides], [])
     if lines:
         from pipeline.recall.common_words import everyday_terms
 
@@ -89,20 +87,21 @@ def build(lines: list[Line]) -> SearchIndex:
     places = places_in(index.common)
     for number, members in enumerate(groups.values()):
         topic = members[0].topic
-        title = _title_terms(topic) if members[0].whole else set()
-        found = {*title, *terms(" ".join([topic, *map(_searched_text, members)]))}
+        name, title = (terms(topic), _title_terms(topic)) if members[0].whole else (set(), set())
+        texts = [terms_in_order(_searched_text(line)) for line in members]
+        found = title.union(terms(topic), *texts)
         for term in sorted(found):
             holding.setdefault(term, []).append(str(number))
-        for term in sorted(title):
-            titled.setdefault(term, []).append(str(number))
+        wording = " . ".join(map(" ".join, texts))
+        index.wordings.append(f"{' '.join(sorted(name))}\n {' '.join(sorted(title))} \n {wording} ")
         topics.setdefault(topic_key(topic), []).append(str(number))
         rows = [(m.id, m.topic, m.text, m.tier, m.used, m.whole, m.dropped) for m in members]
         index.groups.append(json.dumps(rows, ensure_ascii=False))
         index.sizes.append(round(sum(weight(term, places) for term in found), 1))
         errors = ((line.id, sorted(error_words(trigger))) for line in members for trigger in line.triggers)
         index.triggers += ((number, id_, words) for id_, words in errors if words)
-    index.holding, index.titled, index.topics = (
-        {key: " ".join(numbers) for key, numbers in lists.items()} for lists in (holding, titled, topics)
+    index.holding, index.topics = (
+        {key: " ".join(numbers) for key, numbers in lists.items()} for lists in (holding, topics)
     )
     return index
 

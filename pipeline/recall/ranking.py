@@ -1,73 +1,71 @@
 """Finds the groups of entries that a text is clearly about, which is usually none. The hooks import this module.
 
-A group scores the weight of the terms that it shares with the text. It must score more than chance would give it,
-and chance gives more to a longer text, a longer group and a larger memory.
+A group scores the weight of the terms that it shares with the text, and more for a phrase or its topic's name. It must
+score more than chance would give it, and chance gives more to a longer text, a longer group and a larger memory.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from math import log
+from collections.abc import Callable, Sequence
+from itertools import combinations, pairwise
 
 from pipeline.recall.index import SearchIndex
-from pipeline.recall.terms import is_code_name, places_in, terms, weight
+from pipeline.recall.terms import is_code_name, places_in, terms_in_order, weight
+from pipeline.text.words import RUN_ON, script
 
 Group = tuple[SearchIndex, int]
 
-BAR = 0.175
-TEXT_POWER, GROUP_POWER, MEMORY_POWER = 0.35, 0.25, 0.15
-TITLE_BOOST, REPEAT_BOOST = 1.5, 0.3
-SHORT_TEXT_SHARE, SHORT_TEXT_BAR = 0.6, 0.25
-RUNNER_UP = 0.6
-# In a memory of a few entries, a term that is in all of them still tells something.
+BAR = 0.16
+TEXT_POWER, GROUP_POWER, MEMORY_POWER = 0.35, 0.4, 0.15
+TITLE_BOOST, NAME_SCORE, PHRASE_SCORE = 2.5, 1.0, 0.4
+HALVING_SHARE = 0.15
+"""A term that is in this share of the project's own prompts has half its weight."""
+LOOK_UP_SHARE, RUNNER_UP = 0.6, 0.6
 _IMAGINED_GROUPS = 20
-# One word alone, or a question to the memory itself, is answered even when its words are everyday ones.
-_LOOK_UP = re.compile(r"\A\w+\Z|\b(?:decided?|agreed?|remember|about|rules?|policy|conventions?)\b|关于|について", re.I)
+# A question to the memory itself is answered even when its words are everyday ones.
+_QUESTION = re.compile(r"\b(?:decided?|agreed?|remember|rules?|policy|conventions?)\b|关于|について", re.I)
+# A link names a place, most often the project's own, and not a subject.
+_LINK = re.compile(r"\[[^\]\s]{1,200}\]\(https?://[!-~]+|https?://[!-~]+")
 
 
-class _Match:
-    """What one group shares with the text."""
-
-    def __init__(self) -> None:
-        self.score = self.weight = 0.0
-        self.code_names: set[str] = set()
-
-
-def _matches(indexes: Sequence[SearchIndex], weights: dict[str, float], count: int) -> dict[Group, _Match]:
-    matches: defaultdict[Group, _Match] = defaultdict(_Match)
-    for term, worth in weights.items():
-        holders = [(index, number) for index in indexes for number in index.groups_with(term)]
-        titled = {(index, number) for index in indexes for number in index.groups_titled(term)}
-        # A term that many groups hold is the project's own everyday word.
-        score = worth * log(count / max(len(holders), 1)) / log(count)
-        for group in holders:
-            match = matches[group]
-            match.score += score * (TITLE_BOOST if group in titled else 1)
-            match.weight += worth
-            if is_code_name(term):
-                match.code_names.add(term)
-    return matches
-
-
-def ranked(indexes: Sequence[SearchIndex], text: str) -> list[Group]:
-    """Best first."""
-    count = sum(len(index.sizes) for index in indexes) + _IMAGINED_GROUPS
+def ranked(indexes: Sequence[SearchIndex], text: str, share: Callable[[str], float], look_up: bool) -> list[Group]:
+    """Best first. `share` says how many of the project's prompts hold a term."""
+    text = _LINK.sub(" ", text)
     places = places_in({ranking for index in indexes for ranking in index.common})
-    weights = {term: weight(term, places) * (1 + REPEAT_BOOST * min(n - 1, 2)) for term, n in terms(text).items()}
-    matches, asked = _matches(indexes, weights, count), sum(weights.values())
-    bar = BAR * (1 + asked) ** TEXT_POWER * count**MEMORY_POWER
-    margins = {(i, n): match.score / (bar * (1 + i.sizes[n]) ** GROUP_POWER) for (i, n), match in matches.items()}
-    # A short text has few terms to score with, but the right group holds most of them.
-    short_bar = 0 if _LOOK_UP.search(text.strip()) else SHORT_TEXT_BAR
-    passing = {
-        group
-        for group, match in matches.items()
-        if margins[group] >= 1 or (match.weight >= SHORT_TEXT_SHARE * asked and match.score >= short_bar)
+    asked = terms_in_order(text)
+    rarity = {term: weight(term, places) for term in asked}
+    novelty = {term: 1 / (1 + share(term) / HALVING_SHARE) for term in rarity}
+    weights = {term: rarity[term] * novelty[term] for term in rarity}
+    # Neighbouring terms of a script without spaces overlap, and are no phrase.
+    phrases = {
+        pair for pair in map(frozenset, pairwise(asked)) if len(pair) == 2 and script(min(pair)[0]) not in RUN_ON
     }
+    shared: defaultdict[Group, set[str]] = defaultdict(set)
+    for term in weights:
+        for group in ((index, number) for index in indexes for number in index.groups_with(term)):
+            shared[group].add(term)
+    total, count = sum(weights.values()), sum(len(index.sizes) for index in indexes) + _IMAGINED_GROUPS
+    bar = BAR * (1 + total) ** TEXT_POWER * count**MEMORY_POWER
+
+    def margin(index: SearchIndex, number: int) -> float:
+        found, (name, title, wording) = shared[index, number], index.wordings[number].split("\n")
+        score = sum(weights[term] * (TITLE_BOOST if f" {term} " in title else 1) for term in found)
+        if name and found.issuperset(name.split()):
+            score += NAME_SCORE * max(novelty[term] for term in name.split())
+        # What a project keeps saying is also what its rules are about, so a phrase counts even in its everyday words.
+        for first, second in phrases.intersection(map(frozenset, combinations(found, 2))):
+            if f" {first} {second} " in wording or f" {second} {first} " in wording:
+                score += min(PHRASE_SCORE, rarity[first] + rarity[second])
+        return float(score / (bar * (1 + index.sizes[number]) ** GROUP_POWER))
+
+    margins = {group: margin(*group) for group in shared}
+    passing = {group for group in shared if margins[group] >= 1}
+    if look_up or _QUESTION.search(text):
+        passing |= {group for group in shared if sum(weights[term] for term in shared[group]) >= LOOK_UP_SHARE * total}
     if not passing:
         return []
-    order = sorted(matches, key=margins.__getitem__, reverse=True)
+    order = sorted(shared, key=lambda group: (-margins[group], indexes.index(group[0]), group[1]))
     best = next(group for group in order if group in passing)
     # Entries about one name in the code belong together, whatever their headings.
-    related = {group for group, match in matches.items() if match.code_names & matches[best].code_names}
-    return [g for g in order if g in related or (g in passing and margins[g] >= RUNNER_UP * margins[best])]
+    names = set(filter(is_code_name, shared[best]))
+    return [g for g in order if names & shared[g] or (g in passing and margins[g] >= RUNNER_UP * margins[best])]

@@ -3,7 +3,6 @@
 import os
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from math import log
@@ -31,7 +30,7 @@ _LATIN_LETTERS, _OTHER_LETTERS = 6, 5
 _EMPTY = """
     a about actually again agree agreed ahead all already also always am an and any anything are aren as at be because
     been being but by can continue convention conventions could decide decided decision did didn do does doesn doing
-    don done each else ever every for from had has have having he her here hey hi his how i if in into is isn it its
+    don done each else ever every for from go had has have having he her here hey hi his how i if in into is isn it its
     just know let lets like ll may maybe me might must my need never no nope nor not now of oh ok okay on only or our
     please pls policy proceed re really remember remind rule rules said say says shall she should so some something
     still such sure tell than thank thanks that the their them then there these they thing this those to too us use
@@ -82,9 +81,13 @@ def _terms_of(word: str) -> tuple[str, ...]:
     return (*whole, *(_key(part) for part in parts if len(part) > 1 and part not in _NO_TERM))
 
 
-def terms(text: str) -> Counter[str]:
-    """How often each occurs. A name in code counts both whole and by its parts."""
-    return Counter(term for word in tokens(unicodedata.normalize("NFKC", text), "") for term in _terms_of(word))
+def terms_in_order(text: str) -> list[str]:
+    """A name in code counts both whole and by its parts."""
+    return [term for word in tokens(unicodedata.normalize("NFKC", text), "") for term in _terms_of(word)]
+
+
+def terms(text: str) -> set[str]:
+    return set(terms_in_order(text))
 
 
 def compound_parts(name: str) -> set[str]:

@@ -52,6 +52,8 @@ class Repeat:
     cwd: str | None
     cues: tuple[Cue, ...]
     """What had happened in its session before it."""
+    prompt: Cue | None = None
+    """The prompt in which it came up, if it did in one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,8 @@ class Case:
     repeats: tuple[Repeat, ...] = ()
     continues: str = ""
     """Another case, whose sessions are the start of this one's."""
+    others: tuple[Cue, ...] = ()
+    """The later prompts in which nothing from the learned sessions came up."""
 
     def cue_of(self, label: Label) -> Cue:
         """What must not be delivered is asked for in its own words, which is the likeliest way to get it."""
@@ -93,7 +97,8 @@ class Dataset:
         sessions = tuple({session.id: session for case in cases for session in case.sessions}.values())
         labels = tuple(replace(label, topic=f"{case.id} {label.topic}") for case in cases for label in case.labels)
         repeats = tuple(repeat for case in cases for repeat in case.repeats)
-        return replace(self, cases=(Case(self.name, sessions, labels, (), cases[0].judged, repeats),))
+        others = tuple(cue for case in cases for cue in case.others)
+        return replace(self, cases=(Case(self.name, sessions, labels, (), cases[0].judged, repeats, others=others),))
 
 
 _START = datetime(2026, 1, 5, 9, tzinfo=UTC)

@@ -33,10 +33,12 @@ def _time_of(path: str, line: int) -> datetime:
     return at
 
 
-def _cues_before(session: Session, at: datetime) -> tuple[Cue, ...]:
+def _repeat(topic: _Topic, session: Session, at: datetime | None) -> Repeat:
     """What comes with the repeat itself is too late, and so is what comes with a call made at the same time."""
-    turns = (turn for turn in session.turns if turn.speaker == "user" or (turn.failed and turn.command))
-    return tuple(Cue(session.cwd, turn.text, turn.command or "") for turn in turns if turn.at < at)
+    turns = [turn for turn in session.turns if turn.speaker == "user" or (turn.failed and turn.command)]
+    cues = tuple(Cue(session.cwd, turn.text, turn.command or "") for turn in turns if at and turn.at < at)
+    prompt = next((Cue(session.cwd, turn.text) for turn in turns if turn.at == at and not turn.command), None)
+    return Repeat(topic.kind, topic.memory, topic.match, session.cwd, cues, prompt)
 
 
 def _case(folder: Path) -> Case:
@@ -64,9 +66,11 @@ def _case(folder: Path) -> Case:
         for name, line in places:
             if name not in learned and topic.kind != "once":
                 session, path = files[name]
-                cues = _cues_before(session, _time_of(path, int(line))) if line else ()
-                repeats.append(Repeat(topic.kind, topic.memory, topic.match, session.cwd, cues))
-    return Case(folder.name, tuple(learned.values()), tuple(labels), judged="none", repeats=tuple(repeats))
+                repeats.append(_repeat(topic, session, _time_of(path, int(line)) if line else None))
+    later = (Cue(s.cwd, turn.text) for s in ordered[len(learned) :] for turn in s.turns if turn.speaker == "user")
+    related = {repeat.prompt for repeat in repeats}
+    others = tuple(cue for cue in later if cue not in related)
+    return Case(folder.name, tuple(learned.values()), tuple(labels), (), "none", tuple(repeats), others=others)
 
 
 def load(folder: Path, histories: Sequence[Path]) -> Dataset:
