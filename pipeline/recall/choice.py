@@ -96,7 +96,7 @@ class Recallable:
             return named
         chosen = {line.id: line for line in self.for_failure(text)}
         left = {True: MOST_TOPICS, False: MOST_SINGLE_ENTRIES}
-        groups = ranked(self._indexes, text, self._counts.share, look_up=explicit and len(tokens(text, "")) == 1)
+        groups = ranked(self._indexes, text, self._counts, look_up=explicit and len(tokens(text, "")) == 1)
         for place, holder in enumerate(groups[: MOST_TOPICS + MOST_SINGLE_ENTRIES]):
             lines = self._lines(*holder)
             if lines and left[lines[0].whole] and (not place or _size([*chosen.values(), *lines]) <= MOST_BYTES):
@@ -116,8 +116,3 @@ def within(lines: Iterable[Line], held: Collection[str], size: int) -> list[Line
 def recall(home: Home, cwd: str, text: str) -> str:
     """What a prompt or a question brings to a conversation that holds nothing yet, or ""."""
     return render(Recallable(home, cwd).for_prompt(text, explicit=True))
-
-
-def recall_lessons(home: Home, cwd: str, output: str) -> str:
-    """What a failed command's output brings, or ""."""
-    return render(Recallable(home, cwd).for_failure(output))

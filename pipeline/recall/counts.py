@@ -39,6 +39,11 @@ class Counts:
             total, holding, counted = json.loads(self._path.read_bytes())
             self._total, self._holding, self._counted = int(total), Counter(dict(holding)), dict(counted)
 
+    @property
+    def fullness(self) -> float:
+        """From 0 in a new project to 1."""
+        return min(self._total / _MOST_PROMPTS, 1)
+
     def share(self, term: str) -> float:
         return self._holding[_hash(term)] / (self._total + _IMAGINED_PROMPTS)
 

@@ -6,9 +6,10 @@ score more than chance would give it, and chance gives more to a longer text, a 
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import combinations, pairwise
 
+from pipeline.recall.counts import Counts
 from pipeline.recall.index import SearchIndex
 from pipeline.recall.terms import is_code_name, places_in, terms_in_order, weight
 from pipeline.text.words import RUN_ON, script
@@ -18,7 +19,7 @@ Group = tuple[SearchIndex, int]
 BAR = 0.16
 TEXT_POWER, GROUP_POWER, MEMORY_POWER = 0.35, 0.4, 0.15
 TITLE_BOOST, NAME_SCORE, PHRASE_SCORE = 2.5, 1.0, 0.4
-HALVING_SHARE = 0.15
+HALVING_SHARE = 0.06
 """A term that is in this share of the project's own prompts has half its weight."""
 LOOK_UP_SHARE, RUNNER_UP = 0.6, 0.6
 _IMAGINED_GROUPS = 20
@@ -28,13 +29,14 @@ _QUESTION = re.compile(r"\b(?:decided?|agreed?|remember|rules?|policy|convention
 _LINK = re.compile(r"\[[^\]\s]{1,200}\]\(https?://[!-~]+|https?://[!-~]+")
 
 
-def ranked(indexes: Sequence[SearchIndex], text: str, share: Callable[[str], float], look_up: bool) -> list[Group]:
-    """Best first. `share` says how many of the project's prompts hold a term."""
+def ranked(indexes: Sequence[SearchIndex], text: str, counts: Counts, look_up: bool) -> list[Group]:
+    """Best first."""
     text = _LINK.sub(" ", text)
     places = places_in({ranking for index in indexes for ranking in index.common})
     asked = terms_in_order(text)
-    rarity = {term: weight(term, places) for term in asked}
-    novelty = {term: 1 / (1 + share(term) / HALVING_SHARE) for term in rarity}
+    # What is common in text at large is only a guess at what is common here, and yields as the counts grow.
+    rarity = {term: weight(term, places) ** (1 if term.isdigit() else 1 / (1 + counts.fullness)) for term in asked}
+    novelty = {term: 1 / (1 + counts.share(term) / HALVING_SHARE) for term in rarity}
     weights = {term: rarity[term] * novelty[term] for term in rarity}
     # Neighbouring terms of a script without spaces overlap, and are no phrase.
     phrases = {

@@ -9,13 +9,17 @@ from hypothesis import strategies as st
 
 from pipeline import Memory
 from pipeline.recall import common_words
-from pipeline.recall.choice import recall_lessons
+from pipeline.recall.choice import Recallable, render
 from pipeline.recall.terms import COMMON_WORDS, terms, weight
 from pipeline.recall.triggers import error_words, occurs, passages
 from tests.conftest import day
 from tests.recall.conftest import INVOICES
 
 HARBOR = "Always deploy staging with the harbor script."
+
+
+def recall_lessons(home, cwd, output):
+    return render(Recallable(home, cwd).for_failure(output))
 
 
 @pytest.mark.parametrize(
