@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pipeline.agents.hook_event import FAILURE, PROMPT
 from pipeline.home.paths import Home
 from pipeline.memory.summary_cap import Line
 
@@ -19,6 +20,7 @@ KEPT_DAYS = 30
 _LEFT = "left"
 """In place of a moment: these entries were not given now, and are what an undo or a withdrawal has left."""
 _LOCK_TRIES, _LOCK_PAUSE = 100, 0.005
+_IN_A_ROW_SECONDS = 600
 
 
 class HookDelivery:
@@ -66,6 +68,8 @@ class ConversationRecord:
         self._name, self._file = name, file
         self.held: dict[str, int | None] = {}
         """The ids of the entries in its context, each with the checksum of the wording given."""
+        self.just_warned: set[str] = set()
+        """The lessons that a failure has brought since the last prompt, and only minutes ago."""
         self.seen: Seen | None = None
         for row in _parse(b"" if file is None else os.read(file, os.fstat(file).st_size)):
             self._apply(row)
@@ -76,6 +80,10 @@ class ConversationRecord:
             return
         kept = {id_: self.held.get(id_) for id_ in row.ids} | dict(zip(row.ids, row.sums, strict=False))
         self.held = kept if row.fresh else self.held | kept
+        if row.fresh or row.moment == PROMPT:
+            self.just_warned.clear()
+        elif row.moment == FAILURE and time.time() - row.at < _IN_A_ROW_SECONDS:
+            self.just_warned.update(row.ids)
         if row.moment == _LEFT and self.seen:
             # What went may have been news.
             self.seen.edition = [-abs(part) for part in self.seen.edition]
@@ -88,7 +96,7 @@ class ConversationRecord:
         self._apply(row)
 
     def note(self, moment: str, lines: Sequence[Line], *, fresh: bool = False) -> None:
-        if lines or (fresh and self.held):
+        if lines or (fresh and self.held) or (moment == PROMPT and self.just_warned):
             ids, sums = [line.id for line in lines], [checksum(line) for line in lines]
             self._add(HookDelivery(round(time.time(), 1), self._name, moment, fresh, ids, sums))
 

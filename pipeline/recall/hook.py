@@ -92,8 +92,10 @@ def deliver(home: Home, agent: str, event: HookEvent) -> str:
         if event.is_gone:
             conversation.forget(event.is_gone)
         changes = news(home, conversation, event.loaded, min(size // 2, _MOST_NEWS_BYTES)) if takes_news else ""
-        unloaded = (line for line in called_for if bare(line) not in event.loaded)
-        recalled = within(unloaded, conversation.held, size - len(changes.encode()))
+        loaded = (line.id for line in called_for if bare(line) in event.loaded)
+        # A trap that is met shows that holding its lesson was not enough.
+        known = conversation.just_warned if event.moment == FAILURE else {*conversation.held, *loaded}
+        recalled = within(called_for, known, size - len(changes.encode()))
         conversation.note(event.moment, recalled)
     return changes + render(recalled)
 

@@ -72,6 +72,12 @@ def test_things_are_counted_once_and_each_history_has_its_own_rows(nightcap, his
     assert "67% (2/3)" in first and "50% (1/2)" in first and "0% (0/1)" in second
 
 
+def test_recall_is_measured_on_the_later_prompts_of_the_history_itself(nightcap, history, tmp_path):
+    folder = history(("rule", "Use pnpm.", "pnpm", ["z:2", "b:2", "b:1"]), ("habit", "Tabs.", "tabs", ["y:2", "b:3"]))
+    results = nightcap.json("eval", folder, "--model", "builtin", "--out", tmp_path / "out")
+    assert counted(results, "related_prompts", "other_prompts") == [(1, 2), (1, 3)]
+
+
 def test_an_entry_that_comes_with_the_repeat_itself_is_too_late(nightcap, tmp_path):
     nightcap.transcripts = tmp_path / "history/sessions"
     nightcap.transcripts.mkdir(parents=True)

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -48,6 +49,17 @@ def test_what_the_summary_or_the_agent_s_own_files_hold_is_not_recalled(publishe
     published.add(*INVOICES, topic="Invoices")
     assert "half-cents" in (summary := published.hook(START))
     assert published.hook(PROMPT, ASKED) == published.hook(PROMPT, ASKED, "two", loaded=summary) == ""
+
+
+def test_a_trap_that_is_met_again_brings_its_lesson_again_but_not_on_each_failure_in_a_row(published, monkeypatch):
+    published.add("Stop the preview with `make down`.", authority="tool", kind="pitfall", trigger=ERROR)
+    assert "make down" in (summary := published.hook(START))
+    assert [bool(published.hook(FAILURE, ERROR, loaded=summary)) for _ in range(3)] == [True, False, False]
+    assert published.hook(PROMPT, "try the other port") == ""
+    assert [bool(published.hook(FAILURE, ERROR)) for _ in range(2)] == [True, False]
+    later = time.time() + 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert [bool(published.hook(FAILURE, ERROR)) for _ in range(2)] == [True, False]
 
 
 def test_a_first_prompt_gets_the_summary_and_its_topic_in_one_answer(crowded):
