@@ -58,7 +58,9 @@ def _may_be_transcript(name: str, beside: set[str]) -> bool:
 
 
 def _transcripts(formats: dict[str, list[File]], root: str) -> list[Transcript]:
-    found = [transcript for name in NAMES for transcript in reader_of(name).transcripts(formats.get(name, []))]
+    found = [
+        transcript for name in NAMES if name in formats for transcript in reader_of(name).transcripts(formats[name])
+    ]
     return found + messages.transcripts(formats.get(messages.NAME, []), root)
 
 

@@ -111,8 +111,9 @@ def _message(builder: SessionBuilder, message: Record, line: int) -> bool:
 
 
 def _speech(builder: SessionBuilder, role: str, message: Record) -> None:
-    said = []
-    for part in parts(message.get("content")):
+    content = message.get("content")
+    said = [content] if isinstance(content, str) else []
+    for part in () if said else parts(content):
         if part.get("type") == "tool_use":
             _call(builder, part.get("id"), part)
         elif part.get("type") == "tool_result":
@@ -120,12 +121,12 @@ def _speech(builder: SessionBuilder, role: str, message: Record) -> None:
         elif part.get("type") in ("document", "file", "input_file"):
             builder.pasted(content_text(part))
         else:
-            said.append(part)
+            said.append(content_text(part))
     if role == "user":
-        builder.prompt_parts([content_text(part) for part in said])
+        builder.prompt_parts(said)
     elif role == "system":
-        builder.load(content_text(said))
-    elif not (text := content_text(said)).startswith(builder.markup.summaries):
+        builder.load("\n".join(filter(None, said)))
+    elif not (text := "\n".join(filter(None, said))).startswith(builder.markup.summaries):
         builder.assistant(text)
     for call in map(mapping, sequence(message.get("tool_calls"))):
         _call(builder, call.get("id"), mapping(call.get("function")) or call)

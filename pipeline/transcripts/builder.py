@@ -12,7 +12,7 @@ from pipeline.home.project import project_root
 from pipeline.text.clean import encodable
 from pipeline.transcripts.answers import GivenAnswer
 from pipeline.transcripts.clock import in_order
-from pipeline.transcripts.markup import Markup
+from pipeline.transcripts.markup import MEMORY_TAG, Markup
 from pipeline.transcripts.prompt import split_prompt, without_memory
 from pipeline.transcripts.records import Records
 from pipeline.transcripts.session import Session, Speaker, Turn
@@ -124,6 +124,8 @@ class SessionBuilder:
                 self.skip = OWN_TASK
             self._first_prompt = False
             self._add("user", prompt.typed, id, headless or prompt.automated, prompt.keyed)
+        if not prompt.pieces:
+            return
         for pasted in prompt.texts("pasted"):
             self.pasted(pasted, id)
         for loaded in prompt.texts("loaded"):
@@ -158,7 +160,7 @@ class SessionBuilder:
         return self._calls.pop(string(id), None) or PendingCall(otherwise, "", {})
 
     def pasted(self, text: str, id: str = "") -> None:
-        self._add("pasted", head_and_tail(without_memory(text).strip(), self._room()), id)
+        self._add("pasted", self._shortened(text.strip()), id)
         self._output_size += min(len(text), self._room())
 
     def assistant(self, text: str, id: str = "") -> None:
@@ -179,7 +181,7 @@ class SessionBuilder:
         self.understood = True
         if not (output or command or failed):
             return
-        output = encodable(head_and_tail(without_memory(output), self._room()))
+        output = encodable(self._shortened(output))
         command = encodable(head_and_tail(command, OUTPUT_CHARACTERS))
         self._output_size += len(output)
         # Copies may shorten the output differently, so it is no part of a key that has an id.
@@ -243,6 +245,11 @@ class SessionBuilder:
     def _room(self) -> int:
         size = self._output_size
         return OUTPUT_CHARACTERS if size < _FULL_OUTPUT else 600 if size < _BRIEF_OUTPUT else _BRIEFEST
+
+    def _shortened(self, text: str) -> str:
+        """The whole of a long text is searched for our summary only if what is kept shows a trace of it."""
+        kept = head_and_tail(text, room := self._room())
+        return head_and_tail(without_memory(text), room) if MEMORY_TAG in kept or "[m:" in kept else kept
 
     def _add(self, speaker: Speaker, text: str, id: str, headless: bool = False, keyed: str = "") -> None:
         self.understood = True

@@ -17,7 +17,9 @@ def in_order(turns: Sequence[Turn], written: Callable[[], datetime]) -> tuple[Tu
 
     `written` gives the time of the file, for when no record's can be believed.
     """
-    now = datetime.now(UTC)
+    now, times = datetime.now(UTC), [turn.at for turn in turns]
+    if not times or (times == sorted(times) and times[-1] - min(times[0], now) <= _FAR):
+        return tuple(turns)
     moments = _moments(turns)
     times = [moment[0].at for moment in moments]
     wrong = {index for index, at in enumerate(times) if at - now > _FAR}
@@ -41,8 +43,9 @@ def in_order(turns: Sequence[Turn], written: Callable[[], datetime]) -> tuple[Tu
 
 def as_of(session: Session, now: datetime) -> Session:
     """The session, without the one record from the future that would keep it from ever looking idle."""
-    moments = _moments(session.turns)
-    wrong = {index for index, moment in enumerate(moments) if moment[0].at > now + _SLACK}
+    latest = now + _SLACK
+    moments = _moments(session.turns) if any(turn.at > latest for turn in session.turns) else []
+    wrong = {index for index, moment in enumerate(moments) if moment[0].at > latest}
     return replace(session, turns=_redated(moments, wrong)) if len(wrong) == 1 < len(moments) else session
 
 

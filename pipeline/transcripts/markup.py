@@ -60,6 +60,10 @@ class Markup:
             self.automated + other.automated,
         )
 
+    @cached_property
+    def automation(self) -> re.Pattern[str]:
+        return re.compile("|".join(self.automated) or "(?!)", re.S)
+
     def opening(self, vouched: bool) -> re.Pattern[str]:
         """Matches the opening tag of a block."""
         return self._openings[vouched]

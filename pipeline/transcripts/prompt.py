@@ -35,7 +35,7 @@ def split_prompt(message: str, markup: Markup, *, vouched: bool = False) -> Prom
     for _ in range(_MOST_WRAPPINGS):
         if not _unwrap(prompt, markup):
             break
-    prompt.automated = any(re.match(start, each, re.S) for start in markup.automated for each in (text, prompt.typed))
+    prompt.automated = bool(markup.automation.match(text) or markup.automation.match(prompt.typed))
     if not vouched and prompt.typed.startswith(markup.instructions + markup.notices + markup.summaries):
         loaded = prompt.texts("loaded") + [prompt.typed] * prompt.typed.startswith(markup.instructions)
         return Prompt(pieces=[("loaded", text) for text in loaded])
@@ -71,6 +71,8 @@ def _unwrap(prompt: Prompt, markup: Markup) -> bool:
 
 def _take_blocks(text: str, markup: Markup, vouched: bool = False) -> tuple[str, list[Piece]]:
     """The text outside the tagged blocks, and each block's origin and body."""
+    if "<" not in text:
+        return text.strip(), []
     outside: list[str] = []
     blocks: list[Piece] = []
     done = 0

@@ -57,7 +57,7 @@ def test_a_word_of_many_prompts_tells_nothing_and_is_still_found_when_asked_for(
 
 def test_an_everyday_word_tells_more_where_it_is_seldom_typed(published):
     published.add(*RULES, "The update group holds only the direct dependencies.")
-    asked = "is the footer's colour set for the group?"
+    asked = "is that group a direct member of the team?"
     assert published.recall(asked) == ""
     said(published, "why is it slow?", "rename the flag", times=150)
     assert "update group" in published.recall(asked)
