@@ -9,8 +9,7 @@ from tempfile import TemporaryDirectory
 from pipeline.config import BUILTIN, BudgetConfig, Config, ModelConfig
 from pipeline.evals.datasets.cases import Case
 from pipeline.evals.delivery import Delivery, delivery_of
-from pipeline.evals.recorded_models import RecordedModels
-from pipeline.evals.recording import Recording
+from pipeline.evals.recording import RecordedModels, Recording
 from pipeline.evals.variants import Variant, keep_nothing
 from pipeline.extract.candidates import UnreadSession
 from pipeline.extract.idle import OVER_BUDGET

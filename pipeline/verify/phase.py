@@ -76,7 +76,7 @@ def _audit(run: Run, entry: Entry, memory: ScopeMemory) -> str | None:
     # A lesson names what is missing on purpose.
     if entry.trigger or not _PATH_OR_COMMAND.search(entry.text):
         return ""
-    from pipeline.verify.audit import findings_in
+    from pipeline.verify.audit.findings import findings_in
 
     try:
         found = findings_in(entry.text, Path(memory.root) if memory.root else None, run.now.date())

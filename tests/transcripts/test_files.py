@@ -44,6 +44,13 @@ def objects(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
+@pytest.mark.parametrize("closing", ["</nightcap-memory>\n", ""])
+def test_our_summary_is_taken_out_of_a_long_output_even_if_it_starts_in_the_part_that_is_cut(tmp_path, closing):
+    summary = "<nightcap-memory>\n" + "- Use tabs. [m:aaaaaa stated 2026-03-02]\n" * 200 + closing
+    (turn,) = read(write(tmp_path / "s.jsonl", {"role": "tool", "content": "ok\n" * 5000 + summary})).turns
+    assert turn.text.endswith("ok") and "tabs" not in turn.text
+
+
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.verify.audit import findings_in
+from pipeline.verify.audit.findings import findings_in
 
 TODAY = date(2026, 6, 1)
 

@@ -18,8 +18,8 @@ from pipeline.text.clean import encodable
 from pipeline.transcripts.builder import SUBAGENT, SessionBuilder
 from pipeline.transcripts.database import columns, has_table, opened, unreadable
 from pipeline.transcripts.files import File
+from pipeline.transcripts.markup import template_markup, templates_at
 from pipeline.transcripts.session import Session, Transcript
-from pipeline.transcripts.templates import template_markup, templates_at
 from pipeline.transcripts.values import Record, embedded, integer, mapping, sequence, string
 
 # The tables of OpenCode 1 and of OpenCode 2, each with its sessions first. An upgraded database has both.

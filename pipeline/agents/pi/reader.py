@@ -16,10 +16,9 @@ from pipeline.home.projects import known_folders
 from pipeline.text.clean import encodable
 from pipeline.transcripts.builder import SUBAGENT, SessionBuilder
 from pipeline.transcripts.files import JSONL, File, stem, transcript_of, walk
-from pipeline.transcripts.markup import COMMON, Markup, Wrapping
+from pipeline.transcripts.markup import COMMON, Markup, Wrapping, template_markup, templates_at
 from pipeline.transcripts.records import Records, first_records
 from pipeline.transcripts.session import Session, Transcript
-from pipeline.transcripts.templates import template_markup, templates_at
 from pipeline.transcripts.values import Record, content_text, main_argument, mapping, part_text, parts, sequence, string
 
 MARKUP = COMMON | Markup(

@@ -1,6 +1,5 @@
 """Loads a project's history, with labels for what came up in it more than once. Its first half is learned."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +9,7 @@ from typing import Literal
 from pipeline.agents.sources import open_path
 from pipeline.errors import UsageError
 from pipeline.evals.datasets.cases import Case, Cue, Dataset, Label, Repeat
-from pipeline.evals.datasets.labelled import read_json
+from pipeline.evals.datasets.labelled import check_pattern, read_json
 from pipeline.text.clean import decode
 from pipeline.transcripts.session import Session
 from pipeline.transcripts.values import embedded, mapping, moment
@@ -51,10 +50,7 @@ def _case(folder: Path) -> Case:
     learned = {session.id: session for session in ordered[: len(ordered) // 2]}
     labels, repeats = [], []
     for topic in read_json(labels_file, list[_Topic]):
-        try:
-            re.compile(topic.match)
-        except re.error as error:
-            raise UsageError(f"{labels_file}: {topic.match!r} is not a regular expression: {error}") from error
+        check_pattern(topic.match, str(labels_file))
         places = [(seen, "") if seen in files else seen.rpartition(":")[::2] for seen in topic.seen]
         for seen, (name, line) in zip(topic.seen, places, strict=True):
             if name not in files or not (line or "1").isdecimal():

@@ -69,6 +69,13 @@ def sessions_of(folder: Path) -> dict[str, Session]:
     return {session.id: session for session in sessions}
 
 
+def check_pattern(pattern: str, where: str) -> None:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise UsageError(f"{where}: {pattern!r} is not a regular expression: {error}.") from error
+
+
 def _check(case: _Case, sessions: dict[str, Session], where: str) -> None:
     if not case.sessions:
         raise UsageError(f"{where} has no sessions", "Name one, or remove the case.")
@@ -81,10 +88,7 @@ def _check(case: _Case, sessions: dict[str, Session], where: str) -> None:
         if not label.match and not label.quote.strip():
             raise UsageError(f"{where} has a label that no entry could match", "Give it `match` or `quote`.")
         for pattern in label.match:
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise UsageError(f"{where}: {pattern!r} is not a regular expression: {error}.") from error
+            check_pattern(pattern, where)
 
 
 def labelled(folder: Path) -> Dataset:
