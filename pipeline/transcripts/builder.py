@@ -57,6 +57,12 @@ def head_and_tail(text: str, most: int) -> str:
     return f"{head}\n[{'…' if most > _BRIEFEST else '...'}]\n{tail}"
 
 
+def _shortened(text: str, most: int) -> str:
+    """The whole of a long text is searched for our summary only if what is kept shows a trace of it."""
+    kept = head_and_tail(text, most)
+    return head_and_tail(without_memory(text), most) if MEMORY_TAG in kept or "[m:" in kept else kept
+
+
 class SessionBuilder:
     """A session while it is being read."""
 
@@ -160,7 +166,7 @@ class SessionBuilder:
         return self._calls.pop(string(id), None) or PendingCall(otherwise, "", {})
 
     def pasted(self, text: str, id: str = "") -> None:
-        self._add("pasted", self._shortened(text.strip()), id)
+        self._add("pasted", _shortened(text.strip(), self._room()), id)
         self._output_size += min(len(text), self._room())
 
     def assistant(self, text: str, id: str = "") -> None:
@@ -181,7 +187,8 @@ class SessionBuilder:
         self.understood = True
         if not (output or command or failed):
             return
-        output = encodable(self._shortened(output))
+        # A runner of checks may print what failed anywhere in its output.
+        output = encodable(_shortened(output, self._room() * (4 if failed or exit_code else 1)))
         command = encodable(head_and_tail(command, OUTPUT_CHARACTERS))
         self._output_size += len(output)
         # Copies may shorten the output differently, so it is no part of a key that has an id.
@@ -245,11 +252,6 @@ class SessionBuilder:
     def _room(self) -> int:
         size = self._output_size
         return OUTPUT_CHARACTERS if size < _FULL_OUTPUT else 600 if size < _BRIEF_OUTPUT else _BRIEFEST
-
-    def _shortened(self, text: str) -> str:
-        """The whole of a long text is searched for our summary only if what is kept shows a trace of it."""
-        kept = head_and_tail(text, room := self._room())
-        return head_and_tail(without_memory(text), room) if MEMORY_TAG in kept or "[m:" in kept else kept
 
     def _add(self, speaker: Speaker, text: str, id: str, headless: bool = False, keyed: str = "") -> None:
         self.understood = True
