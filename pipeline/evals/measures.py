@@ -42,11 +42,17 @@ class Measure:
         return f"${figure.value:.4f}" if self.form == "dollars" else f"{figure.value:,.0f}"
 
 
-MEASURES = {
+OF_HISTORIES = {
     "repeats": Measure("Repeats covered", "share", True),
     **{f"{kind}_repeats": Measure(f"  of {kind}s", "share", True) for kind in REPEAT_KINDS},
+    "things": Measure("Distinct things covered", "share", True),
+    **{f"{kind}_things": Measure(f"  of {kind}s", "share", True) for kind in REPEAT_KINDS},
+    "related_prompts": Measure("Repeating prompts that find their entry", "share", True),
+    "other_prompts": Measure("Other own prompts that recall anything", "share"),
     "reminded": Measure("Rules and habits reminded of in time", "share", True),
     "reminders": Measure("Reminders for each 100 calls", "hundred"),
+}
+MEASURES = OF_HISTORIES | {
     "recall": Measure("Recall", "share", True),
     "handed": Measure("Handed to the agent", "share", True),
     "needless": Measure("Unrelated prompts given something", "share"),

@@ -12,7 +12,7 @@ from pipeline.home.project import project_root
 from pipeline.text.clean import encodable
 from pipeline.transcripts.answers import GivenAnswer
 from pipeline.transcripts.clock import in_order
-from pipeline.transcripts.markup import Markup
+from pipeline.transcripts.markup import MEMORY_TAG, Markup
 from pipeline.transcripts.prompt import memory_in, split_prompt, without_memory
 from pipeline.transcripts.records import Records
 from pipeline.transcripts.session import Session, Speaker, Turn
@@ -55,6 +55,12 @@ def head_and_tail(text: str, most: int) -> str:
     tail = tail if tail[0].isspace() else words[1] if len(words) == 2 else ""
     # One character outside ASCII doubles a string's memory, and a huge session has very many of the briefest.
     return f"{head}\n[{'…' if most > _BRIEFEST else '...'}]\n{tail}"
+
+
+def _shortened(text: str, most: int) -> str:
+    """The whole of a long text is searched for our summary only if what is kept shows a trace of it."""
+    kept = head_and_tail(text, most)
+    return head_and_tail(without_memory(text), most) if MEMORY_TAG in kept or "[m:" in kept else kept
 
 
 class SessionBuilder:
@@ -124,6 +130,8 @@ class SessionBuilder:
                 self.skip = OWN_TASK
             self._first_prompt = False
             self._add("user", prompt.typed, id, headless or prompt.automated, prompt.keyed)
+        if not prompt.pieces:
+            return
         for pasted in prompt.texts("pasted"):
             self.pasted(pasted, id)
         for loaded in prompt.texts("loaded"):
@@ -158,7 +166,7 @@ class SessionBuilder:
         return self._calls.pop(string(id), None) or PendingCall(otherwise, "", {})
 
     def pasted(self, text: str, id: str = "") -> None:
-        self._add("pasted", head_and_tail(without_memory(text).strip(), self._room()), id)
+        self._add("pasted", _shortened(text.strip(), self._room()), id)
         self._output_size += min(len(text), self._room())
 
     def assistant(self, text: str, id: str = "") -> None:
@@ -183,7 +191,7 @@ class SessionBuilder:
         for ours in memory_in(output):
             self.load(ours)
         # A runner of checks may print what failed anywhere in its output.
-        output = encodable(head_and_tail(without_memory(output), self._room() * (4 if failed or exit_code else 1)))
+        output = encodable(_shortened(output, self._room() * (4 if failed or exit_code else 1)))
         command = encodable(head_and_tail(command, OUTPUT_CHARACTERS))
         self._output_size += len(output)
         # Copies may shorten the output differently, so it is no part of a key that has an id.

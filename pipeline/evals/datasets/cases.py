@@ -51,7 +51,9 @@ class Repeat:
     match: str
     cwd: str | None
     cues: tuple[Cue, ...]
-    """What had happened in its session by then."""
+    """What had happened in its session before it."""
+    prompt: Cue | None = None
+    """The prompt in which it came up, if it did in one."""
     turns: Sequence[Turn] = field(default=(), compare=False)
 
 
@@ -70,6 +72,8 @@ class Case:
     """Another case, whose sessions are the start of this one's."""
     later: tuple[Session, ...] = ()
     """The sessions that followed, and are not learned from."""
+    others: tuple[Cue, ...] = ()
+    """The later prompts in which nothing from the learned sessions came up."""
 
     def cue_of(self, label: Label) -> Cue:
         """What must not be delivered is asked for in its own words, which is the likeliest way to get it."""
@@ -96,8 +100,10 @@ class Dataset:
         sessions = tuple({session.id: session for case in cases for session in case.sessions}.values())
         labels = tuple(replace(label, topic=f"{case.id} {label.topic}") for case in cases for label in case.labels)
         repeats = tuple(repeat for case in cases for repeat in case.repeats)
+        others = tuple(cue for case in cases for cue in case.others)
         later = tuple(session for case in cases for session in case.later)
-        return replace(self, cases=(Case(self.name, sessions, labels, (), cases[0].judged, repeats, later=later),))
+        one = Case(self.name, sessions, labels, (), cases[0].judged, repeats, others=others, later=later)
+        return replace(self, cases=(one,))
 
 
 _START = datetime(2026, 1, 5, 9, tzinfo=UTC)

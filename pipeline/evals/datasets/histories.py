@@ -1,17 +1,17 @@
 """Loads a project's history, with labels for what came up in it more than once. Its first half is learned."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 from pipeline.agents.sources import open_path
 from pipeline.errors import UsageError
 from pipeline.evals.datasets.cases import Case, Cue, Dataset, Label, Repeat
-from pipeline.evals.datasets.labelled import read_json
+from pipeline.evals.datasets.labelled import check_pattern, read_json
 from pipeline.text.clean import decode
-from pipeline.transcripts.session import Session, Turn
+from pipeline.transcripts.session import Session
 from pipeline.transcripts.values import embedded, mapping, moment
 
 
@@ -24,22 +24,21 @@ class _Topic:
     """Each occurrence, as SESSION or SESSION:LINE."""
 
 
-def _turns_until(session: Session, path: str, line: int) -> Sequence[Turn]:
-    """The turns up to that line of the transcript, going by its time."""
+def _time_of(path: str, line: int) -> datetime:
     lines = decode(Path(path).read_bytes()).split("\n")
     at = moment(mapping(embedded(lines[line - 1])).get("timestamp")) if 0 < line <= len(lines) else None
     if at is None:
         raise UsageError(f"line {line} of {path} has no timestamp", "In labels.json, name the session without a line.")
-    return [turn for turn in session.turns if turn.at <= at]
+    return at
 
 
-def _cues(session: Session, turns: Sequence[Turn]) -> Iterator[Cue]:
-    """A memory that comes with the very prompt that repeats it has come too late. A lesson may come with its error."""
-    for turn in turns:
-        if turn.speaker == "user" and turn is not turns[-1]:
-            yield Cue(session.cwd, turn.text)
-        elif turn.failed and turn.command:
-            yield Cue(session.cwd, turn.text, turn.command)
+def _repeat(topic: _Topic, session: Session, at: datetime | None) -> Repeat:
+    """What comes with the repeat itself is too late, and so is what comes with a call made at the same time."""
+    turns = [turn for turn in session.turns if turn.speaker == "user" or (turn.failed and turn.command)]
+    cues = tuple(Cue(session.cwd, turn.text, turn.command or "") for turn in turns if at and turn.at < at)
+    prompt = next((Cue(session.cwd, turn.text) for turn in turns if turn.at == at and not turn.command), None)
+    before = [turn for turn in session.turns if at and turn.at < at]
+    return Repeat(topic.kind, topic.memory, topic.match, session.cwd, cues, prompt, before)
 
 
 def _case(folder: Path) -> Case:
@@ -52,10 +51,7 @@ def _case(folder: Path) -> Case:
     learned = {session.id: session for session in ordered[: len(ordered) // 2]}
     labels, repeats = [], []
     for topic in read_json(labels_file, list[_Topic]):
-        try:
-            re.compile(topic.match)
-        except re.error as error:
-            raise UsageError(f"{labels_file}: {topic.match!r} is not a regular expression: {error}") from error
+        check_pattern(topic.match, str(labels_file))
         places = [(seen, "") if seen in files else seen.rpartition(":")[::2] for seen in topic.seen]
         for seen, (name, line) in zip(topic.seen, places, strict=True):
             if name not in files or not (line or "1").isdecimal():
@@ -67,11 +63,13 @@ def _case(folder: Path) -> Case:
         for name, line in places:
             if name not in learned and topic.kind != "once":
                 session, path = files[name]
-                turns = _turns_until(session, path, int(line)) if line else session.turns[:2]
-                cues = tuple(_cues(session, turns))
-                repeats.append(Repeat(topic.kind, topic.memory, topic.match, session.cwd, cues, turns=turns))
+                repeats.append(_repeat(topic, session, _time_of(path, int(line)) if line else None))
     later = tuple(ordered[len(learned) :])
-    return Case(folder.name, tuple(learned.values()), tuple(labels), judged="none", repeats=tuple(repeats), later=later)
+    prompts = (Cue(session.cwd, turn.text) for session in later for turn in session.turns if turn.speaker == "user")
+    related = {repeat.prompt for repeat in repeats}
+    others = tuple(cue for cue in prompts if cue not in related)
+    sessions = tuple(learned.values())
+    return Case(folder.name, sessions, tuple(labels), (), "none", tuple(repeats), others=others, later=later)
 
 
 def load(folder: Path, histories: Sequence[Path]) -> Dataset:
