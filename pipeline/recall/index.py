@@ -95,8 +95,8 @@ def build(lines: list[Line]) -> SearchIndex:
         wording = " . ".join(map(" ".join, texts))
         index.wordings.append(f"{' '.join(sorted(name))}\n {' '.join(sorted(title))} \n {wording} ")
         # The summary tells an agent to ask for a procedure by its id.
-        for name in (topic_key(topic), *(line.id for line in members if "\n" in line.text)):
-            topics.setdefault(name, []).append(str(number))
+        for key in (topic_key(topic), *(line.id for line in members if "\n" in line.text)):
+            topics.setdefault(key, []).append(str(number))
         rows = [(m.id, m.topic, m.text, m.tier, m.used, m.whole, m.dropped) for m in members]
         index.groups.append(json.dumps(rows, ensure_ascii=False))
         index.sizes.append(round(sum(weight(term, places) for term in found), 1))
