@@ -104,6 +104,11 @@ def _until_pushed(store: Store, remote: str, now: datetime, may_ask: bool) -> Sy
             if shared != theirs:
                 clone.push(snapshot.dump(shared))
         synced.warnings += _check_erasure(store.home, clone, shared, anew, refusal)
+        if theirs.format < shared.format:
+            synced.warnings.append(
+                f"{remote} now has format {shared.format}. Upgrade Nightcap on your other machines: until then they "
+                "cannot sync, and keep what they learn."
+            )
         return synced
     raise NightcapError(f"Other machines kept pushing to {remote} first", "Nothing is lost. Sync again.")
 

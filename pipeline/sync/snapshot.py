@@ -12,7 +12,8 @@ from pipeline.memory.prose import Paragraph
 from pipeline.sync import entries, records
 from pipeline.sync.records import PURGED, Record
 
-FORMAT = 1
+# Format 1 is read as it is. Its release would flatten a procedure and ignore a moment. No remote had a format 2.
+FORMAT = 3
 MARKER, ENTRIES, PROJECTS = "nightcap.json", "entries.jsonl", "projects.jsonl"
 FILES = (MARKER, ENTRIES, PROJECTS)
 SCOPE = re.compile(r"[a-z0-9][a-z0-9-]{0,80}")
@@ -23,6 +24,7 @@ class Snapshot:
     entries: dict[str, Record] = field(default_factory=dict)
     projects: dict[str, Record] = field(default_factory=dict)
     """By the scope that the first machine gave each. The global scope is among them, for its prose."""
+    format: int = FORMAT
 
     def joined(self, other: "Snapshot") -> "Snapshot":
         return Snapshot(records.join(self.entries, other.entries), records.join(self.projects, other.projects))
@@ -61,7 +63,7 @@ def dump(snapshot: Snapshot) -> dict[str, bytes]:
         name: encoder.encode_lines([_RecordLine(*pair) for pair in sorted(table.items())])
         for name, table in tables.items()
     }
-    return {MARKER: encoder.encode_lines([_Marker(FORMAT)])} | lines
+    return {MARKER: encoder.encode_lines([_Marker(snapshot.format)])} | lines
 
 
 def load(files: Mapping[str, bytes], remote: str) -> Snapshot:
@@ -78,9 +80,8 @@ def load(files: Mapping[str, bytes], remote: str) -> Snapshot:
                 "Nothing was changed. Upgrade Nightcap on this machine.",
             )
         decoder = msgspec.json.Decoder(_RecordLine)
-        snapshot = Snapshot(
-            *({x.id: x.fields for x in decoder.decode_lines(files[name])} for name in (ENTRIES, PROJECTS))
-        )
+        tables = {name: {x.id: x.fields for x in decoder.decode_lines(files[name])} for name in (ENTRIES, PROJECTS)}
+        snapshot = Snapshot(tables[ENTRIES], tables[PROJECTS], found)
         _check(snapshot)
     except (KeyError, ValueError, OverflowError, OSError, RecursionError) as error:
         cause = f"{error.args[0]} is missing" if isinstance(error, KeyError) else str(error)[:200]
