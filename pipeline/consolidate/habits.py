@@ -47,13 +47,13 @@ def _is_due(sightings: Sequence[Entry], config: HabitsConfig, edited: bool) -> b
 def _listing(shown: Iterable[Entry], config: HabitsConfig) -> str:
     """Not as bullets, which an editor would take for raw memories to file."""
     sessions: dict[str, int] = {}
-    known, requests = ["Known habits (id | text):"], ["Requests (id | sessions | text):"]
+    known, requests = ["Known habits (id | text):"], ["Requests (id | the sessions that had it | text):"]
     for entry in shown:
         if entry.state == "active":
             known.append(f"{entry.id} | {entry.text}")
         else:
             numbers = {sessions.setdefault(item.source, len(sessions) + 1) for item in entry.evidence}
-            requests.append(f"{entry.id} | {' '.join(map(str, sorted(numbers)))} | {entry.text}")
+            requests.append(f"{entry.id} | {' '.join(f's{number}' for number in sorted(numbers))} | {entry.text}")
     parts = (f"A habit needs {config.sessions} sessions.", "\n".join(known) * (len(known) > 1), "\n".join(requests))
     return "\n\n".join(filter(None, parts))
 
