@@ -88,11 +88,13 @@ def briefing(task: EditRequest) -> str:
                 break
             rows[entry.id] = row
     topics = Counter(markdown.topic_of(entry)[:60] for entry in task.memory.active()).most_common(MOST_HEADINGS)
+    moments = sorted({m.text for entry in task.memory.active() for m in entry.moments if m.waits != "noisy"})
     unshown = sum(entry.id not in rows and entry.id not in asked for entry in task.memory.active())
     title = "Entries to tidy, already in MEMORY.md:" if task.tidying else "Raw memories, oldest first:"
     parts = [
         GLOBAL_OPENING if task.memory.scope == GLOBAL else "Scope: one project",
         f"Headings in MEMORY.md: {', '.join(f'## {topic}' for topic, _ in topics) or 'none yet'}",
+        f"Moments in use: {', '.join(moments[:MOST_HEADINGS])}" * bool(moments),
         "Known entries (id | authority and day | where | text):\n" + ("\n".join(rows.values()) or "none"),
         f"MEMORY.md holds {unshown} more; search finds them." if unshown else "",
         "\n".join([title, *(line for raw in task.raws for line in _with_evidence(raw, task.tidying))]),

@@ -65,7 +65,8 @@ def _of_typed(
     first = None
     judged: Judged | None
     typed = (found for found in session.occurrences(candidate, "user") if found.speaker == "user")
-    for found in islice(typed, MOST_TRIED):
+    # "good" is more likely the turn that says only that than "I am good".
+    for found in sorted(islice(typed, MOST_TRIED), key=lambda one: one.turn.text.strip() != candidate.quote):
         if len(found.words) > COPIED and session.read_verbatim.holds(found.words, found.place):
             found, judged = replace(found, speaker="pasted"), Judged(candidate.text, "copied from what the agent read")
         elif steps:

@@ -88,7 +88,7 @@ def _carried_out(steps: Sequence[str], turns: Sequence[Turn]) -> list[list[Worke
 
 
 def sighting_of(said: Procedure, calls: Calls) -> Entry | None:
-    """Steps that the agent carried out. Another session must run the same commands before the owner is asked."""
+    """Steps that the agent carried out. Another session must do the same job before the owner is asked."""
     by_step = _carried_out(said.steps, calls.unread.turns) or []
     shown = [call for step in by_step for call in step]
     commands = [" ".join(step.head) for turn, step in shown if is_shell(turn) and not step.only_looks]

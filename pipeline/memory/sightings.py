@@ -9,7 +9,7 @@ from pipeline.memory.entry import IN_REVIEW, RANK, TOMBSTONES, Entry, ScopeMemor
 from pipeline.memory.index import Index
 from pipeline.memory.settings import HabitsConfig
 from pipeline.text.comparison import Comparison, gist_terms
-from pipeline.text.procedures import has_steps
+from pipeline.text.procedures import has_steps, is_same_job
 from pipeline.text.terms import terms, values
 from pipeline.text.words import wording
 
@@ -39,6 +39,8 @@ def _is_again(raw: Entry, entry: Entry) -> bool:
     """Code names what it found in a raw memory's aliases: the trap, and then the way round if that is only a guess."""
     if entry.state == "superseded":
         return False
+    if has_steps(raw.text) and has_steps(entry.text) and is_same_job(raw.text, entry.text):
+        return True
     if entry.state == "sighted" and raw.aliases:
         return raw.aliases[-1] in entry.aliases
     if has_steps(raw.text):
@@ -80,7 +82,8 @@ class Twins:
 
     def of(self, raw: Entry) -> Entry | None:
         """One that is filed comes before one that is not."""
-        alike = self._filed.near(raw.text) + ([] if raw.aliases else self._sighted.near(raw.text))
+        by_name = raw.aliases and not has_steps(raw.text)
+        alike = self._filed.near(raw.text) + ([] if by_name else self._sighted.near(raw.text))
         ids = dict.fromkeys([*(id_ for alias in raw.aliases for id_ in self._named[alias]), *(e.id for e in alike)])
         twins = (entry for id_ in ids if _may_join(raw, entry := self._entries[id_]) and _is_again(raw, entry))
         return min(

@@ -128,6 +128,16 @@ def job_of(text: str) -> str:
     return _FRAME.sub("", fold(text.partition("\n")[0])).strip(" ,:")
 
 
+def is_same_job(one: str, other: str) -> bool:
+    """Whether two procedures have like titles and much the same commands. An agent never does a job quite alike."""
+    ours, theirs = (
+        {tuple(command.split()[:2]) for code in text.split("`")[1::2] for command in code.split("&&") if " " in code}
+        for text in (one, other)
+    )
+    titles_meet = terms(job_of(one)) & terms(job_of(other))
+    return bool(titles_meet) and len(ours & theirs) >= max(2, min(len(ours), len(theirs)) / 2)
+
+
 class StepChange(NamedTuple):
     number: int
     step: str

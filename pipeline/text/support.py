@@ -67,7 +67,7 @@ def as_written(found: Iterable[str], text: str) -> str:
     """Terms as the text spells them, for a message."""
     wanted = set(found)
     spelled = {stem(piece): piece for piece in pieces(text) if stem(piece) in wanted}
-    return ", ".join([*spelled.values(), *sorted(wanted - spelled.keys())][:6])
+    return ", ".join(f'"{word}"' for word in [*spelled.values(), *sorted(wanted - spelled.keys())][:6])
 
 
 def clauses(text: str) -> list[str]:

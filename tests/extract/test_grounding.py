@@ -332,3 +332,11 @@ def test_a_sentence_inside_one_huge_line_is_kept():
     filler = "lorem ipsum dolor sit amet 123. " * 40_000
     (turn,) = digest_turns(work(f"{filler}Stop using sudo. {filler}").turns)
     assert "Stop using sudo." in turn.text and len(turn.text) < 2000
+
+
+def test_a_quote_that_is_a_whole_turn_is_taken_from_that_turn():
+    offer = assistant("Telemetry will never include file paths. Is that right?")
+    turns = work(offer, "good", assistant("Anything else on telemetry or file paths?"), "i am good.")
+    candidate = Candidate(text="Telemetry never includes file paths.", quote="good", kind="decision", scope="project")
+    (raw,) = raws_of([candidate], turns)
+    assert (raw.evidence[0].quote, raw.authority) == ("good", "stated")

@@ -242,6 +242,25 @@ def test_steps_that_an_agent_carried_out_twice_go_to_review_with_their_commands(
 
 
 @pytest.mark.parametrize(
+    ("title", "commands", "joined"),
+    [
+        ("To publish a version:", ["git pull origin main", "make dist", "make sign", "twine upload dist/a"], True),
+        ("To publish:", ["make dist", "scp dist/a host:"], False),
+        ("To try the wheel:", ["make dist", "twine upload -r test dist/a"], False),
+    ],
+)
+def test_a_job_that_was_done_a_little_differently_has_still_recurred(nightcap, models, title, commands, joined):
+    jobs = [("To publish:", ["make clean", "make dist", "twine upload dist/b"]), (title, commands)]
+    for number, (name, calls) in enumerate(jobs, 1):
+        text = numbered([f"Run `{call}`." for call in calls], name)
+        models.finds["$ make dist"] = [memory(text, calls[0], kind="procedure")]
+        nightcap.session(f"s{number}", "do it", *(output("ok", call) for call in calls), said("Done."), at=day(number))
+        nightcap.run(day(number + 1))
+    assert [waiting["text"] for waiting in nightcap.json("review")] == [text] * joined
+    assert (len(nightcap.texts("sighted")), nightcap.context()) == (0 if joined else 2, "")
+
+
+@pytest.mark.parametrize(
     ("first", "second", "doubt"),
     [
         (ran("ls", 0), "git push", None),
