@@ -1,6 +1,6 @@
 """Entries' moments. Anyone may look at them, and only the owner may change them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +14,6 @@ from pipeline.owner.listing import for_project
 
 if TYPE_CHECKING:
     from pipeline.owner.back_tests import BackTest
-
-_OWNERS = "change an entry's moments"
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,14 +37,6 @@ def _proposed(entry: Entry, named: Iterable[str]) -> list[Moment]:
     return [waiting[text] for text in texts]
 
 
-def _chosen(entry: Entry, moments: Iterable[Moment]) -> Entry:
-    entry = replace(entry, moments=(), moments_chosen=True).with_moments(moments)
-    if any(m.in_force for m in entry.moments) and (entry.state != "active" or entry.authority == "inferred"):
-        step = "`nightcap verify` says why." if entry.state == "stale" else f"Run `nightcap review approve {entry.id}`."
-        raise UsageError(f"{entry.id} reaches no agent now, so it cannot speak at a moment", step)
-    return entry
-
-
 class Moments(Base):
     def moments(
         self, id: str | None = None, *, cwd: Folder | None = None, proposed: bool = False
@@ -63,38 +53,39 @@ class Moments(Base):
             if not (proposed and moment.in_force)
         ]
 
+    def _choose(self, id: str, chosen: Callable[[Entry], Iterable[Moment]]) -> Changed:
+        """`chosen` gives all the moments that the entry has from now on."""
+        with self.editing("when", "change an entry's moments") as (stored, _):
+            old = changeable(stored, id)
+            entry = replace(old, moments=(), moments_chosen=True).with_moments(chosen(old))
+            if any(m.in_force for m in entry.moments) and (entry.state != "active" or entry.authority == "inferred"):
+                approve = f"Run `nightcap review approve {entry.id}`."
+                step = "`nightcap verify` says why." if entry.state == "stale" else approve
+                raise UsageError(f"{entry.id} reaches no agent now, so it cannot speak at a moment", step)
+            stored.put(entry)
+        return Changed([entry], stored.changes)
+
     def set_moments(self, id: str, *moments: str) -> Changed:
         """Put these in force, in place of all that the entry had. With none, clear them."""
-        with self.editing("when", _OWNERS) as (stored, _):
-            stored.put(entry := _chosen(changeable(stored, id), map(parse, moments)))
-        return Changed([entry], stored.changes)
+        return self._choose(id, lambda entry: map(parse, moments))
 
     def add_moment(self, id: str, moment: str) -> Changed:
         """Put one in force, and leave the entry's others as they are."""
-        with self.editing("when", _OWNERS) as (stored, _):
-            entry = changeable(stored, id)
-            stored.put(entry := _chosen(entry, [*entry.moments, parse(moment)]))
-        return Changed([entry], stored.changes)
+        return self._choose(id, lambda entry: [*entry.moments, parse(moment)])
 
     def remove_moment(self, id: str, moment: str) -> Changed:
         """Take one away, whether it is in force or proposed."""
-        with self.editing("when", _OWNERS) as (stored, _):
-            entry = changeable(stored, id)
-            stored.put(entry := _chosen(entry, [each for each in entry.moments if each.text != parse(moment).text]))
-        return Changed([entry], stored.changes)
+        return self._choose(id, lambda entry: [m for m in entry.moments if m.text != parse(moment).text])
 
     def approve_moments(self, id: str, *moments: str) -> Changed:
         """Put proposed moments in force: those named, or else all the entry's."""
-        with self.editing("when", _OWNERS) as (stored, _):
-            entry = changeable(stored, id)
-            approved = [Moment(moment.text) for moment in _proposed(entry, moments)]
-            stored.put(entry := _chosen(entry, [*entry.moments, *approved]))
-        return Changed([entry], stored.changes)
+        return self._choose(id, lambda entry: [*entry.moments, *(Moment(m.text) for m in _proposed(entry, moments))])
 
     def reject_moments(self, id: str, *moments: str) -> Changed:
         """Take proposed moments away: those named, or else all the entry's. The entry stays."""
-        with self.editing("when", _OWNERS) as (stored, _):
-            entry = changeable(stored, id)
+
+        def others(entry: Entry) -> list[Moment]:
             rejected = _proposed(entry, moments)
-            stored.put(entry := _chosen(entry, [moment for moment in entry.moments if moment not in rejected]))
-        return Changed([entry], stored.changes)
+            return [moment for moment in entry.moments if moment not in rejected]
+
+        return self._choose(id, others)

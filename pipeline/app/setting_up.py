@@ -82,10 +82,6 @@ class Left:
     memory: Path
 
 
-def _refuse(failure: "FailedTrial", offer: str) -> bool:
-    return False
-
-
 class SettingUp(Base):
     def init(
         self,
@@ -94,7 +90,7 @@ class SettingUp(Base):
         *,
         check: bool = True,
         agree: Callable[[Config], None] = lambda config: None,
-        do_without: "Callable[[FailedTrial, str], bool]" = _refuse,
+        do_without: "Callable[[FailedTrial, str], bool]" = lambda failure, offer: False,
         **details: Any,
     ) -> Chosen:
         """Try the models and save the choice. `details` are the command's options, such as `model` and `api_base`.
@@ -221,10 +217,8 @@ class SettingUp(Base):
         home.check_format()
         if agree:
             files = [os.fspath(edit.path) for known in to_disconnect(home, None) for edit in plan(home, known, False)]
-            if places := [
-                *dict.fromkeys(files),
-                *(f"the {t.kind} timer" for t in filter(None, [timers.installed(home)])),
-            ]:
+            timer = timers.installed(home)
+            if places := [*dict.fromkeys(files), *([f"the {timer.kind} timer"] if timer else [])]:
                 agree(places)
         # The timer goes first, since a run would write the copies again.
         removed = timers.remove_timer(home)

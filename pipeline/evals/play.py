@@ -105,11 +105,9 @@ def play(case: Case, variant: Variant, recorded: RecordedModels, backfill: bool,
             recorded.end_run()
         entries = tuple(Store(home, config).read(end).entries())
         delivery, reminders = delivery_of(home, case), reminders_in(Store(home, config), case, end)
-    spend, asked = total([call for call in meter.calls if call.ok]), config.extract.model != BUILTIN
-    offered, ungrounded = (
-        asked * sum(report.offered for report in reports),
-        asked * sum(r.ungrounded for r in reports),
-    )
+    spend = total([call for call in meter.calls if call.ok])
+    asked = reports if config.extract.model != BUILTIN else []
+    offered, ungrounded = sum(r.offered for r in asked), sum(r.ungrounded for r in asked)
     return PlayedCase(entries, delivery, offered, ungrounded, spend, _failures(reports), reminders)
 
 

@@ -57,18 +57,16 @@ def _gist(scored: CaseScore) -> object:
 def gather(dataset: Dataset, played: Sequence[tuple[Variant, Sequence[PlayedCase]]], unanswered: int) -> Results:
     scores = {variant.name: list(map(score, dataset.cases, outcomes)) for variant, outcomes in played}
     tallies = {(name, m): [scored.tallies[m] for scored in row] for name, row in scores.items() for m in MEASURES}
-    variants = []
-    for variant, _ in played:
-        phases = {"extract": variant.config.extract, "consolidate": variant.config.consolidate}
-        variants.append(
-            VariantResult(
-                variant.name,
-                variant.baseline is not None,
-                {phase: config.model for phase, config in phases.items()},
-                {phase: str(config.prompt) if config.prompt else None for phase, config in phases.items()},
-                {name: measure.figure(tallies[variant.name, name]) for name, measure in MEASURES.items()},
-            )
+    variants = [
+        VariantResult(
+            variant.name,
+            variant.baseline is not None,
+            {phase: config.model for phase, config in variant.config.models.items()},
+            {phase: str(config.prompt) if config.prompt else None for phase, config in variant.config.models.items()},
+            {name: measure.figure(tallies[variant.name, name]) for name, measure in MEASURES.items()},
         )
+        for variant, _ in played
+    ]
     differences = [
         compare(name, first.name, second.name, tallies[first.name, name], tallies[second.name, name])
         for first, second in combinations(variants, 2)

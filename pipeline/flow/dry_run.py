@@ -34,15 +34,10 @@ def dry_run(run: Run, options: Options) -> Report:
         else:
             if asker:
                 recurrences.meet(unread)
-            requests = (
-                [replace(asker.request(c), max_output_tokens=ASSUMED_ANSWER) for c in asker.chunks(unread)]
-                if asker
-                else []
-            )
-            calls += (estimate(request, config, options.batch) for request in requests)
-            report.sessions.append(
-                SessionOutcome(due.row.id, "skipped", f"due: {plural(len(unread.turns), 'new turn')}", due=True)
-            )
+                requests = (replace(asker.request(c), max_output_tokens=ASSUMED_ANSWER) for c in asker.chunks(unread))
+                calls += (estimate(request, config, options.batch) for request in requests)
+            reason = f"due: {plural(len(unread.turns), 'new turn')}"
+            report.sessions.append(SessionOutcome(due.row.id, "skipped", reason, due=True))
     report.spend = total(calls)
     with open_ledger(run.home) as ledger:
         report.pending = len(ledger.pending())

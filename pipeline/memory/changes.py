@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from pipeline.memory.entry import ACCEPTED, IN_REVIEW, TOMBSTONES, Entry, ScopeMemory
+from pipeline.memory.entry import ACCEPTED, IN_REVIEW, TOMBSTONES, Entry, ScopeMemory, last_heir
 from pipeline.text.clean import one_line
 
 
@@ -41,10 +41,7 @@ def replacements(entries: Iterable[Entry], since: datetime) -> list[Replaced]:
     known = {entry.id: entry for entry in entries}
     found: list[tuple[Entry, Entry, datetime, str]] = []
     for old in known.values():
-        heir, passed = old, set()
-        while heir.replaced_by in known and heir.id not in passed:
-            passed.add(heir.id)
-            heir = known[heir.replaced_by]
+        heir = last_heir(old, known)
         if not heir.displaced_at or heir.displaced_at < since or heir.state not in ACCEPTED:
             continue
         if heir is old:

@@ -251,12 +251,7 @@ class ScopeMemory:
         return [entry for entry in self.entries.values() if entry.state == "active"]
 
     def heir_of(self, id_: str) -> Entry | None:
-        """The entry, or the last of those that took its place."""
-        entry, passed = self.entries.get(id_), {id_}
-        while entry and entry.replaced_by in self.entries and entry.replaced_by not in passed:
-            passed.add(entry.replaced_by)
-            entry = self.entries[entry.replaced_by]
-        return entry
+        return last_heir(self.entries[id_], self.entries) if id_ in self.entries else None
 
     def unused_id(self, *origin: str) -> str:
         id_ = make_id(self.scope, *origin)
@@ -266,6 +261,15 @@ class ScopeMemory:
 
     def with_entries(self, entries: Iterable[Entry]) -> "ScopeMemory":
         return replace(self, entries={**self.entries, **{entry.id: entry for entry in entries}})
+
+
+def last_heir(entry: Entry, entries: Mapping[str, Entry]) -> Entry:
+    """The entry, or the last of those that took its place."""
+    passed = {entry.id}
+    while entry.replaced_by in entries and entry.replaced_by not in passed:
+        passed.add(entry.replaced_by)
+        entry = entries[entry.replaced_by]
+    return entry
 
 
 def kind_of(text: str, otherwise: Kind) -> Kind:

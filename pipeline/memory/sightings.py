@@ -20,15 +20,13 @@ def sessions_of(entry: Entry) -> int:
 
 
 def _same_habit(raw: Entry, entry: Entry) -> bool:
-    if Comparison(raw.text, entry.text).likeness < 0.5:
+    if (texts := Comparison(raw.text, entry.text)).likeness < 0.5:
         return False
     request = raw.evidence[0]
     asked_again = (
         Comparison(request.quote, item.quote).same_step for item in entry.evidence if item.turn != request.turn
     )
-    return Comparison(raw.text, entry.text).same_step or (
-        Comparison(raw.text, entry.text).same_step_of(request.quote) and any(asked_again)
-    )
+    return texts.same_step or (texts.same_step_of(request.quote) and any(asked_again))
 
 
 def _may_recur(raw: Entry) -> bool:
@@ -146,10 +144,8 @@ def without_promoted(memory: ScopeMemory) -> ScopeMemory:
         holder = holders.get(sighting.evidence[0]) if sighting.evidence else None
         if holder is None or sighting.trigger or has_steps(sighting.text):
             return holder is not None
-        quote = sighting.evidence[0].quote
-        return Comparison(sighting.text, holder.text).same_step or Comparison(sighting.text, holder.text).same_step_of(
-            quote
-        )
+        texts = Comparison(sighting.text, holder.text)
+        return texts.same_step or texts.same_step_of(sighting.evidence[0].quote)
 
     kept = {id_: entry for id_, entry in memory.entries.items() if entry.state != "sighted" or not is_held(entry)}
     return replace(memory, entries=kept)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pipeline.memory import markdown
 from pipeline.memory import summary_cap as cap
 from pipeline.memory.decay import Usage, is_dropped
-from pipeline.memory.entry import Entry, ScopeMemory
+from pipeline.memory.entry import Entry, ScopeMemory, last_heir
 from pipeline.memory.markdown import plain_heading
 from pipeline.memory.moments import own_commands, target_of
 from pipeline.memory.settings import SummaryConfig
@@ -96,10 +96,7 @@ def _forebears(memory: ScopeMemory) -> dict[str, list[str]]:
     """For each entry, those that it replaced, at first hand or through others."""
     found: dict[str, list[str]] = {}
     for entry in memory.entries.values():
-        heirs, heir = set(), entry
-        while heir.replaced_by in memory.entries and heir.replaced_by not in heirs:
-            heirs.add((heir := memory.entries[heir.replaced_by]).id)
-        if heirs:
+        if (heir := last_heir(entry, memory.entries)) is not entry:
             found.setdefault(heir.id, []).append(entry.id)
     return found
 

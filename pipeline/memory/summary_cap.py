@@ -19,26 +19,6 @@ _SHARE_BESIDE_PINS = 1 / 3
 class Line:
     """An entry as agents are given it. Format 1 stored only the fields up to `hides`."""
 
-    __slots__ = (
-        "commands",
-        "displaced",
-        "dropped",
-        "heading",
-        "heading_tokens",
-        "hides",
-        "id",
-        "moments",
-        "replaces",
-        "text",
-        "tier",
-        "tokens",
-        "topic",
-        "triggers",
-        "used",
-        "whole",
-        "words",
-    )
-
     def __init__(
         self,
         id: str,

@@ -88,11 +88,11 @@ class Meter:
         standing = self._standings.setdefault((config.model, config.api_base, config.api_key_env), _Standing())
         return _Metered(self, model, config, standing)
 
-    def reserve(self, request: Request, config: ModelConfig, batch: bool = True) -> Call:
+    def reserve(self, request: Request, config: ModelConfig) -> Call:
         """Book the most that a request can cost, for a call that is made elsewhere and settled by a later run."""
-        call = ceiling(replace(estimate(request, config), at=self._now), config, batch)
+        call = ceiling(replace(estimate(request, config), at=self._now), config, batch=True)
         with self._changed:
-            if self._output_room(call, config, batch) < call.output_tokens:
+            if self._output_room(call, config, batch=True) < call.output_tokens:
                 raise self._over_budget(call)
             self.record(call)
         return call
@@ -161,10 +161,8 @@ class Meter:
             self._changed.wait_for(lambda: not self._in_flight or self._may_join(wanted, config, standing))
             standing.check()
             room = min(self._output_room(wanted, config), wanted.output_tokens)
-            if room < min(OUTPUT_FLOOR, wanted.output_tokens):
-                raise self._over_budget(
-                    sized(wanted, wanted.input_tokens, min(OUTPUT_FLOOR, wanted.output_tokens), config)
-                )
+            if room < (least := min(OUTPUT_FLOOR, wanted.output_tokens)):
+                raise self._over_budget(sized(wanted, wanted.input_tokens, least, config))
             call = sized(wanted, wanted.input_tokens, room, config)
             self.record(call)
             self._in_flight += 1

@@ -92,6 +92,6 @@ class Summary:
         return f"{SUMMARY_OPENING}{preamble}\n{body}{CLOSING}", held
 
 
-def context(home: Home, cwd: str, agent: str | None = None, *, without: str = "") -> str:
+def context(home: Home, cwd: str, agent: str | None = None) -> str:
     """What an agent that starts in `cwd` is given, or "" when there is nothing."""
-    return Summary(home, scopes_at(home, cwd), agent).render(without)[0]
+    return Summary(home, scopes_at(home, cwd), agent).render()[0]

@@ -6,6 +6,7 @@ Agents wait for this, so it imports almost nothing.
 import json
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from pipeline.agents import agent_named
@@ -39,10 +40,8 @@ def _event(data: bytes) -> dict[str, object]:
 def _leave_trace(home: Home, agent: str, cwd: str, error: Exception) -> None:
     if home.root.is_dir() and not isinstance(error, NewerFormat):
         trace = {"at": time.time(), "cwd": cwd, "error": f"{type(error).__name__}: {error}"[:500]}
-        try:
+        with suppress(OSError):
             write_file(trace_file(home, agent), json.dumps(trace).encode())
-        except OSError:
-            return
 
 
 def _is_on(home: Home, moment: str) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from pipeline.errors import NightcapError
 from pipeline.home.paths import GLOBAL, Home
 from pipeline.memory.summary_cap import Line
-from pipeline.recall.published import LINES, header, published
+from pipeline.recall.published import LINES, first_line, header, published
 from pipeline.recall.terms import compound_parts, places_in, terms, terms_in_order, weight
 from pipeline.recall.triggers import error_words
 
@@ -112,14 +112,6 @@ def _path(home: Home, scope: str) -> Path:
     return home.root / "index" / f"{scope}.jsonl"
 
 
-def _first_line(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.readline()
-    except FileNotFoundError:
-        return b""
-
-
 def _stamp(home: Home, scope: str) -> bytes | None:
     """What an index that is up to date starts with: the header of the lines, which holds their checksum."""
     return b"[%s,%s]\n" % (_VERSION, first) if (first := header(home, scope)) else None
@@ -153,7 +145,7 @@ def refresh(home: Home) -> None:
     for scope in scopes:
         # The hook reports a damaged scope, and the next run mends it.
         with suppress(NightcapError, OSError):
-            if (stamp := _stamp(home, scope)) and _first_line(_path(home, scope)) != stamp:
+            if (stamp := _stamp(home, scope)) and first_line(_path(home, scope)) != stamp:
                 _path(home, scope).unlink(missing_ok=True)
                 _write(home, scope, stamp)
             current |= {_path(home, scope)} if stamp else set()

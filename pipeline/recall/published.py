@@ -42,13 +42,17 @@ def with_moments(home: Home, cwd: str) -> list[Line]:
     return [line for line in lines if line.moments and line.id not in hidden]
 
 
-def header(home: Home, scope: str) -> bytes:
-    """The first line, which changes with any of the others. Empty for a scope that has published nothing."""
+def first_line(path: Path) -> bytes:
     try:
-        with (home.folder(scope) / LINES).open("rb") as file:
-            return file.readline().strip()
+        with path.open("rb") as file:
+            return file.readline()
     except FileNotFoundError:
         return b""
+
+
+def header(home: Home, scope: str) -> bytes:
+    """The first line, which changes with any of the others. Empty for a scope that has published nothing."""
+    return first_line(home.folder(scope) / LINES).strip()
 
 
 def edition(home: Home, scopes: Iterable[str]) -> list[int]:

@@ -130,13 +130,10 @@ def _stop(timer: Timer) -> bool:
         return found
     paths = [path for path in map(Path, file_names(timer)) if path.exists()]
     if paths:
-        systemd = timer.kind == "systemd"
-        off = (
-            (*_SYSTEMCTL, "disable", "--now", paths[-1].name)
-            if systemd
-            else ("launchctl", "bootout", _launchd_job(timer))
-        )
-        _works(*off)
+        if systemd := timer.kind == "systemd":
+            _works(*_SYSTEMCTL, "disable", "--now", paths[-1].name)
+        else:
+            _works("launchctl", "bootout", _launchd_job(timer))
         for path in paths:
             path.unlink()
         if systemd:

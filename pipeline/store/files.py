@@ -67,7 +67,7 @@ def in_step(files: Mapping[str, bytes], document: str, rules: SummaryConfig) -> 
 
 def _row(line: Line) -> dict[str, object]:
     """The id comes first, since a purge finds an entry's rows by it. Empty fields are left out."""
-    fields = ((name, getattr(line, name)) for name in Line.__slots__)
+    fields = sorted(vars(line).items())
     return {"id": line.id} | {name: value for name, value in fields if value or name in ("tier", "used")}
 
 

@@ -70,12 +70,9 @@ class Markup:
     def automation(self) -> re.Pattern[str]:
         return re.compile("|".join(self.automated) or "(?!)", re.S)
 
-    def opening(self, vouched: bool) -> re.Pattern[str]:
-        """Matches the opening tag of a block."""
-        return self._openings[vouched]
-
     @cached_property
-    def _openings(self) -> list[re.Pattern[str]]:
+    def openings(self) -> list[re.Pattern[str]]:
+        """Match the opening tag of a block: in any message, and in one that the agent marked as typed."""
         return [re.compile(f"<({'|'.join(tags)})( [^<>\n]{{0,300}})?>") for tags in (self.tags, self.in_typed)]
 
 

@@ -80,7 +80,7 @@ def _take_blocks(text: str, markup: Markup, vouched: bool = False) -> tuple[str,
     outside: list[str] = []
     blocks: list[Piece] = []
     done = 0
-    for count, match in enumerate(markup.opening(vouched).finditer(text)):
+    for count, match in enumerate(markup.openings[vouched].finditer(text)):
         if match.start() < done:
             continue
         tag, before = match[1], text[done : match.start()]

@@ -34,7 +34,8 @@ def fingerprint(file: Path, key: str) -> str:
     if not key:
         with file.open("rb") as content:
             return hashlib.file_digest(content, "sha256").hexdigest()[:16]
-    return hashlib.sha256(f"{key}\0{_canonical(_lookup(_parse(file), key))}".encode()).hexdigest()[:16]
+    value = json.dumps(_lookup(_parse(file), key), sort_keys=True, default=str)
+    return hashlib.sha256(f"{key}\0{value}".encode()).hexdigest()[:16]
 
 
 def compare_fingerprint(file: Path, key: str, expect: str) -> Verdict:
@@ -49,7 +50,7 @@ def compare_fingerprint(file: Path, key: str, expect: str) -> Verdict:
 
 
 def _parse(file: Path) -> object:
-    import yaml  # type: ignore[import-untyped, unused-ignore]
+    import yaml
     from dotenv import dotenv_values
 
     text = decode(file.read_bytes())
@@ -78,7 +79,3 @@ def _lookup(value: object, key: str) -> object:
         if key.startswith(f"{name}."):
             return _lookup(children[name], key.removeprefix(f"{name}."))
     raise KeyError(key)
-
-
-def _canonical(value: object) -> str:
-    return json.dumps(value, sort_keys=True, default=str)

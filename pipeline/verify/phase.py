@@ -110,10 +110,8 @@ def _settled(result: Result, now: datetime) -> Entry:
         audited = _BY_AUDIT + result.rot if result.rot and not entry.protected else ""
     reason = _BY_CHECK + failing[0] if failing else audited
     cause: Cause = "check" if failing else "audit"
+    if entry.state == "stale" and not reason:
+        return entry.moved("active", now, "nothing fails any more")
     if entry.state == "stale":
-        return (
-            replace(entry, reason=reason, cause=cause)
-            if reason
-            else entry.moved("active", now, "nothing fails any more")
-        )
+        return replace(entry, reason=reason, cause=cause)
     return entry.moved("stale", now, reason, cause) if reason else entry

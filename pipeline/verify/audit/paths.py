@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
+from pipeline.home.checkout import names_in
 from pipeline.verify.audit.prose import CODE, Sentence
 
 _BARE = re.compile(r"""\]\([^)]*\)|`[^`]*`|(?<![^\s("'*])(?P<path>[\w.~/][^\s`"',;)]*)""")
@@ -96,14 +97,8 @@ def _absolute_is_dead(path: str, sentence: Sentence, root: Path | None) -> bool:
         if root and present(root / path.lstrip("/")):
             return False
     full = Path(os.path.expanduser(path))
-    return not present(full) and not _cut_at_a_space(full)
-
-
-def _cut_at_a_space(path: Path) -> bool:
-    try:
-        return any(name.startswith(f"{path.name} ") for name in os.listdir(path.parent))
-    except OSError:
-        return False
+    cut_at_a_space = any(name.startswith(f"{full.name} ") for name in names_in(str(full.parent)))
+    return not present(full) and not cut_at_a_space
 
 
 def _relative_is_dead(path: str, quoted: bool, sentence: Sentence, root: Path) -> bool:
