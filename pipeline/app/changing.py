@@ -11,7 +11,7 @@ from pipeline.home.project import root_of
 from pipeline.memory.entry import Entry
 from pipeline.memory.review import awaits_review, retires_nothing_typed, score
 from pipeline.memory.triage import rivals_of
-from pipeline.owner import changes, history, purge, restore
+from pipeline.owner import changes, history, purge
 from pipeline.store.memory import StoredMemory
 
 ALL = "all"
@@ -127,11 +127,11 @@ class Changing(Base):
         if sum([bool(ids), run is not None, dropped]) > 1:
             raise UsageError("Ids, --run and --dropped do not go together", "Give only one of them.")
         store, only_files = self.store, not (ids or dropped or run is not None)
-        paths = restore.restore_files(store, self.now, check_history=only_files)
+        paths = history.restore_files(store, self.now, check_history=only_files)
         if only_files:
             return Mended(paths)
-        with self.editing(restore.RESTORE, "restore an entry") as (stored, now):
-            chosen = ids or (restore.dropped_last(stored) if run is None else restore.dropped_by(store, stored, run))
+        with self.editing(history.RESTORE, "restore an entry") as (stored, now):
+            chosen = ids or (history.dropped_last(stored) if run is None else history.dropped_by(store, stored, run))
             entries = [changes.restore(stored, id_, now) for id_ in chosen]
         return Changed(entries, stored.changes, one=len(ids) == 1)
 

@@ -53,6 +53,14 @@ class Moments(Base):
             if not (proposed and moment.in_force)
         ]
 
+    def try_moment(self, id: str, moment: str) -> ListedMoment:
+        """The back-test of a moment that the entry might be given."""
+        from pipeline.owner.back_tests import PastCalls
+
+        entry, parsed = (stored := self.read()).find(id), parse(moment)
+        tested = PastCalls(self.home, self.store.config).back_test(entry.scope, parsed)
+        return ListedMoment(entry, stored.scopes[entry.scope].root, parsed, tested)
+
     def _choose(self, id: str, chosen: Callable[[Entry], Iterable[Moment]]) -> Changed:
         """`chosen` gives all the moments that the entry has from now on."""
         with self.editing("when", "change an entry's moments") as (stored, _):

@@ -191,7 +191,7 @@ class Sharing(Base):
     ) -> Imported:
         """Propose entries from a memory folder or an export, by default the agents' own; with `git`, from a history."""
         from pipeline.imports.folders import Placement, harvest_folders
-        from pipeline.imports.mining import harvest_history
+        from pipeline.imports.history import harvest_history
         from pipeline.team.following import take_in, watch
 
         if git:

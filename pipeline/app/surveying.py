@@ -9,12 +9,10 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from pipeline.app.base import Base, Folder
-from pipeline.app.moments import ListedMoment
 from pipeline.home.paths import GLOBAL
 from pipeline.home.project import root_of
 from pipeline.memory.changes import Change, from_lines
 from pipeline.memory.entry import ACCEPTED, REPEAT, Entry, Evidence
-from pipeline.memory.moments import parse
 from pipeline.owner.history import UNDO, standing
 from pipeline.owner.listing import for_project
 from pipeline.owner.purge import PURGE
@@ -160,14 +158,6 @@ class Surveying(Base):
         given, left_out = [line.id for line in lines], sorted(line.id for line in set(summary.lines) - set(lines))
         recalled = prompt and render(Recallable(self.home, os.fspath(cwd), save=False).for_prompt(prompt))
         return Handover(text, count_tokens(text), self.store.config.summary.max_tokens, given, left_out, recalled)
-
-    def try_moment(self, id: str, moment: str) -> ListedMoment:
-        """The back-test of a moment that the entry might be given."""
-        from pipeline.owner.back_tests import PastCalls
-
-        entry, parsed = (stored := self.read()).find(id), parse(moment)
-        tested = PastCalls(self.home, self.store.config).back_test(entry.scope, parsed)
-        return ListedMoment(entry, stored.scopes[entry.scope].root, parsed, tested)
 
     def health(self) -> "list[Diagnosis]":
         """Those of `doctor`'s checks that only read: of runs, the timer, hooks, memory and sync."""

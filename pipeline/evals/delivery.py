@@ -1,17 +1,26 @@
-"""Asks a played case's home what an agent would be handed: at the start, on a prompt, and after a failed command."""
+"""Asks a played case's home what an agent would be handed: at the start, on a prompt or a failure, and at a moment."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
 
 from pipeline.agents import NAMES, agent_named
+from pipeline.agents.hook_event import AFTER, BEFORE, FINISHING, PROMPT
 from pipeline.evals.datasets.cases import Case, Cue
 from pipeline.home.paths import Home
+from pipeline.memory.entry import Moment
+from pipeline.memory.summary_cap import Line
+from pipeline.owner.back_tests import tasks_in
 from pipeline.recall.choice import Recallable
 from pipeline.recall.context import context
+from pipeline.recall.moments import Call, Watch
+from pipeline.recall.published import with_moments
+from pipeline.store.memory import Store
 from pipeline.text.tokens import count_tokens
+from pipeline.transcripts.session import Turn
 
 Ids = frozenset[str]
 
@@ -57,3 +66,32 @@ def delivery_of(home: Home, case: Case) -> Delivery:
         max(map(count_tokens, texts.values())),
         tuple(bool(recalled(Cue(fullest, text)) - summaries[fullest]) for text in unrelated if texts[fullest]),
     )
+
+
+def _reminders(store: Store, cwd: str | None, turns: Sequence[Turn]) -> Iterator[list[Line]]:
+    """The entries of each."""
+    watch = Watch(with_moments(store.home, cwd or "/"))
+    for task in tasks_in(turns, cwd):
+        watch.marks.append(PROMPT)
+        steps = [*((moment, call) for call in task.calls for moment in (BEFORE, AFTER)), (FINISHING, Call())]
+        yield from filter(None, (watch.speaks(*step)[1] for step in steps))
+
+
+def reminders_in(store: Store, case: Case, now: datetime) -> dict[str, tuple[int, int]]:
+    """Plays the later sessions against the moments that were learned, as if the owner had approved them.
+
+    Gives the two measures, as how many out of how many. A proposal that matches too many calls stays off.
+    """
+    if case.later:
+        with store.edit("when", now) as stored:
+            for entry in [entry for entry in stored.entries() if entry.moments]:
+                stored.put(entry.with_moments(Moment(m.text) for m in entry.moments if m.waits != "noisy"))
+    texts = {entry.id: entry.text for entry in store.read(now).entries()}
+    reminded = [
+        any(re.search(r.match, texts[line.id], re.I) for lines in _reminders(store, r.cwd, r.turns) for line in lines)
+        for r in case.repeats
+        if r.kind != "lesson"
+    ]
+    given = sum(1 for session in case.later for _ in _reminders(store, session.cwd, session.turns))
+    calls = sum(len(task.calls) for session in case.later for task in tasks_in(session.turns, session.cwd))
+    return {"reminded": (sum(reminded), len(reminded)), "reminders": (given, calls)}

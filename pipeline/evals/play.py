@@ -8,9 +8,8 @@ from tempfile import TemporaryDirectory
 
 from pipeline.config import BUILTIN, BudgetConfig, Config, ModelConfig
 from pipeline.evals.datasets.cases import Case
-from pipeline.evals.delivery import Delivery, delivery_of
+from pipeline.evals.delivery import Delivery, delivery_of, reminders_in
 from pipeline.evals.recording import RecordedModels, Recording
-from pipeline.evals.reminders import reminders_in
 from pipeline.evals.variants import Variant, keep_nothing
 from pipeline.extract.candidates import UnreadSession
 from pipeline.extract.idle import OVER_BUDGET

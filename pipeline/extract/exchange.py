@@ -8,9 +8,8 @@ from itertools import chain, dropwhile, takewhile
 from pipeline.extract.dates import has_date, without_dates
 from pipeline.extract.quotes import Found, SessionText
 from pipeline.text.clean import fold, one_line, visible
-from pipeline.text.numerals import spells
 from pipeline.text.redact import redact
-from pipeline.text.support import LONGEST, Basis, unsupported
+from pipeline.text.support import LONGEST, Basis, spells, unsupported
 from pipeline.text.terms import NEGATION, governs, is_english, is_name, is_number, negative, pieces, terms, values
 from pipeline.text.words import sentences, wording
 from pipeline.transcripts.session import Turn

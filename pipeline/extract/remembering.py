@@ -8,7 +8,7 @@ from pipeline.extract.candidates import Candidate, UnreadSession
 from pipeline.extract.grounding import ground
 from pipeline.extract.lessons.commands import steps_of
 from pipeline.memory.entry import Entry
-from pipeline.memory.proposals import link_to
+from pipeline.memory.review import link_to
 from pipeline.text.terms import terms
 from pipeline.transcripts.session import Turn
 

@@ -12,6 +12,7 @@ from pipeline.flow import log
 from pipeline.memory.changes import replacements
 from pipeline.memory.decay import decay, expiring
 from pipeline.memory.entry import ScopeMemory
+from pipeline.memory.review import answered
 from pipeline.owner import purge
 from pipeline.report import Report, Run
 from pipeline.store import locks, repair
@@ -141,8 +142,6 @@ def publish(
     with store.edit(RUN, run.now) as stored:
         used = [raw for done in consolidations for raw in _file(run, stored, done)]
         if used:
-            from pipeline.memory.proposals import answered
-
             stored.put(*(entry for entry in answered(stored.scopes, before, run.now) if entry.scope not in stored.lost))
         for scope in stored.scopes.keys() - stored.lost.keys():
             memory = apply(stored.scopes[scope], results, run.now)

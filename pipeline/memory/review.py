@@ -1,11 +1,15 @@
-"""Scores what waits for the owner's review, and says why."""
+"""Scores what waits for the owner's review, says why, and takes out what the person has since said themselves."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
 
+from pipeline.home.paths import GLOBAL
 from pipeline.home.project import NO_PROJECT
-from pipeline.memory.entry import IN_REVIEW, Authority, Entry
+from pipeline.memory.entry import IN_REVIEW, Authority, Entry, ScopeMemory, entry_text, make_id
+from pipeline.text.terms import distinctive, negative, terms, values
+from pipeline.text.words import wording
 
 EXPORTED = "a Nightcap kept it as a memory", 0.6
 FOLLOWS = "the export that you imported has changed", 0.2
@@ -16,6 +20,9 @@ _ORIGIN: dict[Authority, tuple[str, float]] = {
     "inferred": ("the assistant said it", 0.5),
     "unknown": ("it was only read, pasted or imported", 0.2),
 }
+
+REMEMBERED = "remember, from "
+"""How the source of what the `remember` command added begins."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,3 +83,35 @@ def why_it_waits(entry: Entry) -> str:
     reasons = [why for why, _ in score(entry).reasons if why != _COMPETES]
     held = f" It waits because: {plainly(entry.reason).rstrip('.')}." if entry.reason not in ("", "imported") else ""
     return f"{'; '.join(reasons).capitalize()}.{held}"
+
+
+def link_to(proposed: str) -> str:
+    """An alias for the entry that was typed where an agent proposed this text."""
+    return make_id("proposed", wording(entry_text(proposed)))
+
+
+def _says(entry: Entry, proposal: Entry) -> bool:
+    typed = terms(" ".join([entry.text, *(item.quote for item in entry.evidence)]))
+    own = distinctive(proposal.text)
+    most = 3 * len(own & typed) >= 2 * len(own) > 0 and values(proposal.text) <= typed
+    return most and negative(proposal.text) == negative(entry.text)
+
+
+def answered(scopes: Mapping[str, ScopeMemory], before: Mapping[str, ScopeMemory], now: datetime) -> Iterator[Entry]:
+    """Each proposal of an agent's that the person's own words have made an entry, as superseded.
+
+    And that entry with any checks that came with the proposal, which still need approval.
+    """
+    entries = [entry for memory in scopes.values() for entry in memory.entries.values()]
+    waiting = [
+        e for e in entries if e.state in IN_REVIEW and e.evidence and e.evidence[0].source.startswith(REMEMBERED)
+    ]
+    stated = [e for e in entries if e.state == "active" and e.authority == "stated"] if waiting else []
+    new = [e for e in stated if e.scope not in before or before[e.scope].entries.get(e.id) != e]
+    for proposal in (entry for entry in waiting if not entry.protected):
+        link = link_to(proposal.text)
+        near = (e for e in new if GLOBAL in (e.scope, proposal.scope) or e.scope == proposal.scope)
+        if heir := next((e for e in near if link in e.aliases or _says(e, proposal)), None):
+            yield replace(proposal.superseded(heir, now), reason=f"you said it yourself, as {heir.id}", rivals=())
+            if proposal.checks:
+                yield replace(heir, checks=tuple(dict.fromkeys((*heir.checks, *proposal.checks))))

@@ -23,8 +23,7 @@ from pipeline.memory.entry import (
 from pipeline.memory.forgetting.tombstones import share_a_scope
 from pipeline.memory.markdown import topic_of
 from pipeline.memory.moments import prohibitions, proposing
-from pipeline.memory.proposals import REMEMBERED
-from pipeline.memory.review import is_teammates, lacks_project
+from pipeline.memory.review import REMEMBERED, is_teammates, lacks_project
 from pipeline.memory.triage import for_review, rivals_of
 from pipeline.store.memory import StoredMemory
 from pipeline.text.clean import one_line

@@ -1,16 +1,25 @@
 """Builds the summary that an agent is given at the start of a session, from files alone.
 
-Agents wait for this, so it imports almost nothing.
+It also tells the person what was dropped or replaced, since nobody reads a timer's output. Agents wait for this, so it
+imports almost nothing.
 """
 
+import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from pipeline.agents import NAMES, agent_named
 from pipeline.agents.hook_event import PLAIN_CITING, SUMMARY_OPENING
 from pipeline.home.paths import Home
 from pipeline.memory.summary_cap import Line, brief, choose, fit
-from pipeline.recall import notices
 from pipeline.recall.published import edition, published, scopes_at, setting
+
+DROPPED, REPLACED = "{} of their notes expired unused on {}", "{} of their rules replaced an earlier one on {}"
+NOTICE = "Tell the person once, in one sentence: {}; `nightcap status` shows them and how to restore them.\n"
+NOTICE_TOKENS = 64
+# The first session may be one that nobody watches.
+_TOLD_FOR_SECONDS = 86_400
 
 CLOSING = "</nightcap-memory>\n"
 INTRODUCTION = (
@@ -20,6 +29,40 @@ INTRODUCTION = (
 BRIEF = "Cite notes as [m:ID]. More: nightcap list\n"
 # Upper bounds in tokens for the fixed text with its wrapper, full and brief. A test holds them to the tokenizer.
 FIXED_TOKENS, BRIEF_TOKENS = 112, 28
+
+
+def _marker(home: Home, scope: str) -> Path:
+    """Holds the span of time whose events were last told, and is dated by the first telling."""
+    return home.root / "conversations" / f"{scope}.told"
+
+
+def _told(home: Home, scope: str) -> tuple[int, int, float]:
+    """The events that were last told, as a span of time, and how long ago that was."""
+    with suppress(OSError, ValueError):
+        after, until = map(int, _marker(home, scope).read_bytes().split())
+        return after, until, time.time() - _marker(home, scope).stat().st_mtime
+    return 0, 0, float("inf")
+
+
+def _untold(home: Home, scope: str, lines: Sequence[Line], telling: bool) -> list[tuple[int, str]]:
+    """When each thing happened that the person has yet to hear of, and what. With `telling`, they are about to."""
+    events = [(line.dropped, DROPPED) if line.dropped else (line.displaced, REPLACED) for line in lines]
+    if not (latest := max(events, default=(0, ""))[0]):
+        return []
+    after, until, age = _told(home, scope)
+    after = after if age < _TOLD_FOR_SECONDS else until
+    if telling and latest > until:
+        with suppress(OSError):
+            _marker(home, scope).parent.mkdir(mode=0o700, exist_ok=True)
+            _marker(home, scope).touch(0o600)
+            _marker(home, scope).write_text(f"{after} {latest}\n")
+    return [event for event in events if event[0] > after]
+
+
+def notice(events: Sequence[tuple[int, str]]) -> str:
+    times = {what: [at for at, kind in events if kind == what] for what in (REPLACED, DROPPED)}
+    parts = [what.format(len(at), time.strftime("%Y-%m-%d", time.gmtime(max(at)))) for what, at in times.items() if at]
+    return NOTICE.format(", and ".join(parts)) if parts else ""
 
 
 def read_lines(home: Home, scope: str) -> tuple[int | None, list[Line]]:
@@ -44,8 +87,8 @@ class Summary:
         hidden = {id_ for line in own if not line.dropped for id_ in line.hides}
         self.lines = [line for line in (*shared, *own) if line.id not in hidden and not line.dropped]
         self.dropped = {line.id for line in (*shared, *own) if line.dropped}
-        drops = notices.untold(home, shared_scope, shared, telling) + notices.untold(home, own_scope, own, telling)
-        self._notice = notices.notice(drops)
+        drops = _untold(home, shared_scope, shared, telling) + _untold(home, own_scope, own, telling)
+        self._notice = notice(drops)
         configured = setting(home, "summary", "max_tokens") if shared or own else None
         self._cap = configured if isinstance(configured, int) else project_cap or global_cap or 0
         files = (home.folder(scope) / "MEMORY.md" for scope in (own_scope, shared_scope))
@@ -65,8 +108,8 @@ class Summary:
         )
         if cost > self._cap * 0.6:
             text, cost = BRIEF, BRIEF_TOKENS
-        if with_notice and self._notice and cost + notices.NOTICE_TOKENS <= self._cap * 0.8:
-            return text + self._notice, cost + notices.NOTICE_TOKENS
+        if with_notice and self._notice and cost + NOTICE_TOKENS <= self._cap * 0.8:
+            return text + self._notice, cost + NOTICE_TOKENS
         return text, cost
 
     def render(

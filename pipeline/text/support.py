@@ -4,17 +4,25 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import cache
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from pipeline.text.clean import fold
 from pipeline.text.terms import distinctive, is_english, is_number, is_value, numbers_in, pieces, terms, values
-from pipeline.text.words import stem
+from pipeline.text.words import UNSPACED, stem
+
+if TYPE_CHECKING:
+    from unicode_rbnf import RbnfEngine
 
 LONGEST = 1000
 """Characters in a statement."""
 
 _CLAUSE = re.compile(r"[.:] |[,;](?!\d)|[()—。、]| (?:-|and) |\b(?=(?:unless|except|if)\b)")
 EXCEPTION = re.compile(r"\b(?:unless|except)\b")
+
+_LANGUAGES = "de", "es", "fr", "it", "pt", "nl", "pl", "ru", "uk", "tr", "vi", "zh", "ja", "ko", "th"
+_MOST_DIGITS = 6
 
 
 def _abbreviates(short: str, word: str) -> bool:
@@ -100,3 +108,24 @@ def unsupported(statement: str, source: Basis, least_clause: int = 4) -> str:
     if new > _size(held) or not held:
         return as_written(terms(statement) - held, statement)
     return missing_clause(statement, missing, least_clause)
+
+
+@cache
+def _engines() -> list["RbnfEngine"]:
+    from unicode_rbnf import RbnfEngine
+
+    return [RbnfEngine.for_language(language) for language in _LANGUAGES]
+
+
+def _spellings(number: int) -> frozenset[str]:
+    spelled = (engine.format_number(number) for engine in _engines())
+    return frozenset(fold(words) for result in spelled for words in result.text_by_ruleset.values())
+
+
+def spells(text: str, number: str) -> bool:
+    """Whether the text has the number spelled out in a language other than English."""
+    folded = fold(text)
+    if number in folded or not (number.isascii() and number.isdigit() and len(number) <= _MOST_DIGITS):
+        return False
+    letter = rf"(?![{UNSPACED}])\w"
+    return any(re.search(rf"(?<!{letter}){re.escape(word)}(?!{letter})", folded) for word in _spellings(int(number)))

@@ -1,8 +1,12 @@
-"""Makes checks from what the person typed, and evaluates them."""
+"""Makes checks from what the person typed, and evaluates them. `shell` runs the commands, and `probe` the requests."""
 
+import hashlib
+import io
+import json
 import os
 import re
 import tempfile
+import tomllib
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,12 +15,15 @@ from pipeline.config import Config
 from pipeline.errors import NightcapError, UsageError
 from pipeline.memory.entry import Check, Entry
 from pipeline.sandbox.launch import open_sandbox
-from pipeline.text.clean import one_line, visible
+from pipeline.text.clean import decode, one_line, visible
 from pipeline.text.redact import redact
-from pipeline.verify import Verdict, files
+from pipeline.verify import Verdict
 from pipeline.verify.shell import run_command
 
 _LONGEST = 2000
+
+PRESENT, ABSENT = "has ", "lacks "
+_TAIL = 4_000_000
 
 
 def _vetted(check: Check) -> Check:
@@ -39,7 +46,7 @@ def log_check(file: str, pattern: str, root: str | None, *, absent: bool) -> Che
         re.compile(pattern)
     except re.error as error:
         raise UsageError(f"The pattern is not a regular expression: {error}.") from error
-    return _vetted(Check("log", _anchored(file, root), (files.ABSENT if absent else files.PRESENT) + pattern))
+    return _vetted(Check("log", _anchored(file, root), (ABSENT if absent else PRESENT) + pattern))
 
 
 def fingerprint_check(file: str, key: str, root: str | None) -> Check:
@@ -48,7 +55,7 @@ def fingerprint_check(file: str, key: str, root: str | None) -> Check:
     )
     path, key = _file_and_key(check, root)
     try:
-        return replace(check, expect=files.fingerprint(path, key))
+        return replace(check, expect=fingerprint(path, key))
     except FileNotFoundError:
         raise UsageError(f"{path} is not a file", "A relative path starts at the entry's project folder.") from None
     except KeyError:
@@ -107,9 +114,9 @@ def evaluate(check: Check, root: str | None, config: Config) -> Verdict:
 def _evaluate(check: Check, root: str | None, config: Config) -> Verdict:
     timeout = config.verify.timeout_seconds
     if check.kind == "log":
-        return files.search_log(_path(check.target, root), check.expect)
+        return _search_log(_path(check.target, root), check.expect)
     if check.kind == "fingerprint":
-        return files.compare_fingerprint(*_file_and_key(check, root), check.expect)
+        return _compare_fingerprint(*_file_and_key(check, root), check.expect)
     if check.kind == "http":
         from pipeline.verify.probe import probe
 
@@ -117,3 +124,70 @@ def _evaluate(check: Check, root: str | None, config: Config) -> Verdict:
     with tempfile.TemporaryDirectory(prefix="nightcap-") as empty:
         sandbox = open_sandbox(required=False)
         return run_command(check.target, Path(root or empty), sandbox, timeout, runtime=check.kind == "runtime")
+
+
+def _search_log(file: Path, expect: str) -> Verdict:
+    # Logs are rotated, so a missing or empty one says nothing.
+    if not file.is_file() or not (size := file.stat().st_size):
+        return Verdict(None, f"{file} is missing or empty")
+    with file.open("rb") as log:
+        log.seek(max(0, size - _TAIL))
+        lines = log.read(_TAIL).decode("utf-8", "replace").splitlines()
+    found = any(map(re.compile(expect.partition(" ")[2]).search, lines))
+    if found == expect.startswith(PRESENT):
+        return Verdict(True)
+    return Verdict(False, "a line matches" if found else "no line matches")
+
+
+def fingerprint(file: Path, key: str) -> str:
+    """Raises FileNotFoundError or KeyError for what is not there, and ValueError for what cannot be parsed."""
+    if not file.is_file():
+        raise FileNotFoundError(file)
+    if not key:
+        with file.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()[:16]
+    value = json.dumps(_lookup(_parse(file), key), sort_keys=True, default=str)
+    return hashlib.sha256(f"{key}\0{value}".encode()).hexdigest()[:16]
+
+
+def _compare_fingerprint(file: Path, key: str, expect: str) -> Verdict:
+    try:
+        return Verdict(True) if fingerprint(file, key) == expect else Verdict(False, "it has changed")
+    except FileNotFoundError:
+        return Verdict(False, f"{file} is gone")
+    except KeyError:
+        return Verdict(False, f"{file} no longer has {key}")
+    except ValueError as error:
+        return Verdict(None, str(error))
+
+
+def _parse(file: Path) -> object:
+    import yaml
+    from dotenv import dotenv_values
+
+    text = decode(file.read_bytes())
+    try:
+        if file.suffix == ".json":
+            return json.loads(text)
+        if file.suffix == ".toml":
+            return tomllib.loads(text)
+        if file.suffix in (".yaml", ".yml"):
+            # This loader builds only strings, lists and maps, whatever tags the file uses.
+            return yaml.load(text, yaml.BaseLoader)
+    except (ValueError, RecursionError, yaml.YAMLError):
+        # A parser's message may quote the file, and the file may hold secrets.
+        raise ValueError(f"{file} is not valid {file.suffix[1:].upper()}") from None
+    if "env" in file.name.split(".") or file.name == ".envrc":
+        return dotenv_values(stream=io.StringIO(text), interpolate=False)
+    raise ValueError(f"keys are read only from JSON, TOML, YAML and env files, and {file} is none of them")
+
+
+def _lookup(value: object, key: str) -> object:
+    """`key` is a dotted path, whose names may hold dots themselves."""
+    children = dict(enumerate(value)) if isinstance(value, list) else value if isinstance(value, dict) else {}
+    for name in sorted(children, key=lambda name: -len(str(name))):
+        if key == str(name):
+            return children[name]
+        if key.startswith(f"{name}."):
+            return _lookup(children[name], key.removeprefix(f"{name}."))
+    raise KeyError(key)

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.imports.history import CommitMessage
-from pipeline.imports.mining import mine
+from pipeline.imports.history import CommitMessage, mine
 from tests.conftest import day
 
 RULE = "From now on, all money is stored in cents."

@@ -11,7 +11,7 @@ from pipeline.agents.citations import citations_in
 from pipeline.agents.hook_event import PLAIN_CITING, SUMMARY_OPENING
 from pipeline.home.paths import Home
 from pipeline.recall import context as delivery
-from pipeline.recall import notices
+from pipeline.recall.context import DROPPED, NOTICE_TOKENS, REPLACED, notice
 from pipeline.text.tokens import count_tokens
 
 
@@ -27,10 +27,7 @@ def test_the_fixed_text_costs_no_more_than_is_set_aside_and_asks_for_a_citation_
 
 
 def test_the_notice_of_a_drop_costs_no_more_than_is_set_aside():
-    assert (
-        count_tokens(notices.notice([(2 * 10**9, notices.DROPPED), (2 * 10**9, notices.REPLACED)] * 12_345))
-        <= notices.NOTICE_TOKENS
-    )
+    assert count_tokens(notice([(2 * 10**9, DROPPED), (2 * 10**9, REPLACED)] * 12_345)) <= NOTICE_TOKENS
 
 
 def test_context_never_passes_the_cap_or_the_agent_s_limit(nightcap):
