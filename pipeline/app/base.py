@@ -83,7 +83,7 @@ class Base:
             return []
         from pipeline.team import skills
 
-        return list(skills.check(self.home, {entry.id: entry for entry in self.read().entries()}))
+        return list(skills.check(self.home, list(self.read().entries())))
 
     def require_owner(self, action: str) -> None:
         if self.agent:

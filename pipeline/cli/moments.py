@@ -55,10 +55,13 @@ def when(
     # Without quotes, one moment arrives as several words, its flags among them.
     if given and " " not in "".join(given):
         given = [" ".join(given)]
+    had = app.read().find(id_).moments if id_ and given else ()
     if id_ and (approve or reject):
         (app.approve_moments if approve else app.reject_moments)(id_, *given)
     elif id_ and given:
         app.set_moments(id_, *([] if given[0].lower() == "none" and len(given) == 1 else given))
     listed = app.moments(id_, cwd=None if id_ else cwd and chosen_folder(cwd))
     none = f"{id_} has no moments." if id_ else 'No entry has a moment. Try `nightcap when ID "before git commit"`.'
-    tell(listed, json, list(moment_lines(listed)) or [none])
+    kept = {item.moment.text for item in listed}
+    lifted = [f"No longer in force: {moment.text}" for moment in had if moment.in_force and moment.text not in kept]
+    tell(listed, json, [*(list(moment_lines(listed)) or [none]), *lifted])

@@ -11,6 +11,7 @@ from pathlib import Path
 from pipeline.home.paths import RECURRENCES, Home, write_file
 from pipeline.memory.entry import Entry
 from pipeline.memory.forgetting.erasure import Erasure, erasure_of
+from pipeline.recall import counts
 from pipeline.store import database, files, locks, repair
 from pipeline.store.ledger import open_ledger
 from pipeline.store.memory import Store, StoredMemory
@@ -100,6 +101,8 @@ def _clean_home(home: Home, erasure: Erasure) -> None:
     database.compact(home.ledger)
     # Hashes cannot be searched for words, so all of them go.
     shutil.rmtree(home.root / RECURRENCES, ignore_errors=True)
+    for path in counts.folder(home).glob("*.json"):
+        counts.Counts(home, path.stem).erase(erasure.texts)
     for log in home.root.glob("*.log*"):
         write_file(log, _cleaned_text(erasure, log.read_bytes()))
     for folder in (repair.damaged_folder(home), home.root / "staging"):

@@ -60,4 +60,13 @@ class Counts:
             self._total //= 2
             self._holding = Counter({key: count // 2 for key, count in self._holding.items() if count > 1})
         if new:
-            write_file(self._path, json.dumps([self._total, self._holding, self._counted], sort_keys=True).encode())
+            self._save()
+
+    def erase(self, texts: Iterable[str]) -> None:
+        """As if no prompt so far had held any of their words."""
+        for term in {term for text in texts for term in terms(text)}:
+            del self._holding[_hash(term)]
+        self._save()
+
+    def _save(self) -> None:
+        write_file(self._path, json.dumps([self._total, self._holding, self._counted], sort_keys=True).encode())

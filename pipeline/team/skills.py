@@ -4,7 +4,7 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -121,11 +121,12 @@ def write(home: Home, folder: Path, scope: str, entries: Sequence[Entry], done: 
         save(home.root / "skills.json", listed)
 
 
-def check(home: Home, entries: Mapping[str, Entry]) -> Iterator[str]:
+def check(home: Home, entries: Sequence[Entry]) -> Iterator[str]:
     """Deletes the skills of purged entries, and tells of those and of the outdated ones."""
     listed = _listed(home)
+    known = {alias: entry for entry in entries for alias in entry.aliases} | {entry.id: entry for entry in entries}
     for path, skill in list(listed.items()):
-        entry, file = entries.get(skill.id), Path(path)
+        entry, file = known.get(skill.id), Path(path)
         if entry and not entry.text:
             if os.path.lexists(file):
                 try:

@@ -29,8 +29,10 @@ _OF_ONE_TASK = re.compile(
     r"\b(?:this (?!is\b|repo|project|order)\w|today|for now|plan|repro|(?:the|that) (?:fix|bug|change)|rules\b)|\d\.\d"
 )
 _FRAME = re.compile(
-    r"^\W*(?:(?:please|remember|from now on|going forward|here'?s?|this|is|are|how|we|i|to|the|our|my|steps|for)\W+)*"
-    r"|(?:,? (?:always )?(?:do|follow) (?:this|these|the following)(?: steps)?| (?:procedure|process|is))*:$"
+    r"^\W*(?:(?:please|remember|from now on|going forward|future reference|here'?s?|this|is|are|how|we|i|to|the|our"
+    r"|my|steps|for)\W+)*"
+    r"|(?:,? (?:always )?(?:do|follow) (?:this|these|the following)(?: steps)?"
+    r"| (?:procedure|process|steps|is|are|as follows))*:$"
 )
 
 _STEP_CHANGE = re.compile(
@@ -121,6 +123,12 @@ def names_a_job(title: str, before: str = "") -> bool:
     on_occasion = _OCCASION.search(said) and (routine or (lasting and re.search(r"\b(?:steps|order)\b", said)))
     recurs = _CUSTOM.search(said) or (_PURPOSE.search(said) and (routine or lasting)) or on_occasion
     return bool(recurs) and not _OF_ONE_TASK.search(said) and not said.rstrip(":").endswith("?")
+
+
+def with_steps(text: str) -> str:
+    """A job's steps that were typed on one line, each on its own. Any other text is left as it is."""
+    found = None if has_steps(text) else procedure_in("\n".join(_unfolded(text)))
+    return found.text if found and names_a_job(found.title) else text
 
 
 def job_of(text: str) -> str:

@@ -11,7 +11,7 @@ from tests.conftest import day
 from tests.memory.test_properties import entry
 from tests.memory.test_rewrites import AMENDED, BOTH, CHANGE, NEW, OLD, edited
 from tests.memory.test_rewrites import RULE as BACKUPS
-from tests.moments.conftest import AGENTS_SHELL, NEVER, RULE, states
+from tests.moments.conftest import AGENTS_SHELL, NEVER, RULE, rule, states
 from tests.owner.conftest import holders
 from tests.scripted import output
 from tests.sync.test_sync import commit_to, hub, machine  # noqa: F401
@@ -165,3 +165,15 @@ def test_moments_travel_and_each_machine_approves_for_itself(machine, hub):  # n
     for each in (desktop, laptop):
         each("sync")
     assert states(laptop) == WAITING
+
+
+def test_setting_moments_names_those_that_it_lifts(nightcap, guard):
+    told = nightcap("when", guard, "after git push", "finishing").stdout
+    assert [line for line in told.splitlines() if "No longer" in line] == [f"No longer in force: {NEVER}"]
+
+
+def test_a_purge_of_an_earlier_wording_takes_the_moments_that_name_it(nightcap):
+    old = rule(nightcap, "Never wipe the Zorblatt bucket.", "never zorblatt wipe", "after ping zorblatt", "finishing")
+    nightcap("edit", old, "Never wipe a client's bucket.")
+    nightcap("forget", old, "--purge")
+    assert (states(nightcap), holders(nightcap, "zorblatt")) == ({"finishing": False}, [])

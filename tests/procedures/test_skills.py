@@ -41,6 +41,14 @@ def test_an_edited_skill_is_never_overwritten_and_a_purge_names_it(nightcap, tmp
     assert b"cut-a-release" not in b"".join(snapshot(nightcap.home).values())
 
 
+def test_a_purge_finds_a_skill_whose_entry_went_into_another(nightcap):
+    kept, merged = (nightcap.json("remember", RELEASE, *flags)["id"] for flags in (["--global"], []))
+    nightcap("export", "--skills", folder := nightcap.project / "skills")
+    assert nightcap.json("move", merged, "--global")["id"] == kept and names_in(folder) == ["cut-a-release"]
+    nightcap("forget", kept, "--purge")
+    assert names_in(folder) == [] and b"cut-a-release" not in b"".join(snapshot(nightcap.home).values())
+
+
 def test_by_default_they_go_where_the_connected_agents_look_and_only_when_asked(nightcap):
     nightcap("remember", RELEASE)
     nightcap("remember", RESTORE, "--global")
@@ -64,6 +72,8 @@ def test_by_default_they_go_where_the_connected_agents_look_and_only_when_asked(
         ("Here's how we rotate the API keys:", "rotate-the-api-keys"),
         ('Pour déployer: "l\'app" #1:', "pour-deployer-lapp-1"),
         ("发布版本：", "pyproject-toml-make-changelog-git-tag-make-publish"),
+        ("For future reference, to add a migration:", "add-a-migration"),
+        ("The release steps are as follows:", "release"),
         ("../../No:", "no"),
         ("To " + "release " * 20, "-".join(["release"] * 7)),
     ],

@@ -122,3 +122,14 @@ def test_damaged_counts_are_taken_for_none(published, damage):
     said(published, "zorblat", times=60)
     (published.home.root / "counts" / f"{published.scope}.json").write_bytes(damage)
     assert "signed" in published.recall("is zorblat down?")
+
+
+def test_a_purge_takes_its_words_out_of_the_counts(nightcap):
+    nightcap.configure()
+    nightcap.session("s", "Always bill Acme in euros.", "Why is the basket empty?")
+    (added,) = nightcap.run(day(1))["changes"]
+    assert share(nightcap, "euro") == share(nightcap, "basket") > 0
+    nightcap("forget", added["id"], "--purge")
+    nightcap.session("s", "Good morning.", at=day(2))
+    nightcap.run(day(3))
+    assert share(nightcap, "euro") == 0 < share(nightcap, "basket")

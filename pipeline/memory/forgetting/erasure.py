@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from pipeline.memory import markdown
-from pipeline.memory.entry import TOMBSTONES, Entry, Evidence, ScopeMemory
+from pipeline.memory.entry import TOMBSTONES, Entry, Evidence, Moment, ScopeMemory
 from pipeline.memory.forgetting.fingerprints import fingerprint, terms
 from pipeline.memory.forgetting.tombstones import (
     TELLING_TERMS,
@@ -44,18 +44,18 @@ class Erasure:
     """The ids of all other entries, past and present."""
 
     @cached_property
-    def _wordings(self) -> frozenset[str]:
+    def texts(self) -> frozenset[str]:
         return frozenset(text for version in self.versions for text in wordings(version))
 
     @cached_property
     def _phrases(self) -> re.Pattern[str]:
-        lines = {line for text in self._wordings for line in re.split(r"\n\d+\. ", text)}
+        lines = {line for text in self.texts for line in re.split(r"\n\d+\. ", text)}
         phrases = sorted((line.rstrip(".!") for line in sorted(lines) if len(line) >= SHORTEST_PHRASE), key=len)
         return re.compile("|".join(map(re.escape, reversed(phrases))) or "(?!)", re.IGNORECASE)
 
     @cached_property
     def _terms(self) -> frozenset[str]:
-        return frozenset(term for text in self._wordings for term in terms(text))
+        return frozenset(term for text in self.texts for term in terms(text))
 
     @cached_property
     def _turns(self) -> frozenset[str]:
@@ -82,20 +82,27 @@ class Erasure:
 
     def _from_evidence(self, item: Evidence, entry: Entry) -> Evidence:
         def betrays(text: str) -> bool:
-            related = item.turn in self._turns or text in self._wordings or self._phrases.search(text)
+            related = item.turn in self._turns or text in self.texts or self._phrases.search(text)
             return bool(related) and self._gives_away(text, entry)
 
         if betrays(item.quote):
             return _wordless(item)
         return replace(item, asked="") if betrays(item.asked) else item
 
+    def _takes(self, moment: Moment, entry: Entry) -> bool:
+        """One that the owner has made binding for the entry is that entry's own."""
+        inherited = any(v.replaced_by and moment.text in (old.text for old in v.moments) for v in self.versions)
+        approved = moment.binds and moment.waits in ("", "elsewhere")
+        return inherited and not approved and self._gives_away(moment.text.partition(" ")[2], entry)
+
     def from_other(self, entry: Entry) -> Entry:
-        """An entry that stays may quote the same sentence, or share the topic's search words."""
+        """An entry that stays may quote the same sentence, share the topic's search words, or inherit a moment."""
         evidence, words = tuple(self._from_evidence(item, entry) for item in entry.evidence), entry.search_words
         if (entry.scope, entry.topic) in self._topics:
             words = tuple(word for word in words if not self._gives_away(word, entry))
-        unchanged = (evidence, words) == (entry.evidence, entry.search_words)
-        return entry if unchanged else replace(entry, evidence=evidence, search_words=words)
+        moments = tuple(moment for moment in entry.moments if not self._takes(moment, entry))
+        unchanged = (evidence, words, moments) == (entry.evidence, entry.search_words, entry.moments)
+        return entry if unchanged else replace(entry, evidence=evidence, search_words=words, moments=moments)
 
     @cached_property
     def _statements(self) -> frozenset[frozenset[str]]:
@@ -146,7 +153,7 @@ class Erasure:
                 blocks.append(replace(block, source=self.from_prose(block.source)))
             else:
                 # A bullet that is no entry makes the renderer drop it, and its heading if that is left empty.
-                gone = block.id in self.ids if block.id else block.text in self._wordings
+                gone = block.id in self.ids if block.id else block.text in self.texts
                 blocks.append(Bullet("", source=f"- {PLACEHOLDER}") if gone else block)
         return markdown.source(blocks)
 
