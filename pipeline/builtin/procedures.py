@@ -10,8 +10,12 @@ from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry
 from pipeline.text.comparison import Comparison
 from pipeline.text.procedures import has_steps, lists_in, meant_by, names_a_job, step_change
+from pipeline.text.terms import terms
 from pipeline.text.words import wording
 from pipeline.transcripts.session import Turn
+
+# "Always do it in that order" says nothing once it is parted from its list.
+_ABOUT_THE_LIST = terms("always do follow run remember these steps exactly in that exact order every each time")
 
 
 def _procedures(turn: Turn, unread: UnreadSession) -> Iterator[Candidate]:
@@ -52,4 +56,5 @@ class Procedures:
         self.known += ((GLOBAL if new.scope == "global" else unread.scope, new.text) for new in found)
         found += _changes(unread, [text for scope, text in self.known if scope in (unread.scope, GLOBAL)])
         self._taken = "\n".join(wording(candidate.text) for candidate in found)
-        return found + [rule for rule in self.rules(unread) if not self.has(rule.quote)]
+        rules = (rule for rule in self.rules(unread) if not self.has(rule.quote))
+        return found + [rule for rule in rules if not (found and terms(rule.quote) <= _ABOUT_THE_LIST)]

@@ -13,6 +13,8 @@ from pipeline.errors import UsageError
 from pipeline.flow.log import change_lines
 from pipeline.owner.history import Undone
 from pipeline.owner.purge import Purged
+from pipeline.text.clean import one_line
+from pipeline.text.procedures import has_steps, procedure_in
 
 
 def print_changed(done: Changed, json: bool, *hints: str) -> None:
@@ -27,7 +29,9 @@ def _hints(done: Remembered, checked: bool, by_agent: bool) -> Iterator[str]:
     if entry.state != "active":
         yield "This is an agent's shell, so it counts once the person's own words are read, or after `nightcap review`."
     else:
-        yield from (f"{e.id} is on the same point: {e.text}  If it is outdated, forget it." for e in done.near[:3])
+        yield from (
+            f"{e.id} is on the same point: {one_line(e.text)}  If it is outdated, forget it." for e in done.near[:3]
+        )
         if not entry.pinned:
             yield f"It expires if no agent uses it. `nightcap pin {entry.id}` keeps it."
     if checked and by_agent:
@@ -51,7 +55,9 @@ def remember(
     """Add an entry yourself, by default to this folder's project. From an agent's shell, it is only a proposal."""
     app = App(clock=now)
     done = app.remember(text, cwd=chosen_folder(cwd, everywhere), pin=pin, replaces=replaces, check=check)
-    print_changed(done, json, *_hints(done, check is not None, bool(app.agent)))
+    flattened = procedure_in(text) and not has_steps(done.entries[0].text)
+    advice = ['It is one line. To keep steps, put a title such as "To cut a release:" above them.'] * bool(flattened)
+    print_changed(done, json, *advice, *_hints(done, check is not None, bool(app.agent)))
 
 
 def edit(
@@ -86,10 +92,13 @@ def pin(ids: Ids, remove: Annotated[bool, typer.Option("--remove", help="Unpin."
 
 
 def _purge_lines(purged: Purged) -> Iterator[str]:
-    also = f", and its other wordings {', '.join(purged.also)}" if purged.also else ""
-    yield f"Purged {', '.join(purged.ids)}{also}. Its transcript is not touched."
+    whose, sources = ("their", "Their transcripts are") if purged.ids[1:] else ("its", "Its transcript is")
+    also = f", and {whose} other wordings {', '.join(purged.also)}" if purged.also else ""
+    yield f"Purged {', '.join(purged.ids)}{also}. {sources} not touched."
     yield from (*purged.advice, *purged.skills)
-    yield from (f"{e.id} stays, and says much the same ({e.state}, {e.scope}): {e.text}" for e in purged.similar)
+    yield from (
+        f"{e.id} stays, and says much the same ({e.state}, {e.scope}): {one_line(e.text)}" for e in purged.similar
+    )
 
 
 def forget(

@@ -14,7 +14,7 @@ from pipeline.cli.output import Id, Json, Now, say, tell, warn
 from pipeline.errors import UsageError
 from pipeline.flow.log import change_lines
 from pipeline.sandbox.launch import open_sandbox
-from pipeline.text.clean import plural
+from pipeline.text.clean import one_line, plural
 
 check_app = typer.Typer(help="Attach checks to entries, and approve those that others proposed.", no_args_is_help=True)
 Name = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The check's name in `nightcap check list`.")]
@@ -25,8 +25,8 @@ def _verify_lines(found: Verified) -> Iterator[str]:
     yield from change_lines([change for change in found.changes if change.change == "restored"])
     for entry in found.stale:
         details = [row["detail"] for row in found.checks if row["id"] == entry.id and row["outcome"] == "failed"]
-        yield from (f"stale    {entry.id}  {entry.text}", *(f"  {line}" for line in (entry.reason, *details)))
-    yield from (f"flagged  {entry.id}  {entry.text}\n  {entry.flag}" for entry in found.flagged)
+        yield from (f"stale    {entry.id}  {one_line(entry.text)}", *(f"  {line}" for line in (entry.reason, *details)))
+    yield from (f"flagged  {entry.id}  {one_line(entry.text)}\n  {entry.flag}" for entry in found.flagged)
     counts = Counter(row["outcome"].replace("skipped", "left for --deep") for row in found.checks)
     tally = ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()) or "none"
     yield f"Checks: {tally}. {plural(len(found.stale), 'entry')} stale, {len(found.flagged):,} flagged."
@@ -49,7 +49,7 @@ def _print_checks(done: Checked, json: bool) -> None:
     lines = []
     for entry in done.entries:
         rows = [f"  {check.name}  {check_row(entry, check)['outcome']:<12}  {check}" for check in entry.checks]
-        lines += [f"{entry.id}  {entry.text}", *(rows or ["  No checks."])]
+        lines += [f"{entry.id}  {one_line(entry.text)}", *(rows or ["  No checks."])]
     if any(not check.approved for entry in done.entries for check in entry.checks):
         lines.append("A check runs only after its owner's `nightcap check approve ID NAME`.")
     tell(done, json, lines or ["No entry has a check. `nightcap check add` attaches one."])

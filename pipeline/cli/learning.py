@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pipeline.app import App
-from pipeline.cli.output import Everywhere, Json, Now, emit, say, tell, warn
+from pipeline.cli.output import Everywhere, Json, Now, emit, hanging, say, tell, warn
 from pipeline.config import BUILTIN
 from pipeline.flow.log import MOST_LINES, change_lines, loss_lines, problem_lines, report_lines, spent
 from pipeline.memory.entry import ScopeMemory
@@ -51,7 +51,8 @@ def _scope_lines(memory: ScopeMemory) -> Iterator[str]:
     kinds = Counter(_NOUNS.get(entry.kind, entry.kind) for entry in memory.active())
     place = memory.root or memory.scope.replace("global", "All projects")
     yield f"\n{place}: {', '.join(plural(count, kind) for kind, count in kinds.most_common())}"
-    yield from (f"  {e.id}  {e.text}" for e in sorted(entries, key=lambda entry: entry.id not in firsts)[:_SAMPLES])
+    samples = sorted(entries, key=lambda entry: entry.id not in firsts)[:_SAMPLES]
+    yield from (hanging(f"  {entry.id}  {entry.text}", 12) for entry in samples)
     if len(entries) > _SAMPLES:
         yield f"  …and {len(entries) - _SAMPLES:,} more."
 

@@ -19,7 +19,8 @@ def _counts(counts: dict[str, int]) -> str:
 
 
 def _some(lines: list[str]) -> list[str]:
-    return lines[:_SHOWN] + [f"…and {len(lines) - _SHOWN:,} more"] * (len(lines) > _SHOWN)
+    shown = [line.replace("\n", " ") for line in lines[:_SHOWN]]
+    return shown + [f"…and {len(lines) - _SHOWN:,} more"] * (len(lines) > _SHOWN)
 
 
 def _delivered(benefit: Benefit) -> list[str]:

@@ -82,7 +82,8 @@ def why_it_waits(entry: Entry) -> str:
         return "Agents get both this and the entry that it may replace, until you choose."
     reasons = [why for why, _ in score(entry).reasons if why != _COMPETES]
     held = f" It waits because: {plainly(entry.reason).rstrip('.')}." if entry.reason not in ("", "imported") else ""
-    return f"{'; '.join(reasons).capitalize()}.{held}"
+    told = "; ".join(reasons)
+    return f"{told[:1].upper()}{told[1:]}.{held}"
 
 
 def link_to(proposed: str) -> str:

@@ -27,7 +27,7 @@ from pipeline.memory.review import REMEMBERED, is_teammates, lacks_project
 from pipeline.memory.triage import for_review, rivals_of
 from pipeline.store.memory import StoredMemory
 from pipeline.text.clean import one_line
-from pipeline.text.procedures import amended, has_steps, step_change
+from pipeline.text.procedures import amended, has_steps, meant_by, step_change, with_steps
 from pipeline.text.words import wording
 
 LONGEST = 2000
@@ -35,7 +35,7 @@ LONGEST = 2000
 
 def _checked(text: str) -> str:
     # Cleaning takes time, so far too much text is refused first.
-    if len(text) > 10 * LONGEST or not (text := entry_text(text)) or len(text) > LONGEST:
+    if len(text) > 10 * LONGEST or not (text := entry_text(with_steps(text))) or len(text) > LONGEST:
         raise UsageError(f"An entry needs some text, and at most {LONGEST:,} characters", "Give one rule or fact.")
     return text
 
@@ -73,6 +73,21 @@ def _retire(stored: StoredMemory, entry: Entry, rivals: tuple[str, ...], now: da
     return entry
 
 
+def _procedure_meant(stored: StoredMemory, scope: str, text: str, replaces: str | None) -> Entry | None:
+    """The one of which the text changes a step."""
+    if not (change := step_change(text)):
+        return None
+    if replaces:
+        return named if has_steps((named := stored.find(replaces)).text) else None
+    hidden = {id_ for entry in stored.scopes[scope].active() for id_ in entry.overrides}
+    active = (entry for place in (GLOBAL, scope) for entry in stored.scopes[place].active() if entry.id not in hidden)
+    procedures = {entry.text: entry for entry in active if has_steps(entry.text)}
+    if len(meant := [procedures[text] for text in meant_by(change, procedures)]) > 1:
+        cause = f"{', '.join(entry.id for entry in meant)} each have a step {change.number}"
+        raise UsageError(cause, "Name the one that you mean with --replaces ID.")
+    return meant[0] if meant else None
+
+
 def remember(
     stored: StoredMemory,
     text: str,
@@ -102,6 +117,10 @@ def remember(
             return twin
         rivals = rivals or rivals_of(entry, [*memory.entries.values(), *stored.scopes[GLOBAL].entries.values()])
         stored.put(entry := for_review(entry, rivals, now, f"proposed by {agent}"))
+        return entry
+    if procedure := _procedure_meant(stored, memory.scope, text, replaces):
+        entry = reword(stored, procedure.id, text, now)
+        stored.put(entry := replace(entry, pinned=pin or entry.pinned, checks=entry.checks + checks))
         return entry
     if twin:
         known = {(check.kind, check.target, check.expect) for check in checks}

@@ -42,6 +42,10 @@ def test_without_a_model_steps_for_a_recurring_job_are_one_entry(title):
     assert keyless(f"One more thing. {text}\n\nThanks!") == [text]
 
 
+def test_without_a_model_a_remark_on_the_steps_order_is_no_rule():
+    assert keyless(f"{RELEASE}\nAlways do it in that order. Always use pnpm.") == [RELEASE, "Always use pnpm."]
+
+
 @pytest.mark.parametrize(
     "title",
     [

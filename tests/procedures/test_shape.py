@@ -169,3 +169,28 @@ def test_claude_codes_index_names_it_and_its_topic_file_holds_it(nightcap):
     (index,) = nightcap.user.glob(".claude/projects/*/memory/MEMORY.md")
     assert [line[:3] for line in index.read_text().splitlines()] == ["- [", "- ["]
     assert sum(RELEASE.partition("\n")[2] in file.read_text() for file in index.parent.iterdir()) == 1
+
+
+def test_remember_changes_one_step_of_the_procedure_that_is_meant(nightcap):
+    release, restore = (nightcap.json("remember", text, "--pin")["id"] for text in (RELEASE, RESTORE))
+    assert f"{release}, {restore} each have" in nightcap("remember", "Step 1 is now: take a break.", code=2).stderr
+    changed = nightcap.json("remember", f"Step 3 of the release is now: {SIGNING}")
+    assert (changed["text"], changed["pinned"]) == (SIGNED, True)
+    nightcap("remember", "Step 1 is now: Drain the queue.", "--replaces", restore)
+    nightcap("remember", other := "Step 2 of the signup wizard is now: enter the email.")
+    nightcap("remember", "Step 1 of the release is now: skip it.", env={"CLAUDE_CODE_ENTRYPOINT": "cli"})
+    assert nightcap.texts() == [other, SIGNED, RESTORE.replace("Stop the workers", "Drain the queue")]
+
+
+def test_remember_takes_a_jobs_steps_on_one_line_and_says_when_steps_lack_a_title(nightcap):
+    assert nightcap.json("remember", RELEASE.replace("\n", " "))["text"] == RELEASE
+    assert nightcap.json("remember", ranking := "Priorities: 1. speed 2. size")["text"] == ranking
+    assert "put a title" in nightcap("remember", "1. Stop the workers.\n2. Load the dump.").stdout
+
+
+def test_no_report_lets_a_step_start_a_line(nightcap):
+    nightcap.configure()
+    nightcap.session("s", RELEASE)
+    calls = [["run", "--now", day(1).isoformat()], ["status"], ["remember", "To cut a release, bump the version."]]
+    for told in (nightcap(*call).stdout for call in calls):
+        assert STEPS[1] in told and not re.search(r"(?m)^\d\. ", told)
