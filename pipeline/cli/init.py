@@ -80,10 +80,8 @@ def _ask_keys(models: list[ModelConfig]) -> None:
 
 def init(
     provider: Annotated[Provider | None, typer.Option(help="Who runs the models.")] = None,
-    model: Annotated[str | None, typer.Option(help="The model for both phases.")] = None,
-    consolidate_model: Annotated[
-        str | None, typer.Option(help="Another model for Phase 2, which edits memory.")
-    ] = None,
+    model: Annotated[str | None, typer.Option(help="The model that reads sessions and edits memory.")] = None,
+    consolidate_model: Annotated[str | None, typer.Option(help="Another model, for editing memory.")] = None,
     api_base: Annotated[str | None, typer.Option(help="The server's address, often ending in /v1.")] = None,
     api_key_env: Annotated[str | None, typer.Option(help="The environment variable that holds the key.")] = None,
     context_tokens: Annotated[int | None, typer.Option(help="The model's window, if it is not a known one.")] = None,

@@ -13,7 +13,7 @@ from pipeline.cli.output import Id, Json, Now, chosen_folder, emit, hanging, say
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import REPEAT, Entry
 from pipeline.memory.markdown import topic_of
-from pipeline.memory.review import awaits_review
+from pipeline.memory.review import awaits_review, plainly
 from pipeline.memory.sightings import sessions_of
 from pipeline.text.clean import one_line, plural
 
@@ -32,7 +32,7 @@ def place(scope: str, root: str | None) -> str:
 
 def evidence_lines(entry: Entry) -> Iterator[str]:
     for item in entry.evidence:
-        origin = ", ".join(filter(None, [f"{item.at:%Y-%m-%d}", item.speaker, item.source]))
+        origin = ", ".join(filter(None, [f"{item.at:%Y-%m-%d}", item.speaker, item.source * (item.speaker != "model")]))
         lacking = "the same words" if item.speaker == REPEAT else "purged"
         yield f"{origin}: “{one_line(item.quote)}”" if item.quote else f"{origin}: ({lacking})"
         if item.asked:
@@ -89,7 +89,7 @@ def _rows(shown: Shown) -> Iterator[tuple[str, str]]:
     entry, lineage = shown.entry, shown.lineage
     yield "Scope", place(entry.scope, shown.root)
     yield "Topic", f"{topic_of(entry)} ({entry.kind})" if entry.text else ""
-    yield "State", ", ".join(filter(None, [entry.state, "pinned" * entry.pinned, entry.reason]))
+    yield "State", ", ".join(filter(None, [entry.state, "pinned" * entry.pinned, plainly(entry.reason)]))
     yield "Authority", f"{entry.authority}{', protected' * entry.protected}"
     yield "Error", entry.trigger
     if entry.evidence and (entry.trigger or entry.kind == "habit"):

@@ -13,6 +13,7 @@ from pipeline.app.looking import Waiting
 from pipeline.cli.looking import describe, evidence_lines, place
 from pipeline.cli.moments import moment_lines
 from pipeline.cli.output import Cwd, Everywhere, Json, ask_line, at_a_terminal, emit, hanging, say, tell, warn
+from pipeline.cli.sharing import LIKELY
 from pipeline.errors import UsageError
 from pipeline.flow.log import change_lines
 from pipeline.home.paths import GLOBAL
@@ -27,8 +28,8 @@ _CHOICES = ("approve", "both", "reject", "edit", "move", "skip", "quit")
 
 def _print_item(item: Waiting, progress: str) -> None:
     say(f"{progress}  {place(item.entry.scope, item.root)}")
-    say(hanging(f"  {describe(item.entry)}", 12), bold=True)
-    lines = [why_it_waits(item.entry), *evidence_lines(item.entry)]
+    say(hanging(f"  {item.entry.id}  {item.entry.text}", 12), bold=True)
+    lines = [why_it_waits(item.entry), *filter(None, [item.entry.flag]), *evidence_lines(item.entry)]
     for rival in item.rivals:
         verb = "remove" if item.entry.cause == "removal" else "replace"
         lines += [f"would {verb} {describe(rival)}", *(f"  {line}" for line in evidence_lines(rival))]
@@ -115,10 +116,8 @@ def approve(
     text: Annotated[str | None, typer.Option(help="Approve it in this wording.")] = None,
     cwd: Cwd = None,
     everywhere: Everywhere = False,
-    min_score: Annotated[float, typer.Option(min=0, max=1, help="With `all`: the lowest score to approve.")] = 0.7,
-    keep_both: Annotated[
-        bool, typer.Option("--keep-both", help="Do not retire the entry that it competes with.")
-    ] = False,
+    min_score: Annotated[float, typer.Option(min=0, max=1, help="With `all`: 0 takes the doubtful too.")] = LIKELY,
+    keep_both: Annotated[bool, typer.Option("--keep-both", help="Keep the entry that it competes with.")] = False,
     json: Json = False,
 ) -> None:
     """Make a proposal your own word. `all` leaves out what competes with yours: decide those one by one."""

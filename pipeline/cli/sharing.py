@@ -15,6 +15,8 @@ from pipeline.flow.log import MOST_LINES, change_lines
 from pipeline.memory.review import score
 from pipeline.text.clean import one_line, plural
 
+LIKELY = 0.7
+
 
 def sync(
     remote: Annotated[
@@ -124,7 +126,8 @@ def _import_lines(done: Imported) -> Iterator[str]:
         yield f"{scope}:"
         for entry in (entry for entry in shown if entry.scope == scope):
             text = one_line(entry.text if done.dry_run or len(entry.text) <= 100 else f"{entry.text[:99]}…")
-            yield f"  {score(entry).value:.2f}  {entry.id}  {text}" + "  (competing)" * bool(entry.rivals)
+            note = "  (competing)" if entry.rivals else "  (doubtful)" * (score(entry).value < LIKELY)
+            yield f"  {entry.id}  {text}{note}"
     if len(shown) < len(new):
         yield f"…and {len(new) - len(shown):,} more."
     verb = "would be proposed" if done.dry_run else "proposed"
@@ -132,7 +135,7 @@ def _import_lines(done: Imported) -> Iterator[str]:
     known = f"; {rest:,} already known or turned down" * (rest > 0)
     yield f"{plural(len(new), 'entry')} {verb}{known}." if done.found or new else "Found nothing to import."
     if new and not done.dry_run:
-        yield "No agent sees them yet. Run `nightcap review`, or `nightcap review approve all --min-score 0.7`."
+        yield "No agent sees them yet. Run `nightcap review`, or `nightcap review approve all` for the likely ones."
 
 
 def import_(

@@ -42,13 +42,13 @@ def check_sandbox(config: Config) -> Iterator[Diagnosis]:
     if sandbox.kind != "none":
         yield Diagnosis("sandbox", "ok", sandbox.kind)
     else:
-        detail = f"{sandbox.diagnosis} Command checks do not run, and Phase 2's tools are confined by path only."
+        detail = f"{sandbox.diagnosis} Command checks do not run, and the model's tools are confined by path only."
         yield Diagnosis("sandbox", "broken" if config.sandbox == "required" else "warning", detail, sandbox.fix)
 
 
 _SESSION = Chunk("Project folder: shop", ("[user] From now on, indent with tabs.", "[assistant] I will."))
 _TURN_TOOLS_ON = (
-    "Phase 2 needs tool calling: turn it on in the server (llama.cpp: --jinja; vLLM: --enable-auto-tool-choice), "
+    "Filing memory needs tool calling: turn it on in the server (llama.cpp: --jinja; vLLM: --enable-auto-tool-choice), "
     "or choose another model for it."
 )
 

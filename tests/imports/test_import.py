@@ -125,3 +125,11 @@ def test_a_real_claude_folder_gives_whole_rules_with_their_exceptions(nightcap):
     assert "the one exception" in zod
     assert not any(text.startswith(("Why", "How to apply", "[")) for text in found)
     assert all(entry["score"] < 0.7 for entry in found.values() if "project_status" in entry["source"])
+
+
+def test_an_import_prints_no_score_and_marks_what_approving_all_leaves(nightcap, tmp_path):
+    (notes := tmp_path / "notes.md").write_text("- Always squash commits before merging.\n- The shop has two queues.\n")
+    lines = [line.split("  ")[2:] for line in nightcap("import", notes).stdout.splitlines() if line.startswith("  ")]
+    assert lines == [["Always squash commits before merging."], ["The shop has two queues.", "(doubtful)"]]
+    nightcap("review", "approve", "all")
+    assert nightcap.texts("proposed") == ["The shop has two queues."]

@@ -25,6 +25,7 @@ def test_review_shows_both_sides_and_bulk_approval_leaves_rivals_alone(nightcap,
     assert ["it competes with another entry", -0.2] in queue[2]["reasons"] and "0.2" not in shown.replace(
         str(nightcap.project), ""
     )
+    assert f"{queue[1]['id']}  {read}\n" in shown
     assert "S3" in nightcap.memory_file().read_text() and "S3" not in nightcap.context()
     nightcap("review", "approve", "all", "--min-score", "0.4")
     assert "S3" in nightcap.context() and nightcap.texts("proposed") == [read]
