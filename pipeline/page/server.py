@@ -124,7 +124,7 @@ class Site:
         return _render(name, 200, **values, notice=notice)
 
     async def _view(self, request: Request) -> Response:
-        if request.path_params["view"] not in VIEWS:
+        if request.path_params.get("view") not in VIEWS:
             return _refusal(404, "There is no such page", "")
         async with request.form(max_files=0) as form:
             return await run_in_threadpool(self._respond, request, form)
@@ -134,6 +134,7 @@ class Site:
             Route("/", lambda _: RedirectResponse(f"/{EVERYTHING}/overview", 303)),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
             Route("/{place}/{view}", self._view, methods=["GET", "POST"]),
+            Route("/{other:path}", self._view),
         ]
         return Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=self._guard)])
 

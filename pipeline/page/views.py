@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
+from itertools import dropwhile
 from typing import Any
 
 from starlette.datastructures import QueryParams
@@ -75,11 +76,12 @@ def opening_place(app: App, folder: str) -> str:
 
 def overview(visit: Visit) -> Values:
     app, active = visit.app, [entry for entry in visit.entries if entry.state == "active"]
+    weeks = app.weeks(visit.cwd, count=26)
     return {
         "active": sorted(active, key=lambda entry: entry.said, reverse=True),
         "last_run": visit.status.last_run and datetime.fromisoformat(visit.status.last_run["at"]),
         "checks": app.health(),
-        "weeks": app.weeks(visit.cwd),
+        "weeks": [*dropwhile(lambda week: not (week.learned or week.used or week.tokens), weeks[:-6]), *weeks[-6:]],
         "repeats": app.repeats(visit.cwd),
     }
 
@@ -114,10 +116,6 @@ def entry(visit: Visit) -> Values:
         return values | {"mistake": error}
 
 
-def moments(visit: Visit) -> Values:
-    return {"moments": visit.app.moments(cwd=visit.cwd)}
-
-
 def purge(visit: Visit) -> Values:
     return {"chosen": [visit.stored.find(value.partition("@")[0]) for value in visit.query.getlist("entry")]}
 
@@ -146,10 +144,9 @@ def history(visit: Visit) -> Values:
     return {"steps": visit.app.history(visit.cwd, limit=_STEPS + 1, skip=start), "start": start, "size": _STEPS}
 
 
-def health(visit: Visit) -> Values:
-    return {"checks": visit.app.health()}
-
-
 VIEWS: dict[str, Callable[[Visit], Values]] = {
-    view.__name__: view for view in (overview, entries, entry, purge, repeats, review, moments, agent, history, health)
-} | {"add": lambda visit: {}}
+    **{view.__name__: view for view in (overview, entries, entry, purge, repeats, review, agent, history)},
+    "moments": lambda visit: {"moments": visit.app.moments(cwd=visit.cwd)},
+    "health": lambda visit: {"checks": visit.app.health()},
+    "add": lambda visit: {},
+}

@@ -206,6 +206,8 @@ def test_a_moment_is_approved_or_set_beside_its_back_test(nightcap, open_page):
     assert len(nightcap.json("when")) == 1
     press(page, "Put in force")
     assert [item["in_force"] for item in nightcap.json("when")] == [True, True]
+    expect(page.get_by_role("status")).to_be_in_viewport()
+    expect(page.locator("#notice")).to_be_focused()
     press(page, "Remove")
     assert [item["moment"] for item in nightcap.json("when")] == ["before git commit"]
 

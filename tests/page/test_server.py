@@ -3,6 +3,7 @@
 import html
 import re
 import shutil
+from datetime import UTC, datetime, timedelta
 from urllib.parse import urljoin, urlsplit
 
 import httpx
@@ -96,6 +97,7 @@ def test_a_bad_request_gets_its_cause_and_keeps_what_was_typed(nightcap, serve):
     for view, cause in {
         "entry?id=m:nope": "No entry has",
         "nope": "no such page",
+        "no/such/page": "no such page",
         "../gone/review": "No project",
     }.items():
         assert (reply := client.get(view)).status_code == 404 and cause in reply.text
@@ -108,6 +110,42 @@ def test_a_bad_request_gets_its_cause_and_keeps_what_was_typed(nightcap, serve):
     nightcap.home.joinpath("config.toml").write_text("[broken")
     reply = client.post("add", data={"do": "add", "text": "Sign tags."})
     assert "config.toml" in reply.text and "Sign tags." in reply.text
+
+
+def test_a_refused_form_keeps_its_ticks_and_lends_its_wording_to_no_other_entry(nightcap, serve):
+    gone, other = (nightcap.json("remember", text, env=AGENTS_SHELL)["id"] for text in ("Sign tags.", "Use pnpm."))
+    client = visitor(serve())
+    shown = form_value(client, gone)
+    reply = client.post("entries?state=waiting", data={"do": "move", "entry": shown})
+    assert re.findall(r'value="(m:\w+)@[^>]+ checked>', reply.text) == [gone]
+    nightcap("review", "reject", gone)
+    reply = client.post("review", data={"do": "approve", "entry": shown, "text": "Sign every tag."})
+    assert reply.status_code == 409 and other in reply.text and "<pre>Sign every tag.</pre>" in reply.text
+    assert re.findall(r">([^<]*)</textarea>", reply.text) == ["Use pnpm."]
+
+
+def test_right_after_a_first_run_old_sessions_are_plotted_and_no_repeat_is_said_to_have_stopped(nightcap, serve):
+    nightcap.configure(max_age_days=365)
+    now = datetime.now(UTC)
+    for ago in (100, 98):
+        nightcap.session(f"s{ago}", "Always use pnpm in this repo.", at=now - timedelta(days=ago))
+    nightcap("run")
+    page = (client := visitor(serve())).get("overview").text
+    assert "only just learned" in page and "None since" not in page
+    assert re.findall(r'<circle cx="([\d.]+)%', page) == ["4.0", "96.0"]
+    assert '<b>Learned</b> <span class="number">1<' in page
+    page = client.get("../all/agent").text
+    assert "Nothing yet" not in page and "In a project, agents get more" in page
+
+
+def test_history_tells_a_rewording_once_and_an_agents_proposal_as_the_agents(nightcap, serve):
+    nightcap("edit", nightcap.json("remember", "Use pnpm.")["id"], "Use pnpm 9.")
+    nightcap("forget", old := nightcap.json("remember", "Deploy on Mondays.")["id"])
+    nightcap("remember", "Deploy on Fridays.", "--replaces", old, env=AGENTS_SHELL)
+    page = (client := visitor(serve())).get("history").text
+    assert page.count("Use pnpm 9.") == page.count("An agent proposed") == 1 and page.count("You added") == 2
+    page = client.get("review").text
+    assert "Like one that was forgotten" in page and "and replace" not in page and "Keep both" not in page
 
 
 def test_it_works_while_a_run_is_going(nightcap, serve):
@@ -132,6 +170,7 @@ def test_the_demo_needs_no_setup_calls_no_model_and_leaves_nothing(nightcap, mod
     client = visitor(serve("--demo", env={"TMPDIR": str(scratch)}))
     assert re.search(r"(?s)<b>4</b> sessions.{0,200}changelog", client.get("repeats").text)
     assert "Would replace" in client.get("review").text and "--force origin staging" in client.get("moments").text
+    assert "with 7 entries" in (page := client.get("agent").text) and "did not fit" not in page
     assert "Sign tags." in client.post("add", data={"do": "add", "text": "Sign tags."}).text
     serve.process.terminate()
     assert serve.process.wait() == 0 and not any(scratch.iterdir())
