@@ -95,8 +95,7 @@ def _purge_lines(purged: Purged) -> Iterator[str]:
 def forget(
     ids: Ids,
     purge: Annotated[
-        bool,
-        typer.Option("--purge", help="Also erase them and their earlier wordings from the history, for good."),
+        bool, typer.Option("--purge", help="Also erase them and their earlier wordings from the history, for good.")
     ] = False,
     json: Json = False,
 ) -> None:

@@ -115,10 +115,8 @@ def init(
         **asdict(_ask_details(choice) if asking else choice), check=check, agree=agree, do_without=do_without
     )
     tried = [(phase, chosen.model) for phase, chosen in done.models.items() if check and chosen.model != BUILTIN]
-    lines = [
-        *(f"Tried {name} as a timer would: it {_PROVED[phase]}." for phase, name in tried),
-        f"Saved {done.config}.",
-    ]
+    lines = [f"Tried {name} as a timer would: it {_PROVED[phase]}." for phase, name in tried]
+    lines.append(f"Saved {done.config}.")
     if done.saved:
         lines.append(
             f"Saved {', '.join(done.saved)} in {app.home.env}, which only you can read, for runs from a timer."

@@ -116,10 +116,8 @@ def _rows(shown: Shown) -> Iterator[tuple[str, str]]:
     yield from (("Repeated", f"by you in {plural(e.sessions, 'session')} that had it") for e in shown.benefit.repeated)
     yield "Cited", _how_often([at for _, at in shown.citations]) or "never"
     yield "Command run", _how_often([at for _, at in shown.uses])
-    yield (
-        "Expires",
-        "" if shown.days_left is None else f"in {plural(shown.days_left, 'day')}, unless used or said again",
-    )
+    if shown.days_left is not None:
+        yield "Expires", f"in {plural(shown.days_left, 'day')}, unless used or said again"
 
 
 def show(id_: Id, now: Now = None, json: Json = False) -> None:

@@ -80,11 +80,8 @@ def schedule(
         raise UsageError("--print and --remove do not go together", "Give one of them.")
     if remove:
         kinds = " and the ".join((gone := app.unschedule(kind)).removed)
-        return tell(
-            gone,
-            json,
-            [f"Removed the {kinds} timer." if kinds else f"This home has no {f'{kind} ' * bool(kind)}timer."],
-        )
+        told = f"Removed the {kinds} timer." if kinds else f"This home has no {f'{kind} ' * bool(kind)}timer."
+        return tell(gone, json, [told])
     done = app.schedule(kind, install=not print_only)
     if print_only and not json:
         print("\n".join(f"# {path}\n" * (len(done.files) > 1) + text for path, text in done.files.items()), end="")
