@@ -9,7 +9,7 @@ from pipeline.memory.entry import IN_REVIEW, RANK, TOMBSTONES, Entry, ScopeMemor
 from pipeline.memory.index import Index
 from pipeline.memory.settings import HabitsConfig
 from pipeline.text.comparison import Comparison, gist_terms
-from pipeline.text.procedures import has_steps
+from pipeline.text.procedures import has_steps, is_same_job
 from pipeline.text.terms import terms, values
 from pipeline.text.words import wording
 
@@ -20,15 +20,13 @@ def sessions_of(entry: Entry) -> int:
 
 
 def _same_habit(raw: Entry, entry: Entry) -> bool:
-    if Comparison(raw.text, entry.text).likeness < 0.5:
+    if (texts := Comparison(raw.text, entry.text)).likeness < 0.5:
         return False
     request = raw.evidence[0]
     asked_again = (
         Comparison(request.quote, item.quote).same_step for item in entry.evidence if item.turn != request.turn
     )
-    return Comparison(raw.text, entry.text).same_step or (
-        Comparison(raw.text, entry.text).same_step_of(request.quote) and any(asked_again)
-    )
+    return texts.same_step or (texts.same_step_of(request.quote) and any(asked_again))
 
 
 def _may_recur(raw: Entry) -> bool:
@@ -39,6 +37,8 @@ def _is_again(raw: Entry, entry: Entry) -> bool:
     """Code names what it found in a raw memory's aliases: the trap, and then the way round if that is only a guess."""
     if entry.state == "superseded":
         return False
+    if has_steps(raw.text) and has_steps(entry.text) and is_same_job(raw.text, entry.text):
+        return True
     if entry.state == "sighted" and raw.aliases:
         return raw.aliases[-1] in entry.aliases
     if has_steps(raw.text):
@@ -80,7 +80,8 @@ class Twins:
 
     def of(self, raw: Entry) -> Entry | None:
         """One that is filed comes before one that is not."""
-        alike = self._filed.near(raw.text) + ([] if raw.aliases else self._sighted.near(raw.text))
+        by_name = raw.aliases and not has_steps(raw.text)
+        alike = self._filed.near(raw.text) + ([] if by_name else self._sighted.near(raw.text))
         ids = dict.fromkeys([*(id_ for alias in raw.aliases for id_ in self._named[alias]), *(e.id for e in alike)])
         twins = (entry for id_ in ids if _may_join(raw, entry := self._entries[id_]) and _is_again(raw, entry))
         return min(
@@ -146,10 +147,8 @@ def without_promoted(memory: ScopeMemory) -> ScopeMemory:
         holder = holders.get(sighting.evidence[0]) if sighting.evidence else None
         if holder is None or sighting.trigger or has_steps(sighting.text):
             return holder is not None
-        quote = sighting.evidence[0].quote
-        return Comparison(sighting.text, holder.text).same_step or Comparison(sighting.text, holder.text).same_step_of(
-            quote
-        )
+        texts = Comparison(sighting.text, holder.text)
+        return texts.same_step or texts.same_step_of(sighting.evidence[0].quote)
 
     kept = {id_: entry for id_, entry in memory.entries.items() if entry.state != "sighted" or not is_held(entry)}
     return replace(memory, entries=kept)
