@@ -85,6 +85,7 @@ def _call(app: App, visit: Visit, form: FormData) -> Result:
 def _step_of(app: App, result: Result) -> Step | None:
     """A run may have published since, so the latest step need not be this one."""
     made = {(change.id, change.change) for change in result.changes} if isinstance(result, Changed) else set()
+    made |= {(entry.id, "checked") for entry in result.entries} if isinstance(result, Checked) else set()
     steps = app.history(limit=5) if made else []
     return next((s for s in steps if s.changes and made >= {(c.id, c.change) for c in s.changes}), None)
 

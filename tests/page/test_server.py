@@ -148,6 +148,16 @@ def test_history_tells_a_rewording_once_and_an_agents_proposal_as_the_agents(nig
     assert "Like one that was forgotten" in page and "and replace" not in page and "Keep both" not in page
 
 
+def test_the_removal_of_a_check_can_be_undone_at_once(nightcap, serve):
+    id_ = nightcap.json("remember", "Use pnpm.", "--check", "test -f pnpm-lock.yaml")["id"]
+    client, view = visitor(serve()), f"entry?id={id_}"
+    name = re.search(r'name="name" value="(\w+)"', client.get(view).text)[1]
+    page = client.post(view, data={"do": "remove-check", "entry": form_value(client, id_), "name": name}).text
+    assert "pnpm-lock" not in nightcap("show", id_).stdout
+    client.post(view, data={"do": "undo", "change": re.search(r'name="change" value="(\w+)"', page)[1]})
+    assert "pnpm-lock" in nightcap("show", id_).stdout
+
+
 def test_it_works_while_a_run_is_going(nightcap, serve):
     id_ = nightcap.json("remember", "Use pnpm.")["id"]
     client = visitor(serve())
