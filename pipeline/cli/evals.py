@@ -9,7 +9,7 @@ from pipeline.app import App
 from pipeline.cli.output import Json, emit, say, tell, warn
 from pipeline.errors import UsageError
 from pipeline.evals import report
-from pipeline.evals.measures import MEASURES
+from pipeline.evals.measures import FEWEST_CASES, MEASURES
 from pipeline.evals.results import Results
 from pipeline.text.clean import plural
 
@@ -20,7 +20,10 @@ def _print(results: Results, out: Path) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         say("   ".join(map(str.ljust, row, widths)).rstrip(), bold=row is rows[0])
-    for pair, differences in report.pairs(results).items():
+    pairs, enough = report.pairs(results), len(results.cases) >= FEWEST_CASES
+    if pairs and not enough:
+        say(f"\nWith fewer than {FEWEST_CASES} cases, no difference can be told from chance.")
+    for pair, differences in pairs.items() if enough else ():
         say(f"\n{pair}, with 95% intervals", bold=True)
         for d in differences:
             say(f"  {MEASURES[d.measure].title:<{widths[0]}} {d.verdict:<7} {report.points(d)}")

@@ -174,3 +174,9 @@ def test_bad_usage_is_refused_before_any_work(nightcap, arguments, message):
     (nightcap.project / "p.md").write_text("A prompt.")
     assert message in nightcap("eval", *arguments, code=2).stderr
     assert not (nightcap.project / "nightcap-eval").exists()
+
+
+@pytest.mark.parametrize(("cases", "compared"), [(4, False), (5, True)])
+def test_intervals_are_printed_only_for_enough_cases(nightcap, cases, compared):
+    printed = nightcap("eval", "--limit", cases).stdout
+    assert ("95% intervals" in printed, "fewer than 5 cases" in printed) == (compared, not compared)
