@@ -154,8 +154,9 @@ class Surveying(Base):
     def summary(self, cwd: Folder = ".", *, agent: str | None = None, prompt: str = "") -> Handover:
         """What an agent that starts in `cwd` is given, with its size, its cap and what `prompt` would recall."""
         summary = Summary(self.home, scopes_at(self.home, os.fspath(cwd)), agent)
-        text, lines = summary.render()
-        given, left_out = [line.id for line in lines], sorted(line.id for line in set(summary.lines) - set(lines))
+        text = summary.render()[0]
+        given = [line.id for line in summary.lines if f"[{line.id}" in text]
+        left_out = sorted({line.id for line in summary.lines}.difference(given))
         recalled = prompt and render(Recallable(self.home, os.fspath(cwd), save=False).for_prompt(prompt))
         return Handover(text, count_tokens(text), self.store.config.summary.max_tokens, given, left_out, recalled)
 

@@ -114,7 +114,7 @@ def edit_scope(
     except UsageError:
         raise
     except OverBudget as error:
-        run.report.warn(f"Phase 2 waits: {error}")
+        run.report.warn(f"New memories wait to be filed: {error}")
         return False
     except NightcapError as error:
         kept = "" if consolidation.tidying else ", whose raw memories stay pending"

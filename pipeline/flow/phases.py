@@ -82,7 +82,7 @@ def open_editor(run: Run, options: Options, meter: Meter) -> Editor:
     sandbox = open_sandbox(run.config.sandbox == "required")
     run.report.sandbox = sandbox.kind
     if sandbox.kind == "none":
-        run.report.warn(f"No sandbox could start, so Phase 2's tools were confined by path only. {sandbox.diagnosis}")
+        run.report.warn(f"No sandbox could start, so the model's tools were confined by path only. {sandbox.diagnosis}")
     # A killed run leaves its staging folder behind.
     shutil.rmtree(folder := run.home.root / "staging", ignore_errors=True)
     return ModelEditor(_model(config, options, meter), config, sandbox, folder, partial(meter.affords, config))

@@ -108,7 +108,7 @@ def take_hand_edits(run: Run, store: Store) -> StoredMemory:
 def _file(run: Run, stored: StoredMemory, done: "Consolidation") -> list[Raw]:
     scope = done.memory.scope
     if stored.scopes.get(scope, done.before) != done.before or scope in stored.lost:
-        run.report.warn(f"The memory of {scope} changed during Phase 2, so its raw memories wait for the next run.")
+        run.report.warn(f"The memory of {scope} changed meanwhile, so new memories wait for the next run.")
         return []
     stored.scopes[scope] = done.memory
     stored.changes += done.notes

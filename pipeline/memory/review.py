@@ -59,6 +59,8 @@ def score(entry: Entry) -> Score:
     origin, weight = _ORIGIN[entry.authority]
     if entry.cause == "unsupported":
         origin = "its quote does not bear it out"
+    elif entry.authority == "unknown" and entry.trigger:
+        origin = "it is a lesson that its commands do not settle"
     elif entry.authority == "inferred" and any(evidence.speaker == "user" for evidence in entry.evidence):
         origin = "it was a headless prompt, which a script may have written"
     reasons = [(origin, weight), *entry.signals]
@@ -81,8 +83,8 @@ def why_it_waits(entry: Entry) -> str:
     if entry.state == "active" and entry.rivals:
         return "Agents get both this and the entry that it may replace, until you choose."
     reasons = [why for why, _ in score(entry).reasons if why != _COMPETES]
-    held = f" It waits because: {plainly(entry.reason).rstrip('.')}." if entry.reason not in ("", "imported") else ""
-    return f"{'; '.join(reasons).capitalize()}.{held}"
+    held = "" if entry.reason == "imported" else plainly(entry.reason).rstrip(".")
+    return " ".join(f"{part[0].upper()}{part[1:]}." for part in ("; ".join(reasons), held) if part)
 
 
 def link_to(proposed: str) -> str:

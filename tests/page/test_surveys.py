@@ -62,3 +62,10 @@ def test_health_tells_of_a_failed_hook_and_leaves_its_trace_for_doctor(nightcap)
     before = snapshot(nightcap.user)
     assert "the hook has failed lately" in [check["detail"] for check in Memory(nightcap.home).health()]
     assert snapshot(nightcap.user) == before
+
+
+def test_a_procedure_that_the_summary_names_is_not_left_out(nightcap):
+    api = Memory(nightcap.home)
+    added = api.remember("To release:\n1. Run `make dist`.\n2. Tag it.")
+    summary = api.summary(nightcap.project)
+    assert (summary["given"], summary["left_out"]) == ([added["id"]], [])
