@@ -18,8 +18,8 @@ def rivals_of(entry: Entry, others: Iterable[Entry]) -> tuple[str, ...]:
     """The protected entries, current or past, that an unprotected one nearly repeats."""
     settled = (other for other in others if other.protected and other.state not in (*IN_REVIEW, "sighted"))
     near = (other for other in settled if Comparison(entry.text, other.text).nearly_repeats)
-    # A lesson shares a few words with any long entry about the same program.
-    own = terms(entry.text)
+    # A lesson shares a few words with any long entry on the same program, and every lesson says that something fails.
+    own = terms(entry.text) - terms("fails")
     return tuple(o.id for o in near if not entry.trigger or 3 * len(own & terms(o.text)) >= len(terms(o.text)))
 
 

@@ -129,13 +129,13 @@ def job_of(text: str) -> str:
 
 
 def is_same_job(one: str, other: str) -> bool:
-    """Whether two procedures have like titles and much the same commands. An agent never does a job quite alike."""
+    """Whether two procedures are on one subject and have much the same commands. An agent never does a job quite alike."""
     ours, theirs = (
         {tuple(command.split()[:2]) for code in text.split("`")[1::2] for command in code.split("&&") if " " in code}
         for text in (one, other)
     )
-    titles_meet = terms(job_of(one)) & terms(job_of(other))
-    return bool(titles_meet) and len(ours & theirs) >= max(2, min(len(ours), len(theirs)) / 2)
+    one_subject = terms(job_of(one)) & terms(other) and terms(job_of(other)) & terms(one)
+    return bool(one_subject) and len(ours & theirs) >= max(2, min(len(ours), len(theirs)) / 2)
 
 
 class StepChange(NamedTuple):

@@ -144,3 +144,16 @@ def test_a_bullet_typed_under_a_prohibition_keeps_it(typed):
     book = memory_of([entry(OLD, "Use pnpm.")])
     edited = hand_edits.absorb(replace(book, document=book.document + typed), day(1))
     assert edited.active()[-1].text == "Never do these: force push"
+
+
+@pytest.mark.parametrize(
+    ("rule", "state"),
+    [("When working on a PR, address failing PR checks.", "active"), ("Never run `gh pr diff --patch`.", "competing")],
+)
+def test_a_lesson_is_no_rival_of_a_rule_just_because_both_speak_of_failing(rule, state):
+    text = "`gh pr diff <pr> -- <path>` fails as it takes no path argument; use `gh pr diff <pr> --patch`."
+    lesson = replace(entry(NEW, text, "tool", 1), trigger="accepts at most 1 arg")
+    staged = [Bullet(rule, OLD, "Notes"), Bullet(text, NEW, "Notes")]
+    assert (
+        gate(memory_of([entry(OLD, rule)]), [lesson], staged, {}, day(2), Limits()).memory.entries[NEW].state == state
+    )

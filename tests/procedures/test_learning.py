@@ -245,6 +245,7 @@ def test_steps_that_an_agent_carried_out_twice_go_to_review_with_their_commands(
     ("title", "commands", "joined"),
     [
         ("To publish a version:", ["git pull origin main", "make dist", "make sign", "twine upload dist/a"], True),
+        ("To upload a version:", ["make dist", "twine upload dist/a", "make publish"], True),
         ("To publish:", ["make dist", "scp dist/a host:"], False),
         ("To try the wheel:", ["make dist", "twine upload -r test dist/a"], False),
     ],
