@@ -129,7 +129,7 @@ def job_of(text: str) -> str:
 
 
 def is_same_job(one: str, other: str) -> bool:
-    """Whether two procedures are on one subject and have much the same commands. An agent never does a job quite alike."""
+    """Whether two procedures have one subject and much the same commands. No job is done twice quite alike."""
     ours, theirs = (
         {tuple(command.split()[:2]) for code in text.split("`")[1::2] for command in code.split("&&") if " " in code}
         for text in (one, other)
