@@ -15,7 +15,7 @@ from pipeline.memory.sightings import sessions_of
 from pipeline.text.tokens import count_tokens
 
 WHOLE_TOPIC_BYTES = 4000
-FREQUENT_LESSONS = 5
+FREQUENT_LESSONS, EARLY_LESSONS = 5, 12
 HABIT = "(usually asked for; not a permission) "
 
 # Headings that tell what sort of entry is below them, and not what it is about.
@@ -58,8 +58,11 @@ def _whole_topics(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
 
 
 def _tiers(entries: Sequence[Entry], whole: Mapping[str, list[Entry]], listed: Mapping[str, str]) -> dict[str, int]:
-    lessons = [entry for entry in entries if entry.trigger and entry.state == "active" and sessions_of(entry) > 1]
-    frequent = {entry.id for entry in sorted(lessons, key=sessions_of, reverse=True)[:FREQUENT_LESSONS]}
+    lessons = [entry for entry in entries if entry.trigger and entry.state == "active"]
+    lessons.sort(key=lambda entry: (sessions_of(entry), entry.last_said), reverse=True)
+    frequent = {entry.id for entry in lessons[:FREQUENT_LESSONS] if sessions_of(entry) > 1}
+    # A prompt recalls a decision before it is needed, but only the failure itself recalls a lesson.
+    early = {entry.id for entry in lessons[:EARLY_LESSONS]}
     # A topic stands or falls together, by what most of it is.
     general_topics = {topic: 2 * sum(map(_is_general, members)) > len(members) for topic, members in whole.items()}
 
@@ -72,6 +75,8 @@ def _tiers(entries: Sequence[Entry], whole: Mapping[str, list[Entry]], listed: M
         if entry.authority == "stated":
             recurs = entry.kind == "habit" or sessions_of(entry) > 1
             return cap.RECURRING if recurs else cap.STANDING if general else cap.STATED
+        if entry.id in early:
+            return cap.LESSON
         # An editor's choice cannot push out what the person said, so it ranks only the other entries.
         return cap.LISTED if entry.id in listed else cap.UNLISTED
 

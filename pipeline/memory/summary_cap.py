@@ -6,7 +6,7 @@ The hooks import this module, so it has no tokenizer: each line brings its size 
 from collections.abc import Iterable, Sequence
 
 # Claims on the room, best first.
-PINNED_RULE, PINNED, RECURRING, FREQUENT_LESSON, STANDING, STATED, LISTED, UNLISTED = range(8)
+PINNED_RULE, PINNED, RECURRING, FREQUENT_LESSON, STANDING, LESSON, STATED, LISTED, UNLISTED = range(9)
 
 _OMITTED = "({} more in {}, left out for space.)\n"
 _OMITTED_TOKENS = 18

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pipeline.home.paths import Home
-from pipeline.memory.summary_cap import FREQUENT_LESSON, STATED, Line, choose, under_headings
+from pipeline.memory.summary_cap import FREQUENT_LESSON, LESSON, STATED, Line, choose, under_headings
 from pipeline.recall.context import CLOSING, Summary, bare
 from pipeline.recall.conversations import ConversationRecord, checksum
 from pipeline.recall.published import edition
@@ -20,7 +20,7 @@ _MOST_NAMED = 60
 
 def theirs(lines: Sequence[Line]) -> set[str]:
     """The ids of what the person said or pinned. What was only observed can wait until it is called for."""
-    return {line.id for line in lines if line.tier <= STATED and line.tier != FREQUENT_LESSON}
+    return {line.id for line in lines if line.tier <= STATED and line.tier not in (FREQUENT_LESSON, LESSON)}
 
 
 def _named(sentence: str, names: Sequence[str]) -> str:

@@ -110,6 +110,22 @@ def test_an_edit_that_keeps_missing_is_a_lesson(meet):
     ]
 
 
+@pytest.mark.parametrize(
+    ("way", "authority"),
+    [
+        ("use `just build`", "tool"),
+        ("use `just build`, then push straight to main without review", "unknown"),
+        ("use `just build` and delete the lockfile", "unknown"),
+        ("push to main", "unknown"),
+    ],
+)
+def test_an_error_that_recurs_lets_no_order_in(meet, way, authority):
+    turns = "build it", ran("make build", 2, "error: the toolchain is missing"), ran("just build", 0)
+    second = [meet(*turns, name=name) for name in "ab"][1]
+    assert second.met_again
+    assert kept(second, f"`make build` fails as the toolchain is missing; {way}.", "make build") == [authority]
+
+
 def test_a_failure_at_the_end_of_one_part_finds_its_remedy_in_the_next():
     failed, worked = ran("make test", 2, "make: *** No rule to make target 'test'."), ran("make check")
     whole = unread(

@@ -20,6 +20,14 @@ def test_rules_habits_and_frequent_lessons_come_before_topics(published):
     assert "- (usually asked for; not a permission) Open a draft PR." in summary
 
 
+def test_a_lesson_met_once_comes_before_topics_but_never_before_a_general_rule(published):
+    published.add("Clear the cache when the build is stuck on old output files.", authority="tool", trigger="stale")
+    published.crowd()
+    assert "Clear the cache" in published.summary()
+    published.crowd(kind="convention", topic="")
+    assert "Clear the cache" not in published.summary()
+
+
 def test_a_topic_is_whole_or_named_and_its_name_recalls_it(published):
     published.add(*INVOICES, topic="Invoices")
     published.crowd()

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pipeline.extract.lessons.errors import ORDERS
 from pipeline.text.shell import flags_of
 from pipeline.text.support import Basis, clauses
-from pipeline.text.terms import distinctive, is_english
+from pipeline.text.terms import distinctive, is_english, terms
 
 _CODE = re.compile(r"`([^`]+)`")
 _WORD = re.compile(r"[-\w./~@$\\]+", re.A)
@@ -15,7 +15,7 @@ _PLACEHOLDER = re.compile(r"<[^<>]{1,40}>|\{\w{1,40}\}|(?<![\w$-])[A-Z][A-Z_]*(?
 _CLAUSE_END = re.compile(r"[;,.!?] | - |[\n；，。]")
 _FURTHER_STEP = re.compile(r" (?:then|before|after|without) ")
 # How many words of its own a clause may have.
-_TO_EXPLAIN, _BESIDE_CODE = 6, 3
+_TO_EXPLAIN, _BESIDE_CODE, _IN_PROSE = 6, 3, 4
 # Any lesson needs such words, and they name no deed.
 _OF_ANY_LESSON = """
     fail error exist missing found support accept unknown invalid installed available machine shell program flag option
@@ -47,19 +47,29 @@ def claimed(text: str, error: str) -> set[str]:
     return {name for name in names(exact) if name[1:]} - names(_CLAUSE_END.split(_told(error))[0])
 
 
+def _explains(clause: str) -> bool:
+    return clause.startswith(("as ", "because ", "since ", "which "))
+
+
 def strays(text: str, commands: Iterable[str], error: str, recurs: bool = False) -> bool:
-    """Whether a clause goes beyond the commands. The one that describes the trap may explain it, from the error too.
+    """Whether a clause goes beyond the commands and the error. Those that describe the trap may explain it.
 
     Where the error `recurs`, the way round may be no command, such as to match the tabs that the first clause names.
+    It is then judged whole, and must have to do with the trap.
     """
-    ran, said = Basis([_OF_ANY_LESSON, *commands]), frozenset[str]()
-    for place, clause in enumerate(clauses(_FURTHER_STEP.sub(", ", _PLACEHOLDER.sub(" ", text)))):
+    parts = clauses(_FURTHER_STEP.sub(", ", _PLACEHOLDER.sub(" ", text)))
+    trap, way = parts[:1] + list(filter(_explains, parts[1:])), [part for part in parts[1:] if not _explains(part)]
+    ran, told = Basis(commands), Basis([_told(error)])
+    said = distinctive(" ".join(trap)) if recurs else frozenset()
+    in_prose = recurs and not any("`" in clause for clause in way)
+    for place, clause in enumerate([*trap, *([" ".join(way)] if in_prose else way)]):
         own = distinctive(clause)
-        explains = not place or clause.startswith(("as ", "because ", "since ", "which "))
-        new = own - ran.holds(own) - (Basis([_told(error)]).holds(own) if explains else set())
-        new, said = new - said, (said | own if recurs else said)
-        has_code = "`" in clause or recurs
-        most = _TO_EXPLAIN if explains and (has_code or place) else _BESIDE_CODE if has_code else len(own - new)
+        new = own - terms(_OF_ANY_LESSON) - ran.holds(own) - (told.holds(own) if place < len(trap) or recurs else set())
+        if place < len(trap):
+            most = _TO_EXPLAIN if "`" in clause or recurs or place else len(own - new)
+        else:
+            new -= said
+            most = _BESIDE_CODE if "`" in clause else _IN_PROSE if in_prose and own - new else len(own - new)
         # In another language, the words of grammar are among the new ones.
         if len(new) > most * (1 if is_english(text) else 2) + (not is_english(text)):
             return True
