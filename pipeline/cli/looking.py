@@ -93,7 +93,8 @@ def _rows(shown: Shown) -> Iterator[tuple[str, str]]:
     yield "Authority", f"{entry.authority}{', protected' * entry.protected}"
     yield "Error", entry.trigger
     if entry.evidence and (entry.trigger or entry.kind == "habit"):
-        days = sorted({f"{item.at:%Y-%m-%d}" for item in entry.evidence if item.turn} or {f"{entry.said:%Y-%m-%d}"})
+        times = [item.at for item in entry.evidence if item.turn or item.speaker == REPEAT]
+        days = sorted({f"{at:%Y-%m-%d}" for at in times or [entry.said]})
         when = f"on {days[0]}" if len(days) == 1 else f"from {days[0]} to {days[-1]}"
         yield "Met" if entry.trigger else "Asked for", f"in {plural(sessions_of(entry), 'session')}, {when}"
     yield from (("" if index else "Said", line) for index, line in enumerate(evidence_lines(entry)))

@@ -12,7 +12,7 @@ from pipeline.home.paths import Home
 from pipeline.memory.entry import Entry, Evidence
 from tests.conftest import ROOT, changes, day, snapshot
 from tests.owner.conftest import PNPM, PORT, last_change, rewrite
-from tests.scripted import mark_all
+from tests.scripted import mark_all, said
 
 
 def test_several_entries_or_all_that_a_run_dropped_are_restored_at_once(nightcap, ids):
@@ -212,3 +212,11 @@ def test_the_python_api_remembers_lists_runs_and_forgets(nightcap):
     assert [entry["text"] for entry in memory.entries(everything=True)] == [PORT]
     with pytest.raises(UsageError, match="No entry has the id"):
         memory.forget("m:zzzzzz")
+
+
+def test_show_dates_a_habit_from_the_request_that_left_only_a_hash(nightcap):
+    for number in (0, 3):
+        nightcap.session(f"s{number}", "fix the cart", said("Done."), "now add a changelog entry", at=day(number))
+        nightcap.run(day(number + 1))
+    (habit,) = nightcap.json("list")
+    assert f"in 2 sessions, from {day(0):%Y-%m-%d} to {day(3):%Y-%m-%d}" in nightcap("show", habit["id"]).stdout
