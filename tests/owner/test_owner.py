@@ -215,8 +215,9 @@ def test_the_python_api_remembers_lists_runs_and_forgets(nightcap):
 
 
 def test_show_dates_a_habit_from_the_request_that_left_only_a_hash(nightcap):
+    nightcap.configure()
     for number in (0, 3):
-        nightcap.session(f"s{number}", "fix the cart", said("Done."), "now add a changelog entry", at=day(number))
+        nightcap.session(f"s{number}", "fix the cart", said("Done."), "Now add a changelog entry.", at=day(number))
         nightcap.run(day(number + 1))
     (habit,) = nightcap.json("list")
     assert f"in 2 sessions, from {day(0):%Y-%m-%d} to {day(3):%Y-%m-%d}" in nightcap("show", habit["id"]).stdout
