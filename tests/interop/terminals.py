@@ -66,8 +66,15 @@ class Terminal:
         self.wait_for("› 2. Trust all")
         self.tmux("send-keys", "Enter")
 
+    def _is_ready(self):
+        """After an upgrade, OpenCode 2 covers its prompt with release notes."""
+        if "What's new in" in self.screen():
+            self.press("Escape")
+            return False
+        return _READY[self.name] in self.screen()
+
     def ask(self, text, answer):
-        self.wait_for(_READY[self.name])
+        wait_until(self._is_ready, self.screen)
         self.enter(text)
         wait_until(lambda: answer in self.screen() or (self.name == "opencode2" and self._insist(text)), self.screen)
         # The transcript is written a moment after the screen.
