@@ -9,7 +9,7 @@ from pipeline.app.looking import queue_of
 from pipeline.errors import UsageError
 from pipeline.home.project import root_of
 from pipeline.memory.entry import Entry
-from pipeline.memory.review import awaits_review, retires_nothing_typed, score
+from pipeline.memory.review import LIKELY, awaits_review, retires_nothing_typed, score
 from pipeline.memory.triage import rivals_of
 from pipeline.owner import changes, history, purge
 from pipeline.store.memory import StoredMemory
@@ -149,7 +149,7 @@ class Changing(Base):
         cwd: Folder | None = None,
         everywhere: bool = False,
         keep_both: bool = False,
-        min_score: float = 0.7,
+        min_score: float = LIKELY,
     ) -> Decided:
         """Make a proposal the owner's word. With "all", those of `min_score` that compete with nothing typed here."""
         if (id == ALL or others) and text is not None:

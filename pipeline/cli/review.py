@@ -13,12 +13,11 @@ from pipeline.app.looking import Waiting
 from pipeline.cli.looking import describe, evidence_lines, place
 from pipeline.cli.moments import moment_lines
 from pipeline.cli.output import Cwd, Everywhere, Json, ask_line, at_a_terminal, emit, hanging, say, tell, warn
-from pipeline.cli.sharing import LIKELY
 from pipeline.errors import UsageError
 from pipeline.flow.log import change_lines
 from pipeline.home.paths import GLOBAL
 from pipeline.memory.entry import Entry
-from pipeline.memory.review import awaits_review, why_it_waits
+from pipeline.memory.review import LIKELY, awaits_review, why_it_waits
 
 app = typer.Typer()
 Which = Annotated[str, typer.Argument(metavar="ID|all", help="An entry's id, or `all`.")]

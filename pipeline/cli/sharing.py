@@ -12,10 +12,8 @@ from pipeline.app.sharing import Imported
 from pipeline.cli.output import Everywhere, Json, Now, chosen_folder, emit, say, tell, warn
 from pipeline.errors import UsageError
 from pipeline.flow.log import MOST_LINES, change_lines
-from pipeline.memory.review import score
+from pipeline.memory.review import LIKELY, score
 from pipeline.text.clean import one_line, plural
-
-LIKELY = 0.7
 
 
 def sync(

@@ -21,6 +21,8 @@ _ORIGIN: dict[Authority, tuple[str, float]] = {
     "unknown": ("it was only read, pasted or imported", 0.2),
 }
 
+LIKELY = 0.7
+"""The lowest score that approving all takes. Anything less is shown as doubtful."""
 REMEMBERED = "remember, from "
 """How the source of what the `remember` command added begins."""
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 
 from pipeline.home.paths import Home
 from pipeline.memory.summary_cap import Line, under_headings
@@ -53,8 +54,12 @@ class Recallable:
     def __init__(self, home: Home, cwd: str, *, save: bool = True) -> None:
         scopes = scopes_at(home, cwd)
         shared, own = (load(home, scope, save) for scope in scopes)
-        self._counts = Counts(home, scopes[1])
+        self._home, self._scope = home, scopes[1]
         self._indexes, self._hidden = (own, shared), set(own.hides)
+
+    @cached_property
+    def _counts(self) -> Counts:
+        return Counts(self._home, self._scope)
 
     def _lines(self, index: SearchIndex, group: int) -> list[Line]:
         return [line for line in index.lines(group) if line.id not in self._hidden]

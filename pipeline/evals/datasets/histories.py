@@ -34,10 +34,10 @@ def _time_of(path: str, line: int) -> datetime:
 
 def _repeat(topic: _Topic, session: Session, at: datetime | None) -> Repeat:
     """What comes with the repeat itself is too late, and so is what comes with a call made at the same time."""
-    turns = [turn for turn in session.turns if turn.speaker == "user" or (turn.failed and turn.command)]
-    cues = tuple(Cue(session.cwd, turn.text, turn.command or "") for turn in turns if at and turn.at < at)
-    prompt = next((Cue(session.cwd, turn.text) for turn in turns if turn.at == at and not turn.command), None)
     before = [turn for turn in session.turns if at and turn.at < at]
+    recalling = (turn for turn in before if turn.speaker == "user" or (turn.failed and turn.command))
+    cues = tuple(Cue(session.cwd, turn.text, turn.command or "") for turn in recalling)
+    prompt = next((Cue(session.cwd, t.text) for t in session.turns if t.at == at and t.speaker == "user"), None)
     return Repeat(topic.kind, topic.memory, topic.match, session.cwd, cues, prompt, before)
 
 

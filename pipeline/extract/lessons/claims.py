@@ -58,19 +58,26 @@ def strays(text: str, commands: Iterable[str], error: str, recurs: bool = False)
     It is then judged whole, and must have to do with the trap.
     """
     parts = clauses(_FURTHER_STEP.sub(", ", _PLACEHOLDER.sub(" ", text)))
-    trap, way = parts[:1] + list(filter(_explains, parts[1:])), [part for part in parts[1:] if not _explains(part)]
+    trap = parts[:1] + [part for part in parts[1:] if _explains(part)]
+    way = [part for part in parts[1:] if not _explains(part)]
     ran, told = Basis(commands), Basis([_told(error)])
-    said = distinctive(" ".join(trap)) if recurs else frozenset()
-    in_prose = recurs and not any("`" in clause for clause in way)
-    for place, clause in enumerate([*trap, *([" ".join(way)] if in_prose else way)]):
+    # In another language, the words of grammar are among the new ones.
+    factor, spare = (1, 0) if is_english(text) else (2, 1)
+
+    def not_run(own: frozenset[str]) -> frozenset[str]:
+        return own - terms(_OF_ANY_LESSON) - ran.holds(own)
+
+    for place, clause in enumerate(trap):
         own = distinctive(clause)
-        new = own - terms(_OF_ANY_LESSON) - ran.holds(own) - (told.holds(own) if place < len(trap) or recurs else set())
-        if place < len(trap):
-            most = _TO_EXPLAIN if "`" in clause or recurs or place else len(own - new)
-        else:
-            new -= said
-            most = _BESIDE_CODE if "`" in clause else _IN_PROSE if in_prose and own - new else len(own - new)
-        # In another language, the words of grammar are among the new ones.
-        if len(new) > most * (1 if is_english(text) else 2) + (not is_english(text)):
+        new = not_run(own) - told.holds(own)
+        most = _TO_EXPLAIN if "`" in clause or recurs or place else len(own - new)
+        if len(new) > most * factor + spare:
+            return True
+    said, in_prose = distinctive(" ".join(trap)), recurs and not any("`" in clause for clause in way)
+    for clause in [" ".join(way)] if in_prose else way:
+        own = distinctive(clause)
+        new = not_run(own) - told.holds(own) - said if recurs else not_run(own)
+        most = _BESIDE_CODE if "`" in clause else _IN_PROSE if in_prose and own - new else len(own - new)
+        if len(new) > most * factor + spare:
             return True
     return False

@@ -97,8 +97,8 @@ def _absolute_is_dead(path: str, sentence: Sentence, root: Path | None) -> bool:
         if root and present(root / path.lstrip("/")):
             return False
     full = Path(os.path.expanduser(path))
-    cut_at_a_space = any(name.startswith(f"{full.name} ") for name in names_in(str(full.parent)))
-    return not present(full) and not cut_at_a_space
+    # A path that is not there may only have been cut at a space.
+    return not present(full) and not any(name.startswith(f"{full.name} ") for name in names_in(str(full.parent)))
 
 
 def _relative_is_dead(path: str, quoted: bool, sentence: Sentence, root: Path) -> bool:
